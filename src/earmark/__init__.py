@@ -1,0 +1,1 @@
+"""Self-hosted batch transcription for recorded calls."""

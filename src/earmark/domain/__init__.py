@@ -1,0 +1,1 @@
+"""Frozen types, errors and policy. Imports no other part of earmark."""

@@ -1,0 +1,63 @@
+"""The seam between a worker, which knows jobs, and an engine, which knows speech."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from earmark.domain.options import FileLimits, Options
+from earmark.domain.transcript import Notice, Segment
+
+
+@dataclass(frozen=True)
+class Task:
+    """`resume` is the `state` of the last `Progress` that was kept, after a trip through JSON."""
+
+    key: str
+    audio: Path
+    options: Options
+    limits: FileLimits = field(default_factory=FileLimits)
+    resume: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """What does the work (device, precision, the weights' commit), for the attempt's record."""
+
+    runtime: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A point from which the work can go on.
+
+    `segments` are those found since the last step, in any order. A task resumed from `state`
+    yields exactly the segments that would have followed. `seconds` of the recording are done.
+    """
+
+    seconds: float
+    segments: tuple[Segment, ...]
+    state: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`billable_seconds` is None when a provider reported no usage."""
+
+    language: str | None
+    duration: float
+    billable_seconds: float | None
+    warnings: tuple[Notice, ...] = ()
+
+
+Step = Loaded | Progress | Finished
+
+
+class Engine(Protocol):
+    def transcribe(self, task: Task) -> Iterator[Step]:
+        """Yield `Loaded`, then `Progress` every few seconds of work, then `Finished`.
+
+        Raises `Unusable` when another try would fail in the same way. The caller may drop the
+        iterator after any step.
+        """
+        ...

@@ -1,0 +1,64 @@
+"""Errors that users meet. Each has a stable code.
+
+An error raised while a job runs is kept for good, so its message holds no speech, file name or
+credential.
+"""
+
+
+class EarmarkError(Exception):
+    """Something went wrong for a reason that `message` explains and `code` names."""
+
+    code = "error"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+
+
+class InvalidRequest(EarmarkError):
+    """The call itself is wrong: an unknown format, language or path."""
+
+    code = "invalid_request"
+
+
+class NotFound(EarmarkError):
+    """No such thing, or it belongs to another tenant."""
+
+    code = "not_found"
+
+
+class Conflict(EarmarkError):
+    """The thing is not in a state that allows the request."""
+
+    code = "conflict"
+
+
+class Unusable(EarmarkError):
+    """The recording cannot be transcribed as asked, and trying again would not help."""
+
+    code = "unusable_recording"
+
+
+class ModelUnavailable(EarmarkError):
+    """The model cannot be found, downloaded or converted."""
+
+    code = "model_unavailable"
+
+
+class Unavailable(EarmarkError):
+    """The database or the storage cannot be reached. The job is not to blame."""
+
+    code = "unavailable"
+
+
+class DiskFull(Unavailable):
+    """A write found no room. All that was committed before it is safe."""
+
+    code = "disk_full"
+
+
+class LeaseLost(EarmarkError):
+    """The job was cancelled, or its lease expired: this attempt may change nothing more."""
+
+    code = "lease_lost"

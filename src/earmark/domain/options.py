@@ -1,0 +1,50 @@
+"""What shapes a transcript, and the limits on what is accepted."""
+
+import hashlib
+import json
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
+
+ChannelMode = Literal["auto", "mix", "split"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """One revision of a profile. Raise `revision` to transcribe the same audio again."""
+
+    model: str
+    engine: str = "whisper"
+    language: str | None = None
+    channels: ChannelMode = "auto"
+    glossary: tuple[str, ...] = ()
+    words: bool = False
+    revision: int = 1
+
+    def to_json(self) -> dict[str, Any]:
+        # Defaults are left out, so that adding an option later changes no existing digest.
+        return {
+            field.name: list(value) if isinstance(value, tuple) else value
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored | {"glossary": tuple(stored.get("glossary", ()))})
+
+    @property
+    def digest(self) -> str:
+        """The revision's id: equal options give equal ids, in every release."""
+        canonical = json.dumps(self.to_json(), sort_keys=True)
+        return "rev_" + hashlib.sha256(canonical.encode()).hexdigest()[:20]
+
+    @property
+    def runner(self) -> str:
+        """What a worker must have in order to claim a job with these options."""
+        return f"{self.engine}:{self.model}"
+
+
+@dataclass(frozen=True)
+class FileLimits:
+    max_bytes: int = 5_000_000_000
+    max_seconds: float = 10 * 3600

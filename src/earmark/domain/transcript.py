@@ -1,0 +1,103 @@
+"""Transcripts. Times are seconds on the recording's own timeline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Word:
+    """`text` has no space around it, and carries the punctuation that touches it."""
+
+    start: float
+    end: float
+    text: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    start: float
+    end: float
+    text: str
+    speaker: str | None = None
+    channel: int | None = None
+    words: tuple[Word, ...] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        words = None if self.words is None else [dict(vars(word)) for word in self.words]
+        return vars(self) | {"words": words}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        words = None if stored["words"] is None else tuple(Word(**w) for w in stored["words"])
+        return cls(**{**stored, "words": words})
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning about the recording, such as damage that cost some of its audio."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Segments are in order of start time. Those of different channels may overlap."""
+
+    tenant: str
+    job: str
+    profile: str
+    usage_event: str
+    language: str | None
+    duration: float
+    segments: tuple[Segment, ...]
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " ".join(segment.text for segment in self.segments)
+
+    def with_speakers(self, names: Sequence[str]) -> Self:
+        """Call each labelled channel by its name: the first name is channel 0."""
+        named = tuple(
+            replace(segment, speaker=names[segment.channel])
+            if segment.speaker and segment.channel is not None and segment.channel < len(names)
+            else segment
+            for segment in self.segments
+        )
+        return replace(self, segments=named)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": FORMAT_VERSION,
+            "tenant": self.tenant,
+            "job": self.job,
+            "profile": self.profile,
+            "usage_event": self.usage_event,
+            "language": self.language,
+            "duration": self.duration,
+            "text": self.text,
+            "warnings": [dict(vars(warning)) for warning in self.warnings],
+            "segments": [segment.to_json() for segment in self.segments],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            tenant=stored["tenant"],
+            job=stored["job"],
+            profile=stored["profile"],
+            usage_event=stored["usage_event"],
+            language=stored["language"],
+            duration=stored["duration"],
+            segments=tuple(Segment.from_json(segment) for segment in stored["segments"]),
+            warnings=tuple(Notice(**warning) for warning in stored["warnings"]),
+        )
+
+
+def speaker_label(channel: int) -> str:
+    return f"Speaker {channel + 1}"
