@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from earmark.domain.spacing import join_text
+
 FORMAT_VERSION = 1
 
 
@@ -59,7 +61,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(segment.text for segment in self.segments)
+        return join_text(segment.text for segment in self.segments)
 
     def with_speakers(self, names: Sequence[str]) -> Self:
         """Call each labelled channel by its name: the first name is channel 0."""

@@ -1,0 +1,37 @@
+"""JSON, TXT, SRT and VTT: pure functions of a stored transcript."""
+
+import json
+from collections.abc import Callable
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.transcript import Transcript
+from earmark.exports.subtitles import to_srt, to_vtt
+from earmark.exports.text import to_txt
+
+FORMATS = ("json", "txt", "srt", "vtt")
+
+MEDIA_TYPES = {
+    "json": "application/json",
+    "txt": "text/plain; charset=utf-8",
+    "srt": "application/x-subrip; charset=utf-8",
+    "vtt": "text/vtt; charset=utf-8",
+}
+
+
+def _to_json(transcript: Transcript) -> str:
+    return json.dumps(transcript.to_json(), ensure_ascii=False, indent=2) + "\n"
+
+
+_RENDERERS: dict[str, Callable[[Transcript], str]] = {
+    "json": _to_json,
+    "txt": to_txt,
+    "srt": to_srt,
+    "vtt": to_vtt,
+}
+
+
+def render(transcript: Transcript, format: str) -> str:
+    """The whole content of a file in one of `FORMATS`, to be written as UTF-8."""
+    if format not in _RENDERERS:
+        raise InvalidRequest(f"Unknown format {format!r}. Choose from {', '.join(FORMATS)}.")
+    return _RENDERERS[format](transcript)
