@@ -1,0 +1,113 @@
+"""Choose what to transcribe: each party's channel alone, or one mix."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+
+from earmark.audio.decode import Decoder, Samples
+from earmark.audio.parties import are_unrelated, sounding, take_turns
+from earmark.audio.survey import Survey
+from earmark.domain.options import ChannelMode, FileLimits
+
+_FIRST_LOOK_SECONDS = 120.0
+_CENTRE = "FC"
+
+
+@dataclass(frozen=True)
+class Track:
+    """One signal to transcribe. `channel` is None for mono and for a mix."""
+
+    channel: int | None
+    weights: tuple[float, ...]
+
+    def mix(self, block: Samples) -> Samples:
+        # Not a matrix product, whose BLAS threads would compete with the model's.
+        mixed = np.zeros(block.shape[1], dtype=np.float32)
+        for weight, samples in zip(self.weights, block, strict=True):
+            if weight:
+                mixed += weight * samples
+        return mixed
+
+    def to_json(self) -> dict[str, Any]:
+        return {"channel": self.channel, "weights": list(self.weights)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(stored["channel"], tuple(stored["weights"]))
+
+
+def choose_tracks(file: BinaryIO, mode: ChannelMode, limits: FileLimits) -> tuple[Track, ...]:
+    with Decoder(file, limits) as decoder:
+        count, names = decoder.channels, decoder.channel_names
+        if count == 1:
+            return (Track(None, (1.0,)),)
+        if mode == "split":
+            return tuple(_alone(channel, count) for channel in range(count))
+        survey = _survey(decoder, stop_at_a_call=mode == "auto")
+    heard = sounding(survey.levels())
+    if mode == "mix" or not heard:
+        return (Track(None, _weights(survey, heard or list(range(count)), names)),)
+    if len(heard) == 1:
+        return (_alone(heard[0], count),)
+    parties = _parties(survey, heard, is_surround=_CENTRE in names)
+    if len(parties) == 1:
+        return (Track(None, _weights(survey, heard, names)),)
+    return tuple(Track(party[0], _weights(survey, party, names)) for party in parties)
+
+
+def _survey(decoder: Decoder, *, stop_at_a_call: bool) -> Survey:
+    """A call soon shows itself. To rule one out takes the whole file: a party may speak late."""
+    survey, next_look = Survey(decoder.channels), _FIRST_LOOK_SECONDS
+    for block in decoder:
+        survey.add(block)
+        if stop_at_a_call and decoder.seconds >= next_look:
+            next_look *= 2
+            levels = survey.levels()
+            if len(sounding(levels)) == len(levels) and all(
+                take_turns(a, b) for a, b in combinations(levels, 2)
+            ):
+                return survey
+    survey.finish()
+    return survey
+
+
+def _parties(survey: Survey, heard: list[int], *, is_surround: bool) -> list[list[int]]:
+    """Group the channels that hold the same signal."""
+    levels = survey.levels()
+    if is_surround:
+        # Many formats call any six channels 5.1, so the name alone does not settle it.
+        is_conference = all(take_turns(a, b) for a, b in combinations(levels[heard], 2))
+        return [[channel] for channel in heard] if is_conference else [heard]
+    parties: list[list[int]] = []
+    for channel in heard:
+        for party in parties:
+            first = party[0]
+            if not (
+                are_unrelated(survey, first, channel) or take_turns(levels[first], levels[channel])
+            ):
+                party.append(channel)
+                break
+        else:
+            parties.append([channel])
+    return parties
+
+
+def _weights(survey: Survey, channels: list[int], names: tuple[str, ...]) -> tuple[float, ...]:
+    """A mix in which nothing cancels, and in which the centre, where dialogue lies, leads."""
+    loudest = max(channels, key=survey.energy)
+    weights = [0.0] * survey.channels
+    for channel in channels:
+        correlation = survey.correlation(loudest, channel)
+        # A delayed copy adds nothing, and would cancel some pitches whatever its sign.
+        if abs(correlation) < 0.7 and survey.explained(channel, by=loudest) > 0.98:
+            continue
+        sign = -1.0 if correlation < -0.1 else 1.0
+        weights[channel] = sign * (len(channels) if names[channel] == _CENTRE else 1)
+    total = sum(map(abs, weights))
+    return tuple(weight / total for weight in weights)
+
+
+def _alone(channel: int, count: int) -> Track:
+    return Track(channel, tuple(float(other == channel) for other in range(count)))

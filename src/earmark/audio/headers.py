@@ -1,0 +1,146 @@
+"""What a header promises, which FFmpeg reads but does not tell apart from its own guesses."""
+
+import re
+from dataclasses import dataclass
+
+from earmark.audio.reader import Reader
+from earmark.audio.tags import id3_size
+
+# What recorders that cannot seek leave in a 32-bit size field: 0, or a value near 2 or 4 GiB.
+_PLACEHOLDERS = (range(1), range(0x7F000000, 0x80010000), range(0xFFFF0000, 2**32))
+_MAX_CHUNKS = 256
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_OGG_PAGE_LIMIT = 65_307
+
+
+@dataclass(frozen=True)
+class Xing:
+    frames: int
+    end: int | None
+
+
+def is_cut_short(reader: Reader, container: str) -> bool:
+    """Whether the file's own structure says that more bytes should follow."""
+    return _promised_end(reader, container) > reader.size + 8
+
+
+def wav_outgrew_its_header(reader: Reader) -> bool:
+    """Whether audio follows the stated end, as when a recorder died between header updates."""
+    end = _wav_end(reader) if reader.at(0, 4) == b"RIFF" else 0
+    if not end or reader.size - end < 1024:
+        return False
+    following = reader.at(end, 16)
+    if re.match(rb"\0?(ID3|TAG|APETAGEX|LIST|id3 )", following):
+        return False
+    chunk = re.match(rb"\0?[\w ]{4}(....)", following, re.DOTALL)
+    return not chunk or end + _little(chunk[1]) > reader.size
+
+
+def xing(reader: Reader) -> Xing | None:
+    """The frame count that an MP3 encoder wrote, unless more audio was joined on later."""
+    start = id3_size(reader.at(0, 10))
+    found = re.search(rb"(?:Xing|Info)\0\0\0(.)(....)(....)", reader.at(start, 64), re.DOTALL)
+    if not found or not found[1][0] & 1 or not _big(found[2]):
+        return None
+    end = start + _big(found[3]) if found[1][0] & 2 else None
+    return None if end and reader.size > end * 1.05 else Xing(_big(found[2]), end)
+
+
+def last_cluster(reader: Reader) -> tuple[int, float] | None:
+    """The offset and the time, at the usual scale, of a Matroska file's last cluster."""
+    tail = reader.tail(2**20)
+    at = tail.rfind(b"\x1f\x43\xb6\x75")
+    if at < 0 or at + 32 > len(tail):
+        return None
+    body = tail[at + 4 + _vint_width(tail[at + 4]) :]
+    found = re.match(rb"(?:\xbf\x84....)?\xe7([\x81-\x88])(.{8})", body, re.DOTALL)
+    if not found:
+        return None
+    return reader.size - len(tail) + at, _big(found[2][: found[1][0] & 0x0F]) / 1000
+
+
+def _promised_end(reader: Reader, container: str) -> int:
+    head = reader.at(0, 4096)
+    match container:
+        case "wav" if head.startswith((b"RF64", b"BW64")):
+            return _little(head[20:28])
+        case "wav":
+            return _wav_end(reader)
+        case "w64":
+            size = _little(head[16:24])
+            return size if size < 2**62 else 0
+        case "avi":
+            return _stated(_little(head[4:8]))
+        case "aiff":
+            return _stated(_big(head[4:8]))
+        case "au":
+            return _stated(_big(head[8:12]))
+        case "asf" if (at := head.find(_ASF_FILE_PROPERTIES)) >= 0:
+            is_broadcast = _little(head[at + 88 : at + 92]) & 1
+            return 0 if is_broadcast else _little(head[at + 40 : at + 48])
+        case "mp3":
+            return (header.end or 0) if (header := xing(reader)) else 0
+        case "mov":
+            return _mp4_end(reader)
+        case "matroska":
+            return _matroska_end(head)
+        case "ogg":
+            return _ogg_end(reader)
+    return 0
+
+
+def _wav_end(reader: Reader) -> int:
+    offset = 12
+    for _ in range(_MAX_CHUNKS):
+        chunk = reader.at(offset, 8)
+        size = _little(chunk[4:])
+        if chunk.startswith(b"data"):
+            return offset + 8 + size if _stated(size) else 0
+        offset += 8 + size + size % 2
+    return 0
+
+
+def _mp4_end(reader: Reader) -> int:
+    offset = 0
+    for _ in range(_MAX_CHUNKS):
+        box = reader.at(offset, 16)
+        size = _big(box[8:16]) if _big(box[:4]) == 1 else _big(box[:4])
+        if size < 8 or not box[4:8].isalnum():
+            break
+        offset += size
+    return offset
+
+
+def _matroska_end(head: bytes) -> int:
+    at = head.find(b"\x18\x53\x80\x67", 0, len(head) - 12) + 4
+    if at < 4:
+        return 0
+    width = _vint_width(head[at])
+    unknown = (1 << 7 * width) - 1
+    size = _big(head[at : at + width]) & unknown
+    return 0 if size == unknown else at + width + size
+
+
+def _ogg_end(reader: Reader) -> int:
+    tail = reader.tail(_OGG_PAGE_LIMIT)
+    at = tail.rfind(b"OggS\0")
+    if at < 0:
+        return 0
+    segments = _big(tail[at + 26 : at + 27])
+    return reader.size - len(tail) + at + 27 + segments + sum(tail[at + 27 : at + 27 + segments])
+
+
+def _stated(size: int) -> int:
+    return 0 if any(size in placeholder for placeholder in _PLACEHOLDERS) else size
+
+
+def _vint_width(first: int) -> int:
+    return 9 - first.bit_length()
+
+
+def _big(data: bytes) -> int:
+    return int.from_bytes(data, "big")
+
+
+def _little(data: bytes) -> int:
+    return int.from_bytes(data, "little")

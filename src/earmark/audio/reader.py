@@ -1,0 +1,56 @@
+"""The view of a file that FFmpeg is given."""
+
+import os
+from typing import BinaryIO
+
+
+class Reader:
+    """A range of a file, with a position of its own.
+
+    It has no name, so FFmpeg judges by content alone, and it keeps the file's own errors, which
+    FFmpeg would take for damage or for the end of the recording.
+    """
+
+    def __init__(self, file: BinaryIO, start: int, end: int) -> None:
+        self._file, self._start = file, start
+        self.size = end - start
+        self._position = 0
+        self._failure: BaseException | None = None
+
+    def part(self, start: int, end: int) -> "Reader":
+        return Reader(self._file, self._start + start, self._start + min(end, self.size))
+
+    def at(self, offset: int, count: int) -> bytes:
+        count = min(count, self.size - offset)
+        if offset < 0 or count <= 0:
+            return b""
+        self._file.seek(self._start + offset)
+        return self._file.read(count)
+
+    def tail(self, count: int) -> bytes:
+        return self.at(max(0, self.size - count), count)
+
+    def read(self, count: int, /) -> bytes:
+        if self._failure:
+            return b""
+        try:
+            data = self.at(self._position, count)
+        except BaseException as failure:  # Even Ctrl-C cannot pass through FFmpeg's callback.
+            self._failure = failure
+            return b""
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        target = offset + (0, self._position, self.size)[whence]
+        if not 0 <= target < 2**63:
+            return -1
+        self._position = target
+        return target
+
+    def tell(self) -> int:
+        return self._position
+
+    def raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
