@@ -1,0 +1,80 @@
+"""What this process may use of the machine, which in a container is less than the machine has."""
+
+import ctypes
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path("/")
+
+
+def usable_cores() -> int:
+    """Cores allowed by CPU affinity and by container quotas."""
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
+    # Rounded down: threads beyond the quota are throttled, and the others then wait for them.
+    return max(1, min([cores, *map(int, _cpu_quotas())]))
+
+
+def usable_memory() -> int:
+    """Bytes of physical memory, or the container's limit if that is lower."""
+    limits = (
+        limit
+        for group in _cgroups("memory")
+        for limit in _numbers(group / "memory.max", group / "memory.limit_in_bytes")
+    )
+    return min([_physical_memory(), *limits])
+
+
+@functools.cache
+def has_cuda() -> bool:
+    """Whether a CUDA device is visible. Without an NVIDIA driver this imports nothing."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    import ctranslate2
+
+    return bool(ctranslate2.get_cuda_device_count())
+
+
+def _cpu_quotas() -> Iterator[float]:
+    for group in _cgroups("cpu"):
+        match _numbers(group / "cpu.max", group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"):
+            case [quota, period]:
+                yield quota / period
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """This process's cgroups (v1 and v2) and their ancestors, any of which may set a limit."""
+    for line in _read(ROOT / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            mount = ROOT / "sys/fs/cgroup" / (controller if controllers else "")
+            group = Path(path.lstrip("/"))
+            yield from (mount / level for level in (group, *group.parents))
+
+
+def _numbers(*files: Path) -> list[int]:
+    """The numbers in those files that exist, less "max" and -1, which mean no limit."""
+    return [int(word) for file in files for word in _read(file).split() if word.isdigit()]
+
+
+def _read(file: Path) -> str:
+    try:
+        return file.read_text()
+    except OSError:
+        return ""
+
+
+def _physical_memory() -> int:
+    if sys.platform == "win32":
+        # MEMORYSTATUSEX: its own size comes first, and the total is the second 64-bit word.
+        status = (ctypes.c_uint64 * 8)(64)
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[1])
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

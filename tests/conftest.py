@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import platformdirs
+import pytest
+from hypothesis import settings
+
+from earmark.domain.errors import ModelUnavailable
+from earmark.speech import models
+from tests.support import unavailable
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Read before any test changes the environment.
+MODELS_DIR = Path(
+    os.environ.get("EARMARK_MODELS") or platformdirs.user_cache_path("earmark") / "models"
+).expanduser()
+
+
+@pytest.fixture(scope="session")
+def models_dir():
+    """The user's model cache, with whisper-tiny in it."""
+    try:
+        models.pull("tiny", MODELS_DIR)
+    except ModelUnavailable as error:
+        unavailable(error.message)
+    return MODELS_DIR
