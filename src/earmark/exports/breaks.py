@@ -16,7 +16,7 @@ _CLOSING = regex.compile(
 )
 _OPENING = regex.compile(r"[\p{lb=OP}\p{Pi}\p{Logical_Order_Exception}]")
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}\"' ]*$")
-_CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}\p{Pe}—–][\p{Pf}\"' ]*$")
+_CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}—–][\p{Pe}\p{Pf}\"' ]*$")
 _TITLE = regex.compile(r" ?(?:Mr|Mrs|Ms|Dr|Prof|St|Sr|Sra|Mme|\p{Lu})\.")
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 
