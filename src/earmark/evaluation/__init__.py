@@ -1,0 +1,1 @@
+"""Error rate and speed on a reference set."""
