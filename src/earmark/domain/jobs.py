@@ -1,0 +1,172 @@
+"""Jobs, and the records that tell their story."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+
+from earmark.domain.errors import Conflict, EarmarkError
+from earmark.domain.options import Options
+from earmark.domain.usage import LedgerEntry
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (Status.QUEUED, Status.RUNNING)
+
+
+class AttemptOutcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    EXPIRED = "expired"
+    HANDED_BACK = "handed_back"
+    INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+
+
+class EventType(StrEnum):
+    SUCCEEDED = "job.succeeded"  # The usage event: it carries the figures for the ledger.
+    FAILED = "job.failed"
+    CANCELLED = "job.cancelled"
+    REPLAYED = "job.replayed"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why an attempt or a job failed. The store sets `at`."""
+
+    code: str
+    error_class: str
+    message: str
+    at: datetime | None = None
+
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        name = type(error).__name__
+        if isinstance(error, EarmarkError):
+            return cls(error.code, name, error.message)
+        # A foreign error's text may quote speech or a path, and failures are kept for good.
+        return cls("internal_error", name, f"The work stopped with {name}; see the worker's log.")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Audio kept under `storage_key`, or left where it lies and known by its `link` (a URI)."""
+
+    id: str
+    tenant: str
+    sha256: str
+    bytes: int
+    estimated_seconds: float
+    storage_key: str | None = None
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Details:
+    """What the sender says about a file. None of it shapes the transcript."""
+
+    name: str
+    batch: str | None = None
+    external_id: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    recorded_at: datetime | None = None
+    priority: int = 0
+    speakers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Submission:
+    id: str
+    job: str
+    duplicate: bool
+    details: Details
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Job:
+    """`name` is that of the first submission. `error` is set once the job has failed."""
+
+    id: str
+    tenant: str
+    status: Status
+    name: str
+    recording: str
+    profile: str
+    priority: int
+    attempts: int
+    estimated_seconds: float
+    seconds_done: float
+    language: str | None
+    duration: float | None
+    error: Failure | None
+    created_at: datetime
+    available_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def progress(self) -> float:
+        if self.status is Status.SUCCEEDED:
+            return 1.0
+        # The length is only an estimate until the end, so never promise that all is done.
+        return round(min(0.99, self.seconds_done / max(self.estimated_seconds, 1.0)), 2)
+
+
+@dataclass(frozen=True)
+class Accepted:
+    submission: Submission
+    job: Job
+
+
+@dataclass(frozen=True)
+class Attempt:
+    number: int
+    worker: str
+    started_at: datetime
+    resumed_at_second: float
+    ended_at: datetime | None
+    outcome: AttemptOutcome | None
+    error: Failure | None
+    runtime: Mapping[str, str]
+    reported_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    tenant: str
+    job: str
+    type: EventType
+    payload: Mapping[str, Any]
+    created_at: datetime
+    published_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Story:
+    job: Job
+    options: Options
+    recording: Recording
+    submissions: tuple[Submission, ...]
+    attempts: tuple[Attempt, ...]
+    events: tuple[Event, ...]
+    ledger_entry: LedgerEntry | None
+
+
+def require_replayable(status: Status) -> None:
+    advice = {
+        Status.SUCCEEDED: " To transcribe it again, submit it under a new profile revision.",
+        Status.CANCELLED: " Submit its file again to queue it.",
+    }
+    if status is not Status.FAILED:
+        message = f"Only a failed job can be replayed, and this one's status is {status}."
+        raise Conflict(message + advice.get(status, ""), code="not_replayable")

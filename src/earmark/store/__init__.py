@@ -1,0 +1,48 @@
+"""The database, which owns every job. One implementation serves SQLite and PostgreSQL."""
+
+from pathlib import Path
+
+from earmark.store.audit import Audit
+from earmark.store.claims import Claims
+from earmark.store.control import Control
+from earmark.store.database import Clock, Database
+from earmark.store.installation import Installation
+from earmark.store.intake import Intake
+from earmark.store.jobs import Jobs
+from earmark.store.leases import Leases
+from earmark.store.ledger import Ledger
+from earmark.store.migrate import migrate
+from earmark.store.outbox import Outbox
+from earmark.store.outputs import Outputs
+from earmark.store.recovery import Recovery
+from earmark.store.tenants import Tenants
+
+
+class Store:
+    """Opens the database and migrates it. Safe to share between threads.
+
+    `clock` replaces the database's own time, for tests.
+    """
+
+    def __init__(self, url: str | Path, clock: Clock | None = None) -> None:
+        self.database = database = Database(url, clock)
+        try:
+            migrate(database)
+        except BaseException:
+            database.close()
+            raise
+        self.installation = Installation(database)
+        self.tenants = Tenants(database)
+        self.intake = Intake(database)
+        self.jobs = Jobs(database)
+        self.control = Control(database)
+        self.claims = Claims(database)
+        self.leases = Leases(database)
+        self.recovery = Recovery(database)
+        self.outbox = Outbox(database)
+        self.ledger = Ledger(database)
+        self.outputs = Outputs(database)
+        self.audit = Audit(database)
+
+    def close(self) -> None:
+        self.database.close()

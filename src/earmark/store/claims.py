@@ -1,0 +1,95 @@
+"""Giving a worker its next job."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import func, insert, select
+
+from earmark.domain.jobs import Recording, Status
+from earmark.domain.leases import Lease, Scope
+from earmark.domain.options import Options
+from earmark.store import fairness, rows
+from earmark.store.database import Database, Lock, Transaction
+from earmark.store.rows import Row
+from earmark.store.schema import attempts, jobs, recordings, revisions
+from earmark.store.transitions import has_status, lock_job, lock_tenant, move
+
+
+class _Outrun(Exception):
+    """The chosen tenant's job was cancelled, or its limits changed, before we had its lock."""
+
+
+@dataclass(frozen=True)
+class Claims:
+    database: Database
+
+    def claim_next(
+        self,
+        worker: str,
+        lease_time: timedelta,
+        scope: Scope | None = None,
+        max_running: int | None = None,
+    ) -> Lease | None:
+        """Take the next job in fair order, unless `max_running` jobs run across all workers."""
+        while True:
+            try:
+                with self.database.write() as tx:
+                    # Limits are counted and then acted on, so claims must not overlap.
+                    tx.lock(Lock.CLAIM)
+                    if max_running is not None and _running(tx) >= max_running:
+                        return None
+                    chosen = _choose(tx, scope or Scope())
+                    return _start(tx, *chosen, worker, lease_time) if chosen else None
+            except _Outrun:
+                continue  # In a new transaction, so as never to hold two tenants' locks.
+
+
+def _running(tx: Transaction) -> int:
+    return int(tx.execute(select(func.count()).where(has_status(Status.RUNNING))).scalar_one())
+
+
+def _choose(tx: Transaction, scope: Scope) -> tuple[Row, Row] | None:
+    name = tx.execute(fairness.eligible(tx, scope).limit(1)).scalar()
+    if name is None:
+        return None
+    tenant = lock_tenant(tx, name)
+    at_limit = tenant.max_running is not None and tenant.running >= tenant.max_running
+    first = fairness.first_job(tx, scope, name).correlate(None).scalar_subquery()
+    job = lock_job(tx, jobs.c.id == first)
+    if job is None or at_limit or tenant.suspended:
+        raise _Outrun
+    return tenant, job
+
+
+def _start(tx: Transaction, tenant: Row, job: Row, worker: str, lease_time: timedelta) -> Lease:
+    # The attempt is counted now: a file that kills its worker must still run out of attempts.
+    number, token = job.attempts + 1, secrets.token_hex(16)
+    left = job.estimated_seconds - job.seconds_saved
+    advance = max(fairness.MIN_CHARGE_SECONDS, min(left, fairness.MAX_ADVANCE_SECONDS))
+    move(
+        tx,
+        job,
+        Status.RUNNING,
+        attempts=number,
+        lease_token=token,
+        lease_expires_at=tx.now + lease_time,
+        seconds_charged=job.seconds_saved + advance,
+    )
+    attempt = {
+        "job": job.id,
+        "number": number,
+        "worker": worker,
+        "lease_token": token,
+        "started_at": tx.now,
+        "resumed_at_second": job.seconds_saved,
+    }
+    tx.execute(insert(attempts), attempt)
+    work = tx.execute(
+        select(recordings, revisions.c.options)
+        .join(revisions, revisions.c.tenant == recordings.c.tenant)
+        .where(recordings.c.id == job.recording, revisions.c.id == job.profile)
+    ).one()
+    fairness.charge_claim(tx, tenant, advance)
+    options, recording = Options.from_json(work.options), rows.build(Recording, work)
+    return Lease(job.tenant, job.id, number, token, options, recording)

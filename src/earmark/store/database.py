@@ -1,0 +1,156 @@
+"""Connections and transactions: all that differs between SQLite and PostgreSQL."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime
+from enum import IntEnum
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    Connection,
+    CursorResult,
+    Executable,
+    Table,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from earmark.domain.errors import DiskFull, InvalidRequest, Unavailable
+from earmark.store.columns import Moment
+
+Clock = Callable[[], datetime]
+
+_SQLITE_BUSY_SECONDS = 30
+# A worker paused inside a transaction must not hold its locks for ever.
+_BEGIN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'"
+
+
+class Lock(IntEnum):
+    """Locks on the whole database. The numbers are PostgreSQL advisory keys."""
+
+    MIGRATE = 0x6561726D_01
+    CLAIM = 0x6561726D_02
+
+
+class Transaction:
+    def __init__(self, connection: Connection, clock: Clock | None) -> None:
+        self.connection = connection
+        self.embedded = connection.dialect.name == "sqlite"
+        self._clock = clock
+
+    def execute(
+        self, statement: Executable, parameters: Any = None
+    ) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    @cached_property
+    def now(self) -> datetime:
+        """The database's time, read on first use: take locks first, as they may be slow."""
+        if self._clock:
+            return self._clock()
+        if self.embedded:
+            return datetime.now(UTC)
+        now: datetime = self.execute(select(func.clock_timestamp(type_=Moment))).scalar_one()
+        return now
+
+    def lock(self, lock: Lock) -> None:
+        # SQLite has one writer at a time, which BEGIN IMMEDIATE has already made us.
+        if not self.embedded:
+            self.execute(select(func.pg_advisory_xact_lock(int(lock))))
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that can take ON CONFLICT."""
+        return sqlite.insert(table) if self.embedded else postgresql.insert(table)
+
+
+class Database:
+    def __init__(self, url: str | Path, clock: Clock | None = None) -> None:
+        self.url = _driver_url(url)
+        self.file = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
+        self._clock = clock
+        self._writer: AbstractContextManager[Any] = nullcontext()
+        try:
+            self._engine = create_engine(
+                self.url,
+                isolation_level="AUTOCOMMIT",  # Reads need no transaction; `write` opens its own.
+                json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+                hide_parameters=True,  # They may be speech, and errors get logged.
+                pool_size=8,
+                max_overflow=16,
+                pool_pre_ping=not self.file,
+                connect_args=(
+                    {"timeout": _SQLITE_BUSY_SECONDS} if self.file else {"connect_timeout": 10}
+                ),
+            )
+        except ModuleNotFoundError as error:
+            raise InvalidRequest("PostgreSQL needs earmark's extra `cluster`.") from error
+        if self.file:
+            # SQLite's own wait polls with growing sleeps; this hands over at once between threads.
+            self._writer = threading.Lock()
+            event.listen(self._engine, "connect", _configure_sqlite)
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with _plain_errors(), self._engine.connect() as connection:
+            yield Transaction(connection, self._clock)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with _plain_errors(), self._writer, self._engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _BEGIN_POSTGRESQL)
+            yield Transaction(connection, self._clock)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _driver_url(url: str | Path) -> URL:
+    if isinstance(url, Path):
+        return URL.create("sqlite", database=str(url))
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        parsed = URL.create("unknown")
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return parsed.set(drivername="sqlite")
+    raise InvalidRequest("The database URL must be postgresql://HOST/NAME or sqlite:///FILE.")
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Tell trouble with the database apart from a fault in our own statements."""
+    try:
+        yield
+    except exc.TimeoutError as error:
+        raise Unavailable("The database is too busy to take another connection.") from error
+    except exc.DBAPIError as error:
+        cause = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", "")
+        # SQLite reports a full disk as an I/O error when it cannot grow its shared memory file.
+        if cause in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100"):
+            raise DiskFull("The database's disk is full. Free some space and run again.") from error
+        if (
+            isinstance(error, exc.OperationalError)
+            or error.connection_invalidated
+            or cause in ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+        ):
+            reason = str(error.orig).partition("\n")[0]
+            raise Unavailable(f"The database cannot be used: {reason}") from error
+        raise

@@ -1,0 +1,84 @@
+"""Whose turn it is: start-time fair queuing over seconds of audio.
+
+`served` is the audio that a tenant has been given, divided by its weight, and the tenant with the
+least goes next. The fair clock follows the lowest `served` among those who want a worker. A tenant
+that was idle or held back starts from the clock, so it has banked no credit.
+"""
+
+from sqlalchemy import ColumnElement, Select, case, exists, literal_column, or_, select, update
+
+from earmark.domain.jobs import Status
+from earmark.domain.leases import Scope
+from earmark.store.database import Transaction
+from earmark.store.rows import Row
+from earmark.store.schema import installation, jobs, submissions, tenants
+from earmark.store.transitions import has_status
+
+# A claim pays in advance for at most this much; the rest is charged as it is done. Otherwise one
+# ten-hour file would cost its tenant every turn for hours before any of it had been served.
+MAX_ADVANCE_SECONDS = 300.0
+# No job is free, or a flood of empty ones would never lose its turn.
+MIN_CHARGE_SECONDS = 1.0
+
+
+def claimable(tx: Transaction, scope: Scope) -> list[ColumnElement[bool]]:
+    """What a job must be, for a worker with this scope to take it now."""
+    conditions = [has_status(Status.QUEUED), jobs.c.available_at <= tx.now]
+    if scope.runners is not None:
+        conditions.append(jobs.c.runner.in_(sorted(scope.runners)))
+    if scope.batch is not None:
+        in_batch = exists().where(
+            submissions.c.batch == scope.batch, submissions.c.job == jobs.c.id
+        )
+        conditions.append(in_batch.correlate(jobs))
+    return conditions
+
+
+def first_job(tx: Transaction, scope: Scope, tenant: str | ColumnElement[str]) -> Select[str]:
+    return (
+        select(jobs.c.id)
+        .where(jobs.c.tenant == tenant, *claimable(tx, scope))
+        .order_by(jobs.c.priority.desc(), jobs.c.id)
+        .limit(1)
+    )
+
+
+def eligible(tx: Transaction, scope: Scope) -> Select[str, float]:
+    """The tenants that a worker could serve now, in turn order. Flat in the queue's length."""
+    query = select(tenants.c.name, tenants.c.served).where(
+        tenants.c.queued > literal_column("0"),
+        ~tenants.c.suspended,
+        or_(tenants.c.max_running.is_(None), tenants.c.running < tenants.c.max_running),
+        # Not EXISTS, which PostgreSQL may turn into a join over every queued job.
+        first_job(tx, scope, tenants.c.name).scalar_subquery().is_not(None),
+    )
+    if scope.tenant is not None:
+        query = query.where(tenants.c.name == scope.tenant)
+    return query.order_by(tenants.c.served, tenants.c.queued)
+
+
+def catch_up(tx: Transaction, tenant: str) -> None:
+    clock = select(installation.c.fair_clock).scalar_subquery()
+    behind = (tenants.c.name == tenant) & (tenants.c.served < clock)
+    tx.execute(update(tenants).where(behind).values(served=clock))
+
+
+def charge_claim(tx: Transaction, tenant: Row, seconds: float) -> None:
+    clock = select(installation.c.fair_clock).scalar_subquery()
+    start = case((tenants.c.served < clock, clock), else_=tenants.c.served)
+    served = start + seconds / tenant.weight
+    tx.execute(update(tenants).where(tenants.c.name == tenant.name).values(served=served))
+    _advance_clock(tx, tenant.served)
+
+
+def correct(tx: Transaction, tenant: Row, seconds: float) -> None:
+    """Charge for more audio than was paid for, or give some back."""
+    served = tenant.served + seconds / tenant.weight
+    tx.execute(update(tenants).where(tenants.c.name == tenant.name), {"served": served})
+    # What nobody else was waiting for leaves no debt.
+    next_up = tx.execute(eligible(tx, Scope()).limit(1)).first()
+    _advance_clock(tx, min(served, next_up.served) if next_up else served)
+
+
+def _advance_clock(tx: Transaction, to: float) -> None:
+    tx.execute(update(installation).where(installation.c.fair_clock < to), {"fair_clock": to})

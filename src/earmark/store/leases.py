@@ -1,0 +1,162 @@
+"""What the holder of a lease may write. Each write is fenced, and raises `LeaseLost` if stale."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, insert, select, update
+
+from earmark.domain.engine import Finished
+from earmark.domain.errors import LeaseLost
+from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
+from earmark.domain.leases import Checkpoint, Lease
+from earmark.domain.transcript import Segment, Transcript
+from earmark.store import fairness
+from earmark.store.database import Database, Transaction
+from earmark.store.failures import count_failure
+from earmark.store.rows import Row
+from earmark.store.schema import attempts, checkpoints, jobs, transcripts
+from earmark.store.transitions import (
+    NO_ERROR,
+    drop_checkpoints,
+    emit,
+    end_attempt,
+    lock_job,
+    lock_tenant,
+    move,
+    requeue,
+)
+
+_LOST = "The lease is no longer held."
+
+
+@dataclass(frozen=True)
+class Leases:
+    database: Database
+
+    def renew(
+        self,
+        lease: Lease,
+        lease_time: timedelta,
+        seconds_done: float = 0.0,
+        runtime: Mapping[str, str] | None = None,
+    ) -> None:
+        with self.database.write() as tx:
+            values = {"lease_expires_at": tx.now + lease_time, "seconds_done": seconds_done}
+            if not tx.execute(update(jobs).where(_is_held(lease)), values).rowcount:
+                raise LeaseLost(_LOST)
+            if runtime:
+                attempt = (attempts.c.job == lease.job) & (attempts.c.number == lease.attempt)
+                tx.execute(update(attempts).where(attempt), {"runtime": dict(runtime)})
+
+    def saved_work(self, lease: Lease) -> Checkpoint:
+        """All that earlier attempts finished."""
+        query = select(checkpoints).where(checkpoints.c.job == lease.job)
+        with self.database.read() as tx:
+            parts = tx.execute(query.order_by(checkpoints.c.number)).all()
+        if not parts:
+            return Checkpoint()
+        segments = tuple(Segment.from_json(found) for part in parts for found in part.segments)
+        return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
+
+    def checkpoint(self, lease: Lease, part: Checkpoint) -> None:
+        """Keep the segments found since the last checkpoint."""
+        number = select(func.coalesce(func.max(checkpoints.c.number), 0) + 1)
+        row = {
+            "job": lease.job,
+            "number": number.where(checkpoints.c.job == lease.job).scalar_subquery(),
+            "seconds": part.seconds,
+            "segments": [segment.to_json() for segment in part.segments],
+            "state": part.state,
+        }
+        with self.database.write() as tx:
+            tenant, job = _hold(tx, lease)
+            tx.execute(insert(checkpoints).values(row))
+            charged = max(job.seconds_charged, part.seconds)
+            values = {
+                "seconds_done": part.seconds,
+                "seconds_saved": part.seconds,
+                "seconds_charged": charged,
+                # A job that is getting somewhere is forgiven its earlier failures.
+                "failures": 0 if round(part.seconds, 3) > job.seconds_saved else job.failures,
+            }
+            tx.execute(update(jobs).where(jobs.c.id == job.id), values)
+            fairness.correct(tx, tenant, charged - job.seconds_charged)
+
+    def complete(
+        self,
+        lease: Lease,
+        segments: Iterable[Segment],
+        finished: Finished,
+        runtime: Mapping[str, str] | None = None,
+    ) -> Transcript:
+        """Commit the transcript and its usage event together."""
+        ordered = tuple(sorted(segments, key=lambda segment: (segment.start, segment.channel or 0)))
+        duration = round(finished.duration, 3)
+        billable = finished.billable_seconds and round(finished.billable_seconds, 3)
+        with self.database.write() as tx:
+            tenant, job = _hold(tx, lease)
+            usage = {"profile": job.profile, "duration": duration, "billable_seconds": billable}
+            transcript = Transcript(
+                tenant=job.tenant,
+                job=job.id,
+                profile=job.profile,
+                usage_event=emit(tx, job, EventType.SUCCEEDED, attempt=job.attempts, **usage),
+                language=finished.language,
+                duration=duration,
+                segments=ordered,
+                warnings=finished.warnings,
+            )
+            row = {"job": job.id, "tenant": job.tenant, "document": transcript.to_json()}
+            tx.execute(insert(transcripts), row)
+            drop_checkpoints(tx, job)
+            end_attempt(
+                tx, job, AttemptOutcome.SUCCEEDED, reported_seconds=billable, **_ran(runtime)
+            )
+            figures = {
+                "language": finished.language,
+                "duration": duration,
+                "seconds_done": duration,
+            }
+            move(tx, job, Status.SUCCEEDED, **figures, **NO_ERROR)
+            cost = max(duration, fairness.MIN_CHARGE_SECONDS)
+            fairness.correct(tx, tenant, cost - job.seconds_charged)
+        return transcript
+
+    def fail(
+        self,
+        lease: Lease,
+        failure: Failure,
+        *,
+        terminal: bool = False,
+        runtime: Mapping[str, str] | None = None,
+    ) -> Status:
+        """Queue the job for a retry, or fail it when that is useless or it has had its tries."""
+        with self.database.write() as tx:
+            _, job = _hold(tx, lease)
+            end_attempt(tx, job, AttemptOutcome.FAILED, failure, **_ran(runtime))
+            return count_failure(tx, job, failure, terminal=terminal)
+
+    def hand_back(self, lease: Lease) -> None:
+        """Queue the job again at once, with its checkpoint. This is no failure."""
+        with self.database.write() as tx:
+            tenant, job = _hold(tx, lease)
+            end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
+            requeue(tx, job)
+            fairness.correct(tx, tenant, job.seconds_saved - job.seconds_charged)
+
+
+def _is_held(lease: Lease) -> ColumnElement[bool]:
+    return (jobs.c.id == lease.job) & (jobs.c.lease_token == lease.token)
+
+
+def _hold(tx: Transaction, lease: Lease) -> tuple[Row, Row]:
+    tenant = lock_tenant(tx, lease.tenant)
+    if job := lock_job(tx, _is_held(lease)):
+        return tenant, job
+    raise LeaseLost(_LOST)
+
+
+def _ran(runtime: Mapping[str, str] | None) -> dict[str, Any]:
+    return {"runtime": dict(runtime)} if runtime else {}

@@ -1,0 +1,234 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects.postgresql import JSONB
+
+revision = "0001"
+down_revision = None
+
+MOMENT = sa.DateTime(timezone=True)
+MILLISECONDS = sa.BigInteger()
+DOCUMENT = sa.JSON().with_variant(JSONB(), "postgresql")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "installation",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("default_model", sa.Text()),
+        sa.Column("fair_clock", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="installation_pk"),
+    )
+    op.create_table(
+        "tenants",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.Column("max_running", sa.Integer()),
+        sa.Column("suspended", sa.Boolean(), nullable=False),
+        sa.Column("served", sa.Double(), nullable=False),
+        sa.Column("queued", sa.Integer(), nullable=False),
+        sa.Column("running", sa.Integer(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="tenants_pk"),
+    )
+    op.create_index(
+        "tenants_waiting",
+        "tenants",
+        ["served", "queued"],
+        sqlite_where=sa.text("queued > 0"),
+        postgresql_where=sa.text("queued > 0"),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="batches_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="batches_pk"),
+    )
+    op.create_table(
+        "recordings",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("estimated_seconds", MILLISECONDS, nullable=False),
+        sa.Column("storage_key", sa.Text()),
+        sa.Column("link", sa.Text()),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="recordings_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="recordings_pk"),
+        sa.UniqueConstraint("tenant", "sha256", name="recordings_tenant_sha256_unique"),
+    )
+    op.create_table(
+        "revisions",
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("options", DOCUMENT, nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="revisions_tenants_fk"),
+        sa.PrimaryKeyConstraint("tenant", "id", name="revisions_pk"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("recording", sa.Text()),
+        sa.Column("sha256", sa.Text()),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("runner", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("available_at", MOMENT, nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("lease_token", sa.Text()),
+        sa.Column("lease_expires_at", MOMENT),
+        sa.Column("estimated_seconds", MILLISECONDS, nullable=False),
+        sa.Column("seconds_done", MILLISECONDS, nullable=False),
+        sa.Column("seconds_saved", MILLISECONDS, nullable=False),
+        sa.Column("seconds_charged", MILLISECONDS, nullable=False),
+        sa.Column("language", sa.Text()),
+        sa.Column("duration", MILLISECONDS),
+        sa.Column("error_code", sa.Text()),
+        sa.Column("error_class", sa.Text()),
+        sa.Column("error_message", sa.Text()),
+        sa.Column("error_at", MOMENT),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("finished_at", MOMENT),
+        sa.ForeignKeyConstraint(["recording"], ["recordings.id"], name="jobs_recordings_fk"),
+        sa.ForeignKeyConstraint(
+            ["tenant", "profile"], ["revisions.tenant", "revisions.id"], name="jobs_revisions_fk"
+        ),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="jobs_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="jobs_pk"),
+        sa.UniqueConstraint(
+            "tenant", "sha256", "profile", name="jobs_tenant_sha256_profile_unique"
+        ),
+    )
+    op.create_index("jobs_by_age", "jobs", ["tenant", "id"])
+    op.create_index("jobs_by_finish", "jobs", ["tenant", "finished_at"])
+    op.create_index("jobs_by_status", "jobs", ["tenant", "status", "id"])
+    op.create_index(
+        "jobs_queued",
+        "jobs",
+        ["tenant", "status", sa.literal_column("priority DESC"), "id"],
+        sqlite_where=sa.text("status = 'queued'"),
+        postgresql_where=sa.text("status = 'queued'"),
+    )
+    op.create_index(
+        "jobs_running",
+        "jobs",
+        ["lease_expires_at"],
+        sqlite_where=sa.text("status = 'running'"),
+        postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("lease_token", sa.Text(), nullable=False),
+        sa.Column("started_at", MOMENT, nullable=False),
+        sa.Column("resumed_at_second", MILLISECONDS, nullable=False),
+        sa.Column("ended_at", MOMENT),
+        sa.Column("outcome", sa.Text()),
+        sa.Column("error_code", sa.Text()),
+        sa.Column("error_class", sa.Text()),
+        sa.Column("error_message", sa.Text()),
+        sa.Column("runtime", DOCUMENT),
+        sa.Column("reported_seconds", MILLISECONDS),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="attempts_jobs_fk"),
+        sa.PrimaryKeyConstraint("job", "number", name="attempts_pk"),
+    )
+    op.create_table(
+        "checkpoints",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("seconds", MILLISECONDS, nullable=False),
+        sa.Column("segments", DOCUMENT, nullable=False),
+        sa.Column("state", DOCUMENT, nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="checkpoints_jobs_fk"),
+        sa.PrimaryKeyConstraint("job", "number", name="checkpoints_pk"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("payload", DOCUMENT, nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("published_at", MOMENT),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="events_jobs_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="events_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="events_pk"),
+    )
+    op.create_index("events_by_job", "events", ["job"])
+    op.create_index(
+        "events_unpublished",
+        "events",
+        ["id"],
+        sqlite_where=sa.text("published_at IS NULL"),
+        postgresql_where=sa.text("published_at IS NULL"),
+    )
+    op.create_table(
+        "outputs",
+        sa.Column("path_digest", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="outputs_jobs_fk"),
+        sa.PrimaryKeyConstraint("path_digest", name="outputs_pk"),
+    )
+    op.create_table(
+        "submissions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("batch", sa.Text()),
+        sa.Column("duplicate", sa.Boolean(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("external_id", sa.Text()),
+        sa.Column("metadata", DOCUMENT, nullable=False),
+        sa.Column("speakers", DOCUMENT, nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("estimated_seconds", MILLISECONDS, nullable=False),
+        sa.Column("recorded_at", MOMENT, nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["batch"], ["batches.id"], name="submissions_batches_fk"),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="submissions_jobs_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="submissions_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="submissions_pk"),
+    )
+    op.create_index("submissions_by_batch", "submissions", ["batch", "job"])
+    op.create_index("submissions_by_job", "submissions", ["job", "id"])
+    op.create_index("submissions_by_time", "submissions", ["tenant", "created_at"])
+    op.create_table(
+        "transcripts",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("document", DOCUMENT, nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="transcripts_jobs_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="transcripts_tenants_fk"),
+        sa.PrimaryKeyConstraint("job", name="transcripts_pk"),
+    )
+    op.create_table(
+        "ledger",
+        sa.Column("usage_event", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("duration", MILLISECONDS, nullable=False),
+        sa.Column("billable_seconds", MILLISECONDS),
+        sa.Column("occurred_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="ledger_jobs_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="ledger_tenants_fk"),
+        sa.ForeignKeyConstraint(["usage_event"], ["events.id"], name="ledger_events_fk"),
+        sa.PrimaryKeyConstraint("usage_event", name="ledger_pk"),
+        sa.UniqueConstraint("job", name="ledger_job_unique"),
+    )
+    op.create_index("ledger_by_time", "ledger", ["tenant", "occurred_at", "usage_event"])
+    op.execute("INSERT INTO installation (id, fair_clock) VALUES (1, 0)")

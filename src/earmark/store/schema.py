@@ -1,0 +1,242 @@
+"""The tables. A test holds the migrations to exactly this."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from earmark.store.columns import Document, Moment, Seconds
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(referred_table_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_unique",
+    }
+)
+
+
+def _required(name: str, *definition: Any, **options: Any) -> Column[Any]:
+    return Column(name, *definition, nullable=False, **options)
+
+
+def _tenant(**options: Any) -> Column[Any]:
+    return _required("tenant", Text, ForeignKey("tenants.name"), **options)
+
+
+def _job(**options: Any) -> Column[Any]:
+    return _required("job", Text, ForeignKey("jobs.id"), **options)
+
+
+def _error() -> list[Column[Any]]:
+    return [Column(f"error_{part}", Text) for part in ("code", "class", "message")]
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("default_model", Text),
+    _required("fair_clock", Double),
+)
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("weight", Double, default=1.0),
+    Column("max_running", Integer),
+    _required("suspended", Boolean, default=False),
+    _required("served", Double, default=0.0),
+    # Counts of the tenant's jobs, so that a claim never has to count a long queue.
+    _required("queued", Integer, default=0),
+    _required("running", Integer, default=0),
+    _required("created_at", Moment),
+    _partial_index("tenants_waiting", "served", "queued", where="queued > 0"),
+)
+
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _tenant(),
+    _required("sha256", Text),
+    _required("bytes", BigInteger),
+    _required("estimated_seconds", Seconds),
+    Column("storage_key", Text),
+    Column("link", Text),
+    _required("created_at", Moment),
+    UniqueConstraint("tenant", "sha256"),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    _tenant(primary_key=True),
+    Column("id", Text, primary_key=True),
+    _required("options", Document),
+    _required("created_at", Moment),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _tenant(),
+    _required("created_at", Moment),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _tenant(),
+    # Nullable so that a job can outlive its content as a tombstone, outside the unique key.
+    Column("recording", Text, ForeignKey("recordings.id")),
+    Column("sha256", Text),
+    _required("profile", Text),
+    _required("runner", Text),
+    _required("status", Text),
+    _required("priority", Integer),
+    _required("available_at", Moment),
+    _required("attempts", Integer, default=0),
+    _required("failures", Integer, default=0),
+    Column("lease_token", Text),
+    Column("lease_expires_at", Moment),
+    _required("estimated_seconds", Seconds),
+    _required("seconds_done", Seconds, default=0.0),
+    _required("seconds_saved", Seconds, default=0.0),
+    _required("seconds_charged", Seconds, default=0.0),
+    Column("language", Text),
+    Column("duration", Seconds),
+    *_error(),
+    Column("error_at", Moment),
+    _required("created_at", Moment),
+    Column("finished_at", Moment),
+    UniqueConstraint("tenant", "sha256", "profile"),
+    ForeignKeyConstraint(["tenant", "profile"], ["revisions.tenant", "revisions.id"]),
+    Index("jobs_by_age", "tenant", "id"),
+    Index("jobs_by_status", "tenant", "status", "id"),
+    Index("jobs_by_finish", "tenant", "finished_at"),
+    _partial_index("jobs_running", "lease_expires_at", where="status = 'running'"),
+)
+Index(
+    "jobs_queued",
+    jobs.c.tenant,
+    jobs.c.status,
+    jobs.c.priority.desc(),
+    jobs.c.id,
+    sqlite_where=text("status = 'queued'"),
+    postgresql_where=text("status = 'queued'"),
+)
+
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _tenant(),
+    _job(),
+    Column("batch", Text, ForeignKey("batches.id")),
+    _required("duplicate", Boolean),
+    _required("name", Text),
+    Column("external_id", Text),
+    _required("metadata", Document),
+    _required("speakers", Document),
+    _required("priority", Integer),
+    _required("bytes", BigInteger),
+    _required("estimated_seconds", Seconds),
+    _required("recorded_at", Moment),
+    _required("created_at", Moment),
+    Index("submissions_by_job", "job", "id"),
+    Index("submissions_by_batch", "batch", "job"),
+    Index("submissions_by_time", "tenant", "created_at"),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    _job(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("worker", Text),
+    _required("lease_token", Text),
+    _required("started_at", Moment),
+    _required("resumed_at_second", Seconds),
+    Column("ended_at", Moment),
+    Column("outcome", Text),
+    *_error(),
+    Column("runtime", Document),
+    Column("reported_seconds", Seconds),
+)
+
+# Each row holds only the segments found since the one before, so a long job writes each once.
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    _job(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("seconds", Seconds),
+    _required("segments", Document),
+    _required("state", Document),
+)
+
+transcripts = Table(
+    "transcripts",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("document", Document),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _tenant(),
+    _job(),
+    _required("type", Text),
+    _required("payload", Document),
+    _required("created_at", Moment),
+    Column("published_at", Moment),
+    Index("events_by_job", "job"),
+    _partial_index("events_unpublished", "id", where="published_at IS NULL"),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("usage_event", Text, ForeignKey("events.id"), primary_key=True),
+    _tenant(),
+    _job(unique=True),
+    _required("attempt", Integer),
+    _required("profile", Text),
+    _required("duration", Seconds),
+    Column("billable_seconds", Seconds),
+    _required("occurred_at", Moment),
+    Index("ledger_by_time", "tenant", "occurred_at", "usage_event"),
+)
+
+# Which input each output file was written for, so that no later run overwrites another's.
+outputs = Table(
+    "outputs",
+    metadata,
+    Column("path_digest", Text, primary_key=True),
+    _job(),
+    _required("source", Text),
+)

@@ -1,0 +1,48 @@
+"""Tenants and their limits."""
+
+from dataclasses import dataclass
+from typing import TypedDict, Unpack
+
+from sqlalchemy import select, update
+
+from earmark.domain.errors import NotFound
+from earmark.domain.tenants import Tenant, checked_name
+from earmark.store import rows
+from earmark.store.database import Database
+from earmark.store.schema import tenants
+from earmark.store.transitions import lock_tenant
+
+
+class TenantChanges(TypedDict, total=False):
+    weight: float
+    max_running: int | None
+    suspended: bool
+
+
+@dataclass(frozen=True)
+class Tenants:
+    database: Database
+
+    def ensure(self, name: str) -> Tenant:
+        with self.database.write() as tx:
+            row = {"name": checked_name(name), "created_at": tx.now}
+            tx.execute(tx.insert(tenants).on_conflict_do_nothing(), row)
+        return self.get(name)
+
+    def get(self, name: str) -> Tenant:
+        with self.database.read() as tx:
+            if row := tx.execute(select(tenants).where(tenants.c.name == name)).first():
+                return rows.build(Tenant, row)
+        raise NotFound(f"There is no tenant named {name}.")
+
+    def all(self) -> list[Tenant]:
+        with self.database.read() as tx:
+            found = tx.execute(select(tenants).order_by(tenants.c.name))
+            return [rows.build(Tenant, row) for row in found]
+
+    def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
+        with self.database.write() as tx:
+            lock_tenant(tx, name)
+            if changes:
+                tx.execute(update(tenants).where(tenants.c.name == name), changes)
+        return self.get(name)
