@@ -32,6 +32,7 @@ from earmark.evaluation.scoring import Score, score, total
         ("fifty cents", "$0.50"),
         ("one point five percent", "1.5%"),
         ("minus three", "-3"),
+        ("all right my account", "ＡＬＲＩＧＨＴ\xa0my\nac\xadcount\0"),
         ("the twenty first of may nineteen ninety", "the 21st of May, 1990"),
         ("the fee if any is due", "The fee (if any) is due. [noise]"),
     ],

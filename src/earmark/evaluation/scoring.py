@@ -1,6 +1,7 @@
 """Error rates. Reference and hypothesis go through the same normaliser."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass
 from typing import Any, Literal
@@ -40,7 +41,7 @@ class Score:
 
 def primary_language(tag: str) -> str:
     """The "en" of "en-US"."""
-    return re.split(r"[-_]", tag.strip().lower())[0]
+    return re.split(r"[-_]", unicodedata.normalize("NFKC", tag).strip().lower())[0]
 
 
 def unit(language: str | None) -> Literal["words", "characters"]:
@@ -50,7 +51,8 @@ def unit(language: str | None) -> Literal["words", "characters"]:
 def tokens(text: str, language: str | None) -> list[str]:
     """The normalised words, or characters, that are compared."""
     # Whisper's normalisers drop what stands in parentheses, but people read it out.
-    text = re.sub(r"[()]", " ", text)
+    text = re.sub(r"[()\s]", " ", unicodedata.normalize("NFKC", text))
+    text = "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cf"))
     if primary_language(language or "") == "en":
         return normalize_english(text).split()
     words: list[str] = _normalize_basic(text).split()
