@@ -67,8 +67,9 @@ class Decoder:
             raise refusals.unreadable("its sample format or channel layout is invalid") from error
         if not self._samples:
             raise refusals.unreadable("none of its audio can be decoded")
+        has_holes = timeline.has_gaps and frames.gaps_are_damage
         self.warnings = self._notices(
-            damaged=frames.damaged or timeline.broken or self._has_invalid_samples,
+            damaged=frames.damaged or has_holes or timeline.broken or self._has_invalid_samples,
             truncated=self._source.cut_short or self.seconds < (counted or 0) - _PADDING_SECONDS,
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import av
 
+from earmark.audio.packets import Packet, Packets
 from earmark.audio.source import BARE_STREAMS, Source
 from earmark.audio.tags import id3_size
 
@@ -18,6 +19,7 @@ class Frames:
 
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._packets = Packets(source)
         self._is_bare = source.format in BARE_STREAMS
         self._tick = float(source.stream.time_base or 0)
         self._shift = -source.origin
@@ -28,21 +30,28 @@ class Frames:
         self.damaged = False
 
     def __iter__(self) -> Iterator[Timed]:
-        for packet in self._source.packets():
+        for packet in self._packets:
             for frame in self._decode(packet):
-                yield frame, None if frame.pts is None else frame.pts * self._tick + self._shift
+                time = frame.time
+                yield frame, None if time is None else time + self._shift
         for frame in self._drain():
             yield frame, None
         # Padding follows many a bare stream, and a last packet may be a partial one.
-        ends_badly = self._source.read_errors or (self._failures > 1 and not self._is_bare)
-        self.damaged |= bool(ends_badly) and not self._source.cut_short
+        ends_badly = self._packets.had_errors or (self._failures > 1 and not self._is_bare)
+        self.damaged |= ends_badly and not self._source.cut_short
 
-    def _decode(self, packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
+    @property
+    def gaps_are_damage(self) -> bool:
+        """Some containers drop bad bytes without a word, which leaves only a gap to show for it."""
+        is_only_track = len(self._source.container.streams) == 1
+        return self._source.format == "flac" or (is_only_track and self._packets.skipped_bytes)
+
+    def _decode(self, packet: Packet) -> list[av.AudioFrame]:
         if self._is_bare and self._is_tag(packet):
             self._shift -= (packet.duration or 0) * self._tick
             return []
         try:
-            frames = self._source.stream.codec_context.decode(packet)
+            frames = packet.decode()
         except av.FFmpegError:
             self._lose(packet)
             return []
@@ -55,7 +64,7 @@ class Frames:
         self._good_ticks += packet.duration or 0
         return frames
 
-    def _lose(self, packet: "av.Packet[av.AudioStream]") -> None:
+    def _lose(self, packet: Packet) -> None:
         if self._is_bare and not self._good_bytes:
             return  # A stream recorded from the middle of a broadcast begins mid-frame.
         self._failures += 1
@@ -64,7 +73,7 @@ class Frames:
             ticks = packet.size * self._good_ticks / self._good_bytes
             self._shift += (ticks - (packet.duration or 0)) * self._tick
 
-    def _is_tag(self, packet: "av.Packet[av.AudioStream]") -> bool:
+    def _is_tag(self, packet: Packet) -> bool:
         """Files that were joined end to end have tags in the middle."""
         position, data = packet.pos or 0, bytes(packet)
         if position < self._tag_end:

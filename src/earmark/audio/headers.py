@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from earmark.audio import ogg
 from earmark.audio.reader import Reader
 from earmark.audio.tags import id3_size
 
@@ -10,7 +11,6 @@ from earmark.audio.tags import id3_size
 _PLACEHOLDERS = (range(1), range(0x7F000000, 0x80010000), range(0xFFFF0000, 2**32))
 _MAX_CHUNKS = 256
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
-_OGG_PAGE_LIMIT = 65_307
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,24 @@ def is_cut_short(reader: Reader, container: str) -> bool:
     return _promised_end(reader, container) > reader.size + 8
 
 
+def misstates_length(reader: Reader, container: str) -> bool:
+    """Whether the length that FFmpeg reports is a placeholder, or that of only a part."""
+    match container:
+        case "wav":
+            return wav_outgrew_its_header(reader)
+        case "avi":
+            return not _promised_end(reader, container)
+        case "ogg":
+            return ogg.is_chained(reader)
+    return False
+
+
 def wav_outgrew_its_header(reader: Reader) -> bool:
     """Whether audio follows the stated end, as when a recorder died between header updates."""
-    end = _wav_end(reader) if reader.at(0, 4) == b"RIFF" else 0
+    head = reader.at(0, 36)
+    if head.startswith(b"RF64"):
+        return not _little(head[28:36])
+    end = _wav_end(reader) if head.startswith(b"RIFF") and head[8:12] == b"WAVE" else 0
     if not end or reader.size - end < 1024:
         return False
     following = reader.at(end, 16)
@@ -85,7 +100,9 @@ def _promised_end(reader: Reader, container: str) -> int:
         case "matroska":
             return _matroska_end(head)
         case "ogg":
-            return _ogg_end(reader)
+            return ogg.promised_end(reader)
+        case "caf":
+            return _caf_end(reader)
     return 0
 
 
@@ -121,13 +138,15 @@ def _matroska_end(head: bytes) -> int:
     return 0 if size == unknown else at + width + size
 
 
-def _ogg_end(reader: Reader) -> int:
-    tail = reader.tail(_OGG_PAGE_LIMIT)
-    at = tail.rfind(b"OggS\0")
-    if at < 0:
-        return 0
-    segments = _big(tail[at + 26 : at + 27])
-    return reader.size - len(tail) + at + 27 + segments + sum(tail[at + 27 : at + 27 + segments])
+def _caf_end(reader: Reader) -> int:
+    offset = 8
+    for _ in range(_MAX_CHUNKS):
+        chunk = reader.at(offset, 12)
+        size = int.from_bytes(chunk[4:], "big", signed=True)
+        if size <= 0:
+            break
+        offset += 12 + size
+    return offset
 
 
 def _stated(size: int) -> int:

@@ -6,11 +6,10 @@ from itertools import islice
 import av
 
 from earmark.audio import headers
+from earmark.audio.packets import Packet
 from earmark.audio.reader import Reader
 from earmark.audio.source import BARE_STREAMS, Source, open_container
 from earmark.audio.tags import id3_size
-
-Packets = Sequence["av.Packet[av.AudioStream]"]
 
 _COUNTED = frozenset({"ape", "caf", "flac", "tta", "wv"})
 _INDEXED = frozenset({"aiff", "asf", "au", "matroska", "mov", "ogg", "w64", "wav"})
@@ -39,7 +38,7 @@ def trusted_seconds(source: Source) -> float | None:
     return counted_seconds(source)
 
 
-def estimated_seconds(source: Source, opening: Packets) -> float:
+def estimated_seconds(source: Source, opening: Sequence[Packet]) -> float:
     """A guess for a file that goes on after its `opening` packets."""
     reader = source.reader
     if source.format in BARE_STREAMS and (sampled := _sampled_seconds(source)):
@@ -50,17 +49,21 @@ def estimated_seconds(source: Source, opening: Packets) -> float:
         offset, time = cluster
         if scaled := _plausible(source, (time - source.origin) * reader.size / max(offset, 1)):
             return scaled
-    first, last = opening[0].pos or 0, opening[-1].pos or 0
-    span = last - first if last > first else sum(packet.size for packet in opening)
+    first, last = opening[0].pos or 0, max(packet.pos or 0 for packet in opening)
+    # Other tracks take up the bytes between this one's packets.
+    between = last - first if len(source.container.streams) > 1 else 0
+    span = max(between, sum(packet.size for packet in opening))
     return played_seconds(opening) * (reader.size - first) / span
 
 
-def played_seconds(packets: Packets) -> float:
+def played_seconds(packets: Sequence[Packet]) -> float:
     return float(sum((packet.duration or 0) * (packet.time_base or 0) for packet in packets))
 
 
 def _stated_seconds(source: Source) -> float | None:
     stream, container = source.stream, source.container
+    if headers.misstates_length(source.reader, source.format):
+        return None
     if stream.duration and stream.time_base:
         start = stream.start_time * stream.time_base if stream.start_time else source.origin
         return float(stream.duration * stream.time_base) + max(0.0, float(start) - source.origin)

@@ -14,6 +14,9 @@ _UNRELATED = 0.1
 # How far the balance swings between two parties: on separate lines, and with heavy crosstalk.
 _CLEAN_SWING_DB = 40.0
 _CROSSTALK_SWING_DB = 15.0
+# And how much of the sound has to lie at the ends of that swing.
+_CLEAN_SHARE = 0.1
+_CROSSTALK_SHARE = 0.75
 _TURN_FRAMES = 2
 _CONVERSATION_SECONDS = 10.0
 
@@ -26,7 +29,7 @@ def sounding(levels: Levels) -> list[int]:
         for channel, own in enumerate(levels)
         if own.max() > _INAUDIBLE_DB
         and own.max() > min(np.percentile(own, 20) + _ABOVE_FLOOR_DB, _TOO_LOUD_FOR_HISS_DB)
-        and (own - loudest)[_active(own)].max() > -_LEAK_DB
+        and ((own - loudest)[_active(own)] > -_LEAK_DB).sum() >= _TURN_FRAMES
     ]
 
 
@@ -41,7 +44,7 @@ def take_turns(a: Levels, b: Levels) -> bool:
     One signal keeps its balance however it is panned, delayed or coded. Only the swing counts, so
     one side may be far louder than the other.
     """
-    active_a, active_b = _active(a), _active(b)
+    active_a, active_b = _active(a) | _alone(a, b), _active(b) | _alone(b, a)
     leads_a, leads_b = (a - _held(b))[active_a], (b - _held(a))[active_b]
     if min(len(leads_a), len(leads_b)) < _TURN_FRAMES:
         return False
@@ -54,11 +57,16 @@ def take_turns(a: Levels, b: Levels) -> bool:
             int((leads > min(best - swing / 4, _CLEAN_SWING_DB / 2)).sum())
             for leads, best in ((leads_a, best_a), (leads_b, best_b))
         ]
-        if sum(alone) >= 0.1 * active.sum() or min(alone) * FRAME_SECONDS >= _CONVERSATION_SECONDS:
+        if (
+            sum(alone) >= _CLEAN_SHARE * active.sum()
+            or min(alone) * FRAME_SECONDS >= _CONVERSATION_SECONDS
+        ):
             return True
     # Music and rooms swing too, but they dwell in the middle, and a call dwells at the ends.
     off_centre = np.abs((a - b)[active] - (best_a - best_b) / 2)
-    return swing >= _CROSSTALK_SWING_DB and float((off_centre > swing / 4).mean()) >= 0.6
+    return (
+        swing >= _CROSSTALK_SWING_DB and float((off_centre > swing / 4).mean()) >= _CROSSTALK_SHARE
+    )
 
 
 def _active(levels: Levels) -> NDArray[np.bool_]:
@@ -70,9 +78,16 @@ def _active(levels: Levels) -> NDArray[np.bool_]:
     return levels >= threshold
 
 
+def _alone(own: Levels, other: Levels) -> NDArray[np.bool_]:
+    """Where only this side sounds. That counts even if a loud jingle has raised its floor."""
+    return (own - _held(other) > _LEAK_DB) & (own > own.max() - _LEAK_DB)
+
+
 def _held(levels: Levels) -> Levels:
     """Each level held for one frame more, so that a side's echo is not taken for a reply."""
-    return np.maximum(levels, np.concatenate([levels[:1], levels[:-1]]))
+    held = levels.copy()
+    held[1:] = np.maximum(levels[1:], levels[:-1])
+    return held
 
 
 def _sustained(leads: Levels) -> float:

@@ -4,17 +4,18 @@ from itertools import islice
 from typing import BinaryIO
 
 from earmark.audio import length, refusals
+from earmark.audio.packets import Packets
 from earmark.audio.source import Source
 from earmark.domain.media import AudioInfo
 from earmark.domain.options import FileLimits
 
-_OPENING_PACKETS = 64
+_OPENING_PACKETS = 128
 
 
 def probe(file: BinaryIO, limits: FileLimits) -> AudioInfo:
     """Describe a seekable file, or raise `Unusable` with the reason that it is refused."""
     with Source(file, limits) as source:
-        opening = list(islice(source.packets(), _OPENING_PACKETS))
+        opening = list(islice(Packets(source), _OPENING_PACKETS))
         if not opening:
             raise refusals.unreadable("it has a header but no audio")
         seconds = length.trusted_seconds(source)

@@ -44,7 +44,7 @@ def refuse_other_kinds(head: bytes) -> None:
 def unopenable(head: bytes) -> Unusable:
     if head[4:8] == b"ftyp":
         return unreadable("its MP4 index is missing or broken, as when a copy is cut off")
-    if not _CONTROL_BYTE.search(head):
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")) or not _CONTROL_BYTE.search(head):
         return _not_audio("text")
     if _MEDIA.match(head):
         return unreadable("it is damaged or cut off at its start")

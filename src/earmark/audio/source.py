@@ -1,7 +1,6 @@
 """Open a file safely, and find the track that a player would play."""
 
 import os
-from collections.abc import Iterator
 from typing import BinaryIO, Self
 
 import av
@@ -22,7 +21,6 @@ _CONTAINERS = (
 BARE_STREAMS = frozenset({"aac", "ac3", "eac3", "mp3"})
 _MAX_CHANNELS = 64  # The resampler's limit.
 _SAMPLE_RATES = range(1000, 768_001)
-_MAX_READ_ERRORS = 100
 # A file whose every track begins later than this was stamped by a running clock.
 _MAX_LEAD_IN = 60
 
@@ -32,12 +30,11 @@ def open_container(reader: Reader, container: str | None = None) -> InputContain
     if headers.wav_outgrew_its_header(reader):
         options["ignore_length"] = "1"
     try:
-        opened: InputContainer = av.open(  # type: ignore[call-overload]
+        return av.open(
             reader, "r", format=container, container_options=options, metadata_errors="replace"
         )
     finally:
         reader.raise_failure()
-    return opened
 
 
 class Source:
@@ -61,7 +58,6 @@ class Source:
             self.close()
             raise
         self.origin = self._origin()
-        self.read_errors = 0
 
     def __enter__(self) -> Self:
         return self
@@ -71,23 +67,6 @@ class Source:
 
     def close(self) -> None:
         self.container.close()
-
-    def packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
-        """The track's packets, carrying on after those that cannot be read."""
-        errors_in_a_row = 0
-        while errors_in_a_row < _MAX_READ_ERRORS:
-            try:
-                for packet in self.container.demux(self.stream):
-                    if packet.size:
-                        errors_in_a_row = 0
-                        yield packet
-                    elif packet.dts is None:
-                        break  # PyAV's mark for the end.
-                break
-            except av.FFmpegError:
-                errors_in_a_row += 1
-                self.read_errors += 1
-        self.reader.raise_failure()
 
     def _origin(self) -> float:
         """The timestamp that a player shows as 0:00."""

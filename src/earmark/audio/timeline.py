@@ -25,6 +25,7 @@ class Timeline:
         self._position = 0.0
         self._shift = 0.0
         self.broken = False
+        self.has_gaps = False
 
     def __iter__(self) -> Iterator[av.AudioFrame | float]:
         for (frame, time), (_, following) in pairwise(chain(self._frames, [(None, None)])):
@@ -33,6 +34,7 @@ class Timeline:
             # One stray timestamp moves nothing: the next frame has to agree.
             is_stray = time is not None and following is not None and following < time
             if time is not None and not is_stray and (gap := self._gap_before(time)):
+                self.has_gaps |= self._position > 0
                 self._position += gap
                 yield gap
             self._position += frame.samples / frame.sample_rate
