@@ -1,13 +1,16 @@
 import json
+from types import SimpleNamespace
 
 import ctranslate2
 import numpy as np
 import pytest
 from faster_whisper import WhisperModel
+from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
 from earmark.domain.errors import ModelUnavailable
+from earmark.speech.convert import hub
 from earmark.speech.convert.folder import PRECISIONS, convert
 from tests.speech.models import miniature
 from tests.support.voices import speak
@@ -148,3 +151,21 @@ def test_unusable_folder_is_explained(source, converted, spoil, cause):
 
     with pytest.raises(ModelUnavailable, match=cause):
         converted(source)
+
+
+def test_xet_download_counts_each_byte_once():
+    counts = []
+    state = SimpleNamespace(
+        total_bytes=100,
+        total_bytes_completed=40,
+        total_transfer_bytes_completed=50,
+        total_bytes_completion_rate=1,
+        total_transfer_bytes_completion_rate=1,
+    )
+
+    with XetDownloadProgressReporter(
+        reconstruction_desc="", total=100, log_level=30, tqdm_class=hub._bar(counts.append)
+    ) as reporter:
+        reporter.update_progress(state)
+
+    assert counts == [40]

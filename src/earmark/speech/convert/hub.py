@@ -59,6 +59,12 @@ def _bar(advance: Callable[[int], None]) -> type[tqdm]:
         def update(self, n: float | None = 1) -> None:
             advance(int(n or 0))
 
+        # Without these, a Xet download opens a second bar and every byte counts twice.
+        def update_transfer(self, *args: Any, **options: Any) -> None:
+            pass
+
+        set_transfer_postfix_str = update_transfer
+
     return Bar
 
 
