@@ -59,7 +59,7 @@ def set_up():
         require(sys.executable, "-m", "venv", "--clear", "--without-pip", VENV)
     if not any(TOOLS.glob("pip*")) and run("python", "-m", "ensurepip", quiet=True):
         sys.exit("This Python cannot install pip. On Debian or Ubuntu: apt install python3-venv")
-    pip = ("python", "-m", "pip", "--quiet", "--disable-pip-version-check")
+    pip = ("python", "-m", "pip", "-qq", "--disable-pip-version-check")
     require(*pip, "install", "--requirement", PINS, "--editable", ".")
     STAMP.write_text("\n".join(wanted), encoding="utf-8")
 
