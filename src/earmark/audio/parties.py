@@ -80,7 +80,8 @@ def _active(levels: Levels) -> NDArray[np.bool_]:
 
 def _alone(own: Levels, other: Levels) -> NDArray[np.bool_]:
     """Where only this side sounds. That counts even if a loud jingle has raised its floor."""
-    return (own - _held(other) > _LEAK_DB) & (own > own.max() - _LEAK_DB)
+    threshold: Levels = np.maximum(_held(other) + _LEAK_DB, own.max() - _LEAK_DB)
+    return own > threshold
 
 
 def _held(levels: Levels) -> Levels:
