@@ -2,13 +2,16 @@ from pathlib import Path
 
 from earmark.evaluation.report import FileResult, Report
 from earmark.evaluation.scoring import Score
+from earmark.local.results import Problem
 
 REPORT = Report(
     model="tiny",
     files=(
         FileResult(Path("right"), "en", "good morning", "Good morning!"),
         FileResult(Path("slip"), "zh", "你好吗", "你好嘛"),
-        FileResult(Path("broken"), "en", "thanks for calling", "", ("empty", "It is empty.")),
+        FileResult(
+            Path("broken"), "en", "thanks for calling", "", Problem("empty", "It is empty.")
+        ),
         FileResult(Path("timed"), "de", None, "Hallo"),
     ),
     audio_seconds=30,

@@ -1,11 +1,12 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from earmark.evaluation.scoring import Score, score, total, unit
+from earmark.local.results import Problem
 
 UNKNOWN_LANGUAGE = "unknown"
 
@@ -18,8 +19,7 @@ class FileResult:
     language: str | None
     reference: str | None
     hypothesis: str
-    error: tuple[str, str] | None = None
-    """Its code and message."""
+    error: Problem | None = None
 
     @cached_property
     def score(self) -> Score | None:
@@ -35,7 +35,7 @@ class FileResult:
             "reference": self.reference,
             "hypothesis": self.hypothesis,
             "score": self.score and self.score.to_json(),
-            "error": self.error and {"code": self.error[0], "message": self.error[1]},
+            "error": self.error and asdict(self.error),
         }
 
 

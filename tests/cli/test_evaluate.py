@@ -1,0 +1,64 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.voices import speak, write_wav
+
+SPEECH = "Thank you for calling. Your new card is on the way."
+
+
+@pytest.fixture
+def earmark_eval(tmp_path, models_dir):
+    write_wav(tmp_path / "call.wav", speak(SPEECH))
+
+    def run(lines, *options):
+        (tmp_path / "manifest.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        env = os.environ | {
+            "EARMARK_HOME": str(tmp_path / "home"),
+            "EARMARK_DATABASE_URL": f"sqlite:///{tmp_path / 'real.db'}",
+            "EARMARK_MODELS": str(models_dir),
+        }
+        command = [sys.executable, "-m", "earmark", "eval", tmp_path, "--model", "tiny", *options]
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    return run
+
+
+def test_eval_scores_real_speech_and_touches_no_real_home(earmark_eval, tmp_path):
+    done = earmark_eval(
+        [
+            {"audio": "call.wav", "text": SPEECH.replace("new", "old")},
+            {"audio": "./call.wav", "text": None},
+        ],
+        "--json",
+    )
+
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert report["languages"]["en"]["length"] == 11
+    assert report["overall"]["error_rate"] == pytest.approx(1 / 11)
+    assert report["audio_seconds"] == pytest.approx(len(speak(SPEECH)) / 16000, abs=0.01)
+    assert {file.name for file in tmp_path.iterdir()} == {"call.wav", "manifest.jsonl"}
+
+
+def test_a_failed_file_is_named_and_counts_against_the_rate(earmark_eval, tmp_path):
+    (tmp_path / "[red]empty.wav").touch()
+    done = earmark_eval(
+        [
+            {"audio": name, "text": SPEECH, "language": "en"}
+            for name in ("call.wav", "[red]empty.wav")
+        ]
+    )
+
+    assert done.returncode == 1
+    assert "50.0%" in done.stdout
+    assert "[red]empty.wav failed" in done.stdout
+
+
+def test_a_bad_manifest_is_a_wrong_call(earmark_eval):
+    done = earmark_eval([{"audio": "call.wav"}])
+    assert done.returncode == 2
+    assert 'line 1: "text" is missing' in " ".join(done.stderr.split())
