@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import psycopg
@@ -55,7 +55,9 @@ def new_database_url(request, tmp_path):
             return f"sqlite:///{tmp_path / name}.db"
         server.execute(f"CREATE SCHEMA {name}")
         schemas.append(name)
-        url = make_url(POSTGRES_URL).update_query_dict({"options": f"-csearch_path={name}"})
+        # No test ends the server, so none need wait for its disk.
+        options = f"-csearch_path={name} -csynchronous_commit=off"
+        url = make_url(POSTGRES_URL).update_query_dict({"options": options})
         return url.render_as_string(hide_password=False)
 
     yield create
@@ -72,3 +74,14 @@ def database_url(new_database_url):
 def store(database_url, clock):
     with closing(Store(database_url, clock)) as store:
         yield store
+
+
+@pytest.fixture
+def open_store(database_url, clock):
+    """Opens the same database again, with connections of its own, as another process would."""
+    with ExitStack() as opened:
+        yield lambda: opened.enter_context(closing(Store(database_url, clock)))
+
+
+only_sqlite = pytest.mark.parametrize("new_database_url", ["sqlite"], indirect=True)
+only_postgresql = pytest.mark.parametrize("new_database_url", ["postgresql"], indirect=True)

@@ -82,8 +82,8 @@ INVARIANTS: dict[str, Select[str]] = {
     .join(events, (events.c.job == transcripts.c.job) & _is_usage)
     .where(
         or_(
-            transcripts.c.document["job"].as_string() != transcripts.c.job,
-            transcripts.c.document["usage_event"].as_string() != events.c.id,
+            transcripts.c.document["job"].as_string().is_distinct_from(transcripts.c.job),
+            transcripts.c.document["usage_event"].as_string().is_distinct_from(events.c.id),
         )
     ),
     "A job has one open attempt, which holds its lease, only while it runs": _jobs_where(
@@ -110,6 +110,15 @@ INVARIANTS: dict[str, Select[str]] = {
         select(recordings.c.id)
         .where(recordings.c.id == jobs.c.recording, recordings.c.tenant != jobs.c.tenant)
         .exists(),
+    ),
+    "A job waits in the queues of its batches only while it is queued": _jobs_where(
+        _count(
+            submissions,
+            submissions.c.queued_priority.is_distinct_from(
+                case((has_status(Status.QUEUED), jobs.c.priority))
+            ),
+        )
+        > 0
     ),
     "A tenant's counts match its jobs": select(tenants.c.name).where(
         or_(

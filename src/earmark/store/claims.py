@@ -12,8 +12,8 @@ from earmark.domain.options import Options
 from earmark.store import fairness, rows
 from earmark.store.database import Database, Lock, Transaction
 from earmark.store.rows import Row
-from earmark.store.schema import attempts, jobs, recordings, revisions
-from earmark.store.transitions import has_status, lock_job, lock_tenant, move
+from earmark.store.schema import attempts, jobs, recordings, revisions, tenants
+from earmark.store.transitions import lock_job, lock_tenant, move
 
 
 class _Outrun(Exception):
@@ -46,7 +46,8 @@ class Claims:
 
 
 def _running(tx: Transaction) -> int:
-    return int(tx.execute(select(func.count()).where(has_status(Status.RUNNING))).scalar_one())
+    # Not a count of running jobs, for which SQLite reads an index of all jobs.
+    return tx.execute(select(func.sum(tenants.c.running))).scalar() or 0
 
 
 def _choose(tx: Transaction, scope: Scope) -> tuple[Row, Row] | None:
@@ -54,6 +55,7 @@ def _choose(tx: Transaction, scope: Scope) -> tuple[Row, Row] | None:
     if name is None:
         return None
     tenant = lock_tenant(tx, name)
+    del tx.now  # The lock may have been slow to come, and the lease must not start in the past.
     at_limit = tenant.max_running is not None and tenant.running >= tenant.max_running
     first = fairness.first_job(tx, scope, name).correlate(None).scalar_subquery()
     job = lock_job(tx, jobs.c.id == first)

@@ -1,12 +1,42 @@
 """Column types that behave alike on SQLite and PostgreSQL."""
 
+import math
+import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, TypeDecorator
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Text, TypeDecorator
 from sqlalchemy.dialects.postgresql import JSONB
 
 Document = JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+# PostgreSQL refuses NUL, and UTF-8 has no surrogates, which stand for bad bytes in file names.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def storable(value: Any) -> Any:
+    """Text or JSON that both databases take: U+FFFD for bad characters, and null for NaN."""
+    match value:
+        case str():
+            return _UNSTORABLE.sub("\ufffd", value)
+        case float() if not math.isfinite(value):
+            return None
+        case dict():
+            return {storable(key): storable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [storable(item) for item in value]
+    return value
+
+
+class CleanText(TypeDecorator[str]):
+    """Text that is made storable, whether it is written or searched for."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> Any:
+        return storable(value)
 
 
 class Moment(TypeDecorator[datetime]):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import IntEnum
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +27,17 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from earmark.domain.errors import DiskFull, InvalidRequest, Unavailable
-from earmark.store.columns import Moment
+from earmark.store.columns import Moment, storable
 
 Clock = Callable[[], datetime]
 
 _SQLITE_BUSY_SECONDS = 30
-# A worker paused inside a transaction must not hold its locks for ever.
-_BEGIN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'"
+_BEGIN_POSTGRESQL = (
+    # Whatever the server's default, a statement must see what was committed while we waited.
+    "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    # A worker paused inside a transaction must not hold its locks for ever.
+    "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+)
 
 
 class Lock(IntEnum):
@@ -81,10 +85,10 @@ class Database:
         self._clock = clock
         self._writer: AbstractContextManager[Any] = nullcontext()
         try:
-            self._engine = create_engine(
+            self.engine = create_engine(
                 self.url,
                 isolation_level="AUTOCOMMIT",  # Reads need no transaction; `write` opens its own.
-                json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+                json_serializer=_to_json,
                 hide_parameters=True,  # They may be speech, and errors get logged.
                 pool_size=8,
                 max_overflow=16,
@@ -98,21 +102,21 @@ class Database:
         if self.file:
             # SQLite's own wait polls with growing sleeps; this hands over at once between threads.
             self._writer = threading.Lock()
-            event.listen(self._engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "connect", _configure_sqlite)
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        with _plain_errors(), self._engine.connect() as connection:
+        with _plain_errors(), self.engine.connect() as connection:
             yield Transaction(connection, self._clock)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        with _plain_errors(), self._writer, self._engine.begin() as connection:
+        with _plain_errors(), self._writer, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _BEGIN_POSTGRESQL)
             yield Transaction(connection, self._clock)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.engine.dispose()
 
 
 def _driver_url(url: str | Path) -> URL:
@@ -127,6 +131,10 @@ def _driver_url(url: str | Path) -> URL:
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return parsed.set(drivername="sqlite")
     raise InvalidRequest("The database URL must be postgresql://HOST/NAME or sqlite:///FILE.")
+
+
+def _to_json(document: Any) -> str:
+    return json.dumps(storable(document), ensure_ascii=False, separators=(",", ":"))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:

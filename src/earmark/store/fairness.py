@@ -2,10 +2,11 @@
 
 `served` is the audio that a tenant has been given, divided by its weight, and the tenant with the
 least goes next. The fair clock follows the lowest `served` among those who want a worker. A tenant
-that was idle or held back starts from the clock, so it has banked no credit.
+that was idle or held back starts from the clock, so it has banked no credit. Of two who are
+level, the one whose last turn is longer ago goes first.
 """
 
-from sqlalchemy import ColumnElement, Select, case, exists, literal_column, or_, select, update
+from sqlalchemy import ColumnElement, Select, case, literal_column, or_, select, update
 
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Scope
@@ -21,26 +22,22 @@ MAX_ADVANCE_SECONDS = 300.0
 MIN_CHARGE_SECONDS = 1.0
 
 
-def claimable(tx: Transaction, scope: Scope) -> list[ColumnElement[bool]]:
-    """What a job must be, for a worker with this scope to take it now."""
-    conditions = [has_status(Status.QUEUED), jobs.c.available_at <= tx.now]
-    if scope.runners is not None:
-        conditions.append(jobs.c.runner.in_(sorted(scope.runners)))
-    if scope.batch is not None:
-        in_batch = exists().where(
-            submissions.c.batch == scope.batch, submissions.c.job == jobs.c.id
-        )
-        conditions.append(in_batch.correlate(jobs))
-    return conditions
-
-
 def first_job(tx: Transaction, scope: Scope, tenant: str | ColumnElement[str]) -> Select[str]:
-    return (
-        select(jobs.c.id)
-        .where(jobs.c.tenant == tenant, *claimable(tx, scope))
-        .order_by(jobs.c.priority.desc(), jobs.c.id)
-        .limit(1)
+    """The job that a worker with this scope would take from this tenant now."""
+    ready = [jobs.c.available_at <= tx.now]
+    if scope.runners is not None:
+        ready.append(jobs.c.runner.in_(sorted(scope.runners)))
+    if scope.batch is None:
+        queue = select(jobs.c.id).where(jobs.c.tenant == tenant, has_status(Status.QUEUED), *ready)
+        return queue.order_by(jobs.c.priority.desc(), jobs.c.id).limit(1)
+    its_job = select(jobs.c.id).where(jobs.c.id == submissions.c.job, *ready)
+    queue = select(submissions.c.job).where(
+        submissions.c.tenant == tenant,
+        submissions.c.batch == scope.batch,
+        submissions.c.queued_priority.is_not(None),
+        its_job.correlate(submissions).scalar_subquery().is_not(None),
     )
+    return queue.order_by(submissions.c.queued_priority.desc(), submissions.c.job).limit(1)
 
 
 def eligible(tx: Transaction, scope: Scope) -> Select[str, float]:
@@ -54,7 +51,7 @@ def eligible(tx: Transaction, scope: Scope) -> Select[str, float]:
     )
     if scope.tenant is not None:
         query = query.where(tenants.c.name == scope.tenant)
-    return query.order_by(tenants.c.served, tenants.c.queued)
+    return query.order_by(tenants.c.served, tenants.c.last_claim_at)
 
 
 def catch_up(tx: Transaction, tenant: str) -> None:
@@ -66,8 +63,8 @@ def catch_up(tx: Transaction, tenant: str) -> None:
 def charge_claim(tx: Transaction, tenant: Row, seconds: float) -> None:
     clock = select(installation.c.fair_clock).scalar_subquery()
     start = case((tenants.c.served < clock, clock), else_=tenants.c.served)
-    served = start + seconds / tenant.weight
-    tx.execute(update(tenants).where(tenants.c.name == tenant.name).values(served=served))
+    turn = {"served": start + seconds / tenant.weight, "last_claim_at": tx.now}
+    tx.execute(update(tenants).where(tenants.c.name == tenant.name).values(turn))
     _advance_clock(tx, tenant.served)
 
 
@@ -75,6 +72,9 @@ def correct(tx: Transaction, tenant: Row, seconds: float) -> None:
     """Charge for more audio than was paid for, or give some back."""
     served = tenant.served + seconds / tenant.weight
     tx.execute(update(tenants).where(tenants.c.name == tenant.name), {"served": served})
+    if seconds < 0:
+        # Or a tenant that hands its job back would go ahead of the newcomer that it made way for.
+        catch_up(tx, tenant.name)
     # What nobody else was waiting for leaves no debt.
     next_up = tx.execute(eligible(tx, Scope()).limit(1)).first()
     _advance_clock(tx, min(served, next_up.served) if next_up else served)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import func, insert, update
 
+from earmark.domain.errors import InvalidRequest
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status
 from earmark.domain.options import Options
@@ -12,7 +13,16 @@ from earmark.store.database import Database, Transaction
 from earmark.store.jobs import read_job, require_batch
 from earmark.store.rows import Row
 from earmark.store.schema import batches, jobs, recordings, revisions, submissions
-from earmark.store.transitions import NO_ERROR, lock_job, lock_tenant, recount, requeue
+from earmark.store.transitions import (
+    NO_ERROR,
+    lock_job,
+    lock_tenant,
+    recount,
+    requeue,
+    update_batch_queues,
+)
+
+MAX_PRIORITY = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -22,11 +32,14 @@ class Intake:
     def open_batch(self, tenant: str) -> str:
         batch = new_id("bat")
         with self.database.write() as tx:
+            lock_tenant(tx, tenant)
             tx.execute(insert(batches), {"id": batch, "tenant": tenant, "created_at": tx.now})
         return batch
 
     def accept(self, recording: Recording, options: Options, details: Details) -> Accepted:
         """Add a submission for the recording's tenant, and its job unless that exists."""
+        if abs(details.priority) > MAX_PRIORITY:
+            raise InvalidRequest(f"A priority lies between -{MAX_PRIORITY} and {MAX_PRIORITY}.")
         with self.database.write() as tx:
             tenant = lock_tenant(tx, recording.tenant)
             if details.batch is not None:
@@ -66,6 +79,7 @@ def _submit(tx: Transaction, recording: Recording, options: Options, details: De
         "created_at": tx.now,
     }
     submission = tx.execute(insert(submissions).returning(submissions), row).one()
+    update_batch_queues(tx, job)
     return Accepted(rows.submission(submission), read_job(tx, recording.tenant, job))
 
 

@@ -24,6 +24,9 @@ from earmark.store.schema import (
     transcripts,
 )
 
+# Both databases limit the parameters of one statement.
+_IDS_PER_QUERY = 1000
+
 
 @dataclass(frozen=True)
 class Jobs:
@@ -34,9 +37,14 @@ class Jobs:
             return read_job(tx, tenant, job)
 
     def get_many(self, tenant: str, ids: Collection[str]) -> list[Job]:
-        query = rows.named_jobs.where(jobs.c.tenant == tenant, jobs.c.id.in_(ids))
+        wanted = sorted(set(ids))
+        found: list[Job] = []
         with self.database.read() as tx:
-            return [rows.job(row) for row in tx.execute(query)]
+            for start in range(0, len(wanted), _IDS_PER_QUERY):
+                some = jobs.c.id.in_(wanted[start : start + _IDS_PER_QUERY])
+                query = rows.named_jobs.where(jobs.c.tenant == tenant, some)
+                found.extend(map(rows.job, tx.execute(query)))
+        return found
 
     def status_of(self, tenant: str, sha256: str, options: Options) -> Status | None:
         """The status of the job that a submission of this content would join."""

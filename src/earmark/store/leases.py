@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, insert, select, update
+from sqlalchemy import ColumnElement, insert, select, update
 
 from earmark.domain.engine import Finished
 from earmark.domain.errors import LeaseLost
@@ -13,6 +13,7 @@ from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.domain.leases import Checkpoint, Lease
 from earmark.domain.transcript import Segment, Transcript
 from earmark.store import fairness
+from earmark.store.columns import storable
 from earmark.store.database import Database, Transaction
 from earmark.store.failures import count_failure
 from earmark.store.rows import Row
@@ -61,18 +62,17 @@ class Leases:
         return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
 
     def checkpoint(self, lease: Lease, part: Checkpoint) -> None:
-        """Keep the segments found since the last checkpoint."""
-        number = select(func.coalesce(func.max(checkpoints.c.number), 0) + 1)
-        row = {
-            "job": lease.job,
-            "number": number.where(checkpoints.c.job == lease.job).scalar_subquery(),
-            "seconds": part.seconds,
-            "segments": [segment.to_json() for segment in part.segments],
-            "state": part.state,
-        }
+        """Keep the segments found since the last checkpoint. Safe to call again with the same."""
+        segments = storable([segment.to_json() for segment in part.segments])
+        row = {"job": lease.job, "seconds": part.seconds, "segments": segments, "state": part.state}
+        earlier = select(checkpoints).where(checkpoints.c.job == lease.job)
         with self.database.write() as tx:
             tenant, job = _hold(tx, lease)
-            tx.execute(insert(checkpoints).values(row))
+            last = tx.execute(earlier.order_by(checkpoints.c.number.desc()).limit(1)).first()
+            # A connection can fail after its commit, and then the worker sends the part again.
+            if last and segments and last.segments == segments:
+                return
+            tx.execute(insert(checkpoints), row | {"number": last.number + 1 if last else 1})
             charged = max(job.seconds_charged, part.seconds)
             values = {
                 "seconds_done": part.seconds,

@@ -40,9 +40,10 @@ class Ledger:
             func.count() - func.count(ledger.c.billable_seconds),
         ).where(ledger.c.tenant == tenant, *_within(ledger.c.occurred_at, period))
         with self.database.read() as tx:
-            files, size, sent_seconds = tx.execute(accepted).one()
-            done, done_seconds = tx.execute(completed).one()
+            # Last stage first, so that work in flight never looks billed but not completed.
             billed_seconds, unreported = tx.execute(billable).one()
+            done, done_seconds = tx.execute(completed).one()
+            files, size, sent_seconds = tx.execute(accepted).one()
         return Usage(
             AcceptedUsage(files, int(size or 0), sent_seconds or 0.0),
             CompletedUsage(done, done_seconds or 0.0),

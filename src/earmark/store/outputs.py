@@ -30,11 +30,14 @@ class Outputs:
         return Owner(row.job, row.source) if row else None
 
     def assign(self, paths: Iterable[Path], owner: Owner) -> None:
+        # Sorted, so that two writers lock the rows in the same order.
+        digests = sorted(map(_digest, paths))
         with self.database.write() as tx:
             upsert = tx.insert(outputs).on_conflict_do_update(
                 index_elements=["path_digest"], set_=vars(owner)
             )
-            tx.execute(upsert, [{"path_digest": _digest(path), **vars(owner)} for path in paths])
+            for digest in digests:
+                tx.execute(upsert, {"path_digest": digest, **vars(owner)})
 
 
 def _digest(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The tables. A test holds the migrations to exactly this."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -13,12 +14,11 @@ from sqlalchemy import (
     Integer,
     MetaData,
     Table,
-    Text,
     UniqueConstraint,
     text,
 )
 
-from earmark.store.columns import Document, Moment, Seconds
+from earmark.store.columns import CleanText, Document, Moment, Seconds
 
 metadata = MetaData(
     naming_convention={
@@ -34,15 +34,15 @@ def _required(name: str, *definition: Any, **options: Any) -> Column[Any]:
 
 
 def _tenant(**options: Any) -> Column[Any]:
-    return _required("tenant", Text, ForeignKey("tenants.name"), **options)
+    return _required("tenant", CleanText, ForeignKey("tenants.name"), **options)
 
 
 def _job(**options: Any) -> Column[Any]:
-    return _required("job", Text, ForeignKey("jobs.id"), **options)
+    return _required("job", CleanText, ForeignKey("jobs.id"), **options)
 
 
 def _error() -> list[Column[Any]]:
-    return [Column(f"error_{part}", Text) for part in ("code", "class", "message")]
+    return [Column(f"error_{part}", CleanText) for part in ("code", "class", "message")]
 
 
 def _partial_index(name: str, *columns: str, where: str) -> Index:
@@ -53,35 +53,36 @@ installation = Table(
     "installation",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("default_model", Text),
+    Column("default_model", CleanText),
     _required("fair_clock", Double),
 )
 
 tenants = Table(
     "tenants",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", CleanText, primary_key=True),
     _required("weight", Double, default=1.0),
     Column("max_running", Integer),
     _required("suspended", Boolean, default=False),
     _required("served", Double, default=0.0),
+    _required("last_claim_at", Moment, default=datetime.fromtimestamp(0, UTC)),
     # Counts of the tenant's jobs, so that a claim never has to count a long queue.
     _required("queued", Integer, default=0),
     _required("running", Integer, default=0),
     _required("created_at", Moment),
-    _partial_index("tenants_waiting", "served", "queued", where="queued > 0"),
+    _partial_index("tenants_waiting", "served", "last_claim_at", where="queued > 0"),
 )
 
 recordings = Table(
     "recordings",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", CleanText, primary_key=True),
     _tenant(),
-    _required("sha256", Text),
+    _required("sha256", CleanText),
     _required("bytes", BigInteger),
     _required("estimated_seconds", Seconds),
-    Column("storage_key", Text),
-    Column("link", Text),
+    Column("storage_key", CleanText),
+    Column("link", CleanText),
     _required("created_at", Moment),
     UniqueConstraint("tenant", "sha256"),
 )
@@ -90,7 +91,7 @@ revisions = Table(
     "revisions",
     metadata,
     _tenant(primary_key=True),
-    Column("id", Text, primary_key=True),
+    Column("id", CleanText, primary_key=True),
     _required("options", Document),
     _required("created_at", Moment),
 )
@@ -98,7 +99,7 @@ revisions = Table(
 batches = Table(
     "batches",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", CleanText, primary_key=True),
     _tenant(),
     _required("created_at", Moment),
 )
@@ -106,25 +107,25 @@ batches = Table(
 jobs = Table(
     "jobs",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", CleanText, primary_key=True),
     _tenant(),
     # Nullable so that a job can outlive its content as a tombstone, outside the unique key.
-    Column("recording", Text, ForeignKey("recordings.id")),
-    Column("sha256", Text),
-    _required("profile", Text),
-    _required("runner", Text),
-    _required("status", Text),
+    Column("recording", CleanText, ForeignKey("recordings.id")),
+    Column("sha256", CleanText),
+    _required("profile", CleanText),
+    _required("runner", CleanText),
+    _required("status", CleanText),
     _required("priority", Integer),
     _required("available_at", Moment),
     _required("attempts", Integer, default=0),
     _required("failures", Integer, default=0),
-    Column("lease_token", Text),
+    Column("lease_token", CleanText),
     Column("lease_expires_at", Moment),
     _required("estimated_seconds", Seconds),
     _required("seconds_done", Seconds, default=0.0),
     _required("seconds_saved", Seconds, default=0.0),
     _required("seconds_charged", Seconds, default=0.0),
-    Column("language", Text),
+    Column("language", CleanText),
     Column("duration", Seconds),
     *_error(),
     Column("error_at", Moment),
@@ -150,16 +151,18 @@ Index(
 submissions = Table(
     "submissions",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", CleanText, primary_key=True),
     _tenant(),
     _job(),
-    Column("batch", Text, ForeignKey("batches.id")),
+    Column("batch", CleanText, ForeignKey("batches.id")),
     _required("duplicate", Boolean),
-    _required("name", Text),
-    Column("external_id", Text),
+    _required("name", CleanText),
+    Column("external_id", CleanText),
     _required("metadata", Document),
     _required("speakers", Document),
     _required("priority", Integer),
+    # The job's priority while it is queued, so that a batch has a queue of its own to claim from.
+    Column("queued_priority", Integer),
     _required("bytes", BigInteger),
     _required("estimated_seconds", Seconds),
     _required("recorded_at", Moment),
@@ -168,18 +171,27 @@ submissions = Table(
     Index("submissions_by_batch", "batch", "job"),
     Index("submissions_by_time", "tenant", "created_at"),
 )
+Index(
+    "submissions_queued",
+    submissions.c.tenant,
+    submissions.c.batch,
+    submissions.c.queued_priority.desc(),
+    submissions.c.job,
+    sqlite_where=text("queued_priority IS NOT NULL"),
+    postgresql_where=text("queued_priority IS NOT NULL"),
+)
 
 attempts = Table(
     "attempts",
     metadata,
     _job(primary_key=True),
     Column("number", Integer, primary_key=True),
-    _required("worker", Text),
-    _required("lease_token", Text),
+    _required("worker", CleanText),
+    _required("lease_token", CleanText),
     _required("started_at", Moment),
     _required("resumed_at_second", Seconds),
     Column("ended_at", Moment),
-    Column("outcome", Text),
+    Column("outcome", CleanText),
     *_error(),
     Column("runtime", Document),
     Column("reported_seconds", Seconds),
@@ -207,10 +219,10 @@ transcripts = Table(
 events = Table(
     "events",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", CleanText, primary_key=True),
     _tenant(),
     _job(),
-    _required("type", Text),
+    _required("type", CleanText),
     _required("payload", Document),
     _required("created_at", Moment),
     Column("published_at", Moment),
@@ -221,11 +233,11 @@ events = Table(
 ledger = Table(
     "ledger",
     metadata,
-    Column("usage_event", Text, ForeignKey("events.id"), primary_key=True),
+    Column("usage_event", CleanText, ForeignKey("events.id"), primary_key=True),
     _tenant(),
     _job(unique=True),
     _required("attempt", Integer),
-    _required("profile", Text),
+    _required("profile", CleanText),
     _required("duration", Seconds),
     Column("billable_seconds", Seconds),
     _required("occurred_at", Moment),
@@ -236,7 +248,7 @@ ledger = Table(
 outputs = Table(
     "outputs",
     metadata,
-    Column("path_digest", Text, primary_key=True),
+    Column("path_digest", CleanText, primary_key=True),
     _job(),
-    _required("source", Text),
+    _required("source", CleanText),
 )

@@ -5,7 +5,7 @@ from typing import TypedDict, Unpack
 
 from sqlalchemy import select, update
 
-from earmark.domain.errors import NotFound
+from earmark.domain.errors import InvalidRequest, NotFound
 from earmark.domain.tenants import Tenant, checked_name
 from earmark.store import rows
 from earmark.store.database import Database
@@ -41,6 +41,11 @@ class Tenants:
             return [rows.build(Tenant, row) for row in found]
 
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
+        # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
+        if not 0.001 <= changes.get("weight", 1) <= 1000:
+            raise InvalidRequest("A tenant's weight lies between 0.001 and 1000.")
+        if not 0 <= (changes.get("max_running") or 0) <= 1_000_000:
+            raise InvalidRequest("A tenant's limit on running jobs lies between 0 and 1,000,000.")
         with self.database.write() as tx:
             lock_tenant(tx, name)
             if changes:

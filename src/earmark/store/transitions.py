@@ -7,7 +7,7 @@ one tenant, its jobs, the fair clock. A job's status changes only under its tena
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, literal_column, select, update
+from sqlalchemy import ColumnElement, case, delete, insert, literal_column, select, update
 
 from earmark.domain.errors import NotFound
 from earmark.domain.ids import new_id
@@ -15,7 +15,7 @@ from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.store import rows
 from earmark.store.database import Transaction
 from earmark.store.rows import Row
-from earmark.store.schema import attempts, checkpoints, events, jobs, tenants
+from earmark.store.schema import attempts, checkpoints, events, jobs, submissions, tenants
 
 NO_ERROR: dict[str, Any] = rows.error_columns(None) | {"error_at": None}
 
@@ -47,6 +47,14 @@ def move(tx: Transaction, job: Row, to: Status, **values: Any) -> None:
     queued = (to == Status.QUEUED) - (job.status == Status.QUEUED)
     running = (to == Status.RUNNING) - (job.status == Status.RUNNING)
     recount(tx, job.tenant, queued=queued, running=running)
+    if queued:
+        update_batch_queues(tx, job.id)
+
+
+def update_batch_queues(tx: Transaction, job: str) -> None:
+    priority = select(case((has_status(Status.QUEUED), jobs.c.priority))).where(jobs.c.id == job)
+    theirs = update(submissions).where(submissions.c.job == job)
+    tx.execute(theirs.values(queued_priority=priority.scalar_subquery()))
 
 
 def recount(tx: Transaction, tenant: str, *, queued: int, running: int = 0) -> None:

@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("max_running", sa.Integer()),
         sa.Column("suspended", sa.Boolean(), nullable=False),
         sa.Column("served", sa.Double(), nullable=False),
+        sa.Column("last_claim_at", MOMENT, nullable=False),
         sa.Column("queued", sa.Integer(), nullable=False),
         sa.Column("running", sa.Integer(), nullable=False),
         sa.Column("created_at", MOMENT, nullable=False),
@@ -35,7 +36,7 @@ def upgrade() -> None:
     op.create_index(
         "tenants_waiting",
         "tenants",
-        ["served", "queued"],
+        ["served", "last_claim_at"],
         sqlite_where=sa.text("queued > 0"),
         postgresql_where=sa.text("queued > 0"),
     )
@@ -193,6 +194,7 @@ def upgrade() -> None:
         sa.Column("metadata", DOCUMENT, nullable=False),
         sa.Column("speakers", DOCUMENT, nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("queued_priority", sa.Integer()),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.Column("estimated_seconds", MILLISECONDS, nullable=False),
         sa.Column("recorded_at", MOMENT, nullable=False),
@@ -205,6 +207,13 @@ def upgrade() -> None:
     op.create_index("submissions_by_batch", "submissions", ["batch", "job"])
     op.create_index("submissions_by_job", "submissions", ["job", "id"])
     op.create_index("submissions_by_time", "submissions", ["tenant", "created_at"])
+    op.create_index(
+        "submissions_queued",
+        "submissions",
+        ["tenant", "batch", sa.literal_column("queued_priority DESC"), "job"],
+        sqlite_where=sa.text("queued_priority IS NOT NULL"),
+        postgresql_where=sa.text("queued_priority IS NOT NULL"),
+    )
     op.create_table(
         "transcripts",
         sa.Column("job", sa.Text(), nullable=False),
