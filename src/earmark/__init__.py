@@ -1,1 +1,44 @@
-"""Self-hosted batch transcription for recorded calls."""
+"""Self-hosted batch transcription for recorded calls.
+
+The names in `__all__` are the public Python API. Every module below this one is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from earmark.domain.errors import EarmarkError
+from earmark.domain.transcript import Notice, Segment, Transcript, Word
+
+if TYPE_CHECKING:
+    from earmark.local.results import Observer, Problem, Result
+    from earmark.local.run import transcribe
+    from earmark.settings import Settings
+
+__all__ = [
+    "EarmarkError",
+    "Notice",
+    "Observer",
+    "Problem",
+    "Result",
+    "Segment",
+    "Settings",
+    "Transcript",
+    "Word",
+    "transcribe",
+]
+
+# Imported on first use, so that `earmark --help` and inference processes start quickly.
+_LAZY = {
+    "Observer": "earmark.local.results",
+    "Problem": "earmark.local.results",
+    "Result": "earmark.local.results",
+    "Settings": "earmark.settings",
+    "transcribe": "earmark.local.run",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY[name]), name)

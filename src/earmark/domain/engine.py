@@ -54,6 +54,10 @@ Step = Loaded | Progress | Finished
 
 
 class Engine(Protocol):
+    def load(self, model: str) -> None:
+        """Get ready for tasks with this model, before the first one comes."""
+        ...
+
     def transcribe(self, task: Task) -> Iterator[Step]:
         """Yield `Loaded`, then `Progress` every few seconds of work, then `Finished`.
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 ChannelMode = Literal["auto", "mix", "split"]
@@ -30,7 +30,7 @@ class Options:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"glossary": tuple(stored.get("glossary", ()))})
+        return replace(cls(**stored), glossary=tuple(stored.get("glossary", ())))
 
     @property
     def digest(self) -> str:

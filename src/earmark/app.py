@@ -1,0 +1,110 @@
+"""The one place that wires the parts together."""
+
+from collections.abc import Callable
+from typing import Self
+
+from earmark.broker import LocalWakeups
+from earmark.domain.disks import writing_to
+from earmark.domain.leases import Scope
+from earmark.domain.options import Options
+from earmark.domain.tenants import LOCAL_TENANT
+from earmark.jobs.recordings import Recordings
+from earmark.settings import Settings
+from earmark.speech import hardware, models
+from earmark.storage import FolderStorage, open_storage
+from earmark.store import Store
+from earmark.worker.context import Context
+from earmark.worker.cores import Cores
+from earmark.worker.inference import InferenceProcess
+from earmark.worker.messages import EngineSpec
+from earmark.worker.pool import Pool, log_trouble
+from earmark.worker.presence import Presence
+
+WHISPER = "earmark.speech.whisper:WhisperEngine"
+_WORKER_OVERHEAD_BYTES = 600_000_000
+
+
+class App:
+    """`engine` stands in for Whisper, in tests and benchmarks."""
+
+    def __init__(self, settings: Settings, engine: EngineSpec | None = None) -> None:
+        self.settings, self._engine = settings, engine
+        with writing_to(f"earmark's home ({settings.home})"):
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            storage = (
+                open_storage(settings.storage_url)
+                if settings.storage_url
+                else FolderStorage(settings.home / "recordings")
+            )
+            self.store = Store(settings.database_url or settings.home / "earmark.db")
+        self.recordings = Recordings(storage, settings.limits)
+        self.wakeups = LocalWakeups()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.store.database.file is not None
+
+    def require_tenant(self, name: str) -> None:
+        if name != LOCAL_TENANT:  # The built-in tenant exists before its first job.
+            self.store.tenants.get(name)
+
+    def model_name(self, asked: str | None = None, *, settle: bool = True) -> str:
+        """The model to use. Unless `settle` is off, a default chosen now is kept for good."""
+        if name := asked or self.settings.model:
+            return models.canonical_name(name)
+        choose = models.default_model if self.settings.device != "cpu" else lambda: "small"
+        if settle:
+            return self.store.installation.default_model(choose)
+        return self.store.installation.stored_default_model() or choose()
+
+    def what_runs_here(self) -> Scope:
+        """Asked before each claim, so that a model pulled meanwhile is put to use."""
+        if self._engine:
+            return Scope()
+        names = {model.name for model in models.installed(self.settings.models)}
+        if self.settings.model:  # A folder that needs no converting is in no list.
+            names.add(self.model_name())
+        return Scope(runners=frozenset(Options(name).runner for name in names))
+
+    def inference(self, warm_model: str | None = None) -> InferenceProcess:
+        arguments = {"models_dir": self.settings.models, "device": self.settings.device}
+        engine = self._engine or EngineSpec(WHISPER, arguments, warm_model)
+        return InferenceProcess(engine, self.settings.stall_seconds)
+
+    def prepare_model(self, name: str, on_progress: models.OnProgress | None = None) -> int:
+        """Have the model on this machine, and return how many workers the machine should run."""
+        if self._engine:
+            return hardware.usable_cores()
+        model = models.pull(name, self.settings.models, on_progress)
+        if self.settings.device != "cpu" and hardware.has_cuda():
+            return 1
+        fit = int(0.8 * hardware.usable_memory()) // (_WORKER_OVERHEAD_BYTES + model.bytes)
+        return max(1, min(hardware.usable_cores(), fit))
+
+    def pool(
+        self,
+        role: str,
+        workers: int,
+        scope: Callable[[], Scope],
+        warm_model: str | None = None,
+        on_settled: Callable[[str], None] = lambda job: None,
+        on_trouble: Callable[[Exception], None] = log_trouble,
+    ) -> Pool:
+        settings = self.settings
+        context = Context(
+            store=self.store,
+            recordings=self.recordings,
+            cores=Cores(hardware.usable_cores(), max(1, workers)),
+            scope=scope,
+            lease_time=settings.lease_time,
+            max_running=settings.max_running,
+        )
+        inferences = [self.inference(warm_model) for _ in range(workers)]
+        presence = Presence(settings.home / "processes", role)
+        return Pool(context, presence, self.wakeups, inferences, on_settled, on_trouble)

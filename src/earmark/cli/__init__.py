@@ -1,0 +1,58 @@
+"""The commands: parse, call, print. Each imports what it needs when it runs, to start quickly."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from earmark.cli import doctor, evaluate, jobs, models, transcribe, usage, worker
+from earmark.cli.common import say
+from earmark.domain.errors import EarmarkError, InvalidRequest, ModelUnavailable
+
+app = typer.Typer(
+    name="earmark", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+app.command()(transcribe.transcribe)
+app.command()(worker.worker)
+app.command()(usage.usage)
+app.command()(usage.audit)
+app.command()(doctor.doctor)
+app.command("eval")(evaluate.evaluate)
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(models.app, name="models")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"earmark {version('earmark')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Batch transcription for recorded calls, on a durable queue with a usage ledger."""
+
+
+def main() -> None:
+    _stop_on_signals()
+    try:
+        app(prog_name="earmark")
+    except EarmarkError as error:
+        say(f"earmark: {error.message}", style="red")
+        sys.exit(2 if isinstance(error, InvalidRequest | ModelUnavailable) else 1)
+
+
+def _stop_on_signals() -> None:
+    """Make a service manager's stop and a closed terminal as orderly as Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)

@@ -1,0 +1,101 @@
+"""`earmark jobs`"""
+
+from typing import Annotated
+
+import typer
+
+from earmark.cli.common import (
+    JsonOption,
+    TenantOption,
+    clock_time,
+    moment,
+    open_app,
+    say,
+    show,
+    show_json,
+    show_table,
+)
+from earmark.cli.story import facts, history
+from earmark.domain.jobs import Job, Status
+from earmark.domain.tenants import LOCAL_TENANT
+
+app = typer.Typer(no_args_is_help=True, help="List, inspect, cancel and replay jobs.")
+
+JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="A job's id.")]
+
+
+@app.command("list")
+def list_jobs(
+    status: Annotated[
+        Status | None, typer.Option(case_sensitive=False, help="Only jobs with this status.")
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="At most this many.")] = 200,
+    tenant: TenantOption = LOCAL_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """List jobs, newest first."""
+    with open_app() as earmark:
+        earmark.require_tenant(tenant)
+        jobs = earmark.store.jobs.page(tenant, status=status, limit=limit + 1)
+    if as_json:
+        for job in jobs[:limit]:
+            show_json(_as_json(job))
+    elif jobs:
+        headers = ("Job", "Status", "Length", "Tries", "Name")
+        show_table(headers, map(_row, jobs[:limit]))
+    else:
+        show("No jobs.")
+    if len(jobs) > limit:
+        say(f"These are the newest {limit}. Raise --limit to see more.")
+
+
+@app.command("show")
+def show_job(
+    job: JobArgument, tenant: TenantOption = LOCAL_TENANT, as_json: JsonOption = False
+) -> None:
+    """Tell a job's whole story: submissions, attempts, events and its ledger entry."""
+    with open_app() as earmark:
+        story = earmark.store.jobs.story(tenant, job)
+    if as_json:
+        show_json(vars(story) | _as_json(story.job) | {"job": job, "attempts": story.attempts})
+        return
+    show_table(("", ""), facts(story))
+    show()
+    show_table(("When", "What"), ((moment(when), what) for when, what in history(story)))
+
+
+@app.command()
+def cancel(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
+    """Cancel a queued or running job. Submitting its file again queues it again."""
+    with open_app() as earmark:
+        earmark.store.control.cancel(tenant, job)
+    show(f"Cancelled {job}.")
+
+
+@app.command()
+def replay(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
+    """Check a failed job's recording again, and queue the job."""
+    from earmark.jobs.replay import replay
+
+    with open_app() as earmark:
+        replay(earmark.store, earmark.recordings, tenant, job)
+    show(f"Queued {job}. A worker, or the next `earmark transcribe` of its file, will run it.")
+
+
+def _as_json(job: Job) -> dict[str, object]:
+    return vars(job) | {"progress": job.progress}
+
+
+def _state(job: Job) -> str:
+    return f"{job.status} {job.progress:.0%}" if job.status is Status.RUNNING else job.status
+
+
+def _row(job: Job) -> tuple[object, ...]:
+    name = f"{job.name} ({job.error.code})" if job.error else job.name
+    return (
+        job.id,
+        _state(job),
+        clock_time(job.duration or job.estimated_seconds),
+        job.attempts,
+        name,
+    )

@@ -1,0 +1,54 @@
+"""`earmark models`"""
+
+from typing import Annotated
+
+import typer
+
+from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
+
+app = typer.Typer(no_args_is_help=True, help="List and download speech models.")
+
+
+@app.command("list")
+def list_models(as_json: JsonOption = False) -> None:
+    """List the models on this machine, and the short names of others."""
+    from rich.filesize import decimal
+
+    from earmark.settings import Settings
+    from earmark.speech import models
+
+    folder = Settings().models
+    present = {model.name: model for model in models.installed(folder)}
+    if as_json:
+        for model in present.values():
+            show_json(model)
+        return
+    rows = [
+        (name, "ready", decimal(present[name].bytes), present[name].commit[:12])
+        if name in present
+        else (name, "not pulled", None, None)
+        for name in {**models.REPOSITORIES, **present}
+    ]
+    show_table(("Model", "State", "Size", "Commit"), rows)
+    show(f"Models are kept in {folder}.")
+
+
+@app.command()
+def pull(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="Short names, repositories or folders."),
+    ] = None,
+) -> None:
+    """Download and convert models (or the default one), so that they run offline."""
+    from earmark.cli.progress import RunDisplay
+    from earmark.settings import Settings
+    from earmark.speech import models
+
+    if not names:
+        with open_app() as earmark:
+            names = [earmark.model_name()]
+    for name in names:
+        with RunDisplay() as display:
+            model = models.pull(models.canonical_name(name), Settings().models, display.pulling)
+        show(f"{model.name} is ready in {model.path}")

@@ -1,0 +1,20 @@
+"""Say plainly when a write has failed."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from earmark.domain.errors import DiskFull, Unavailable
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def writing_to(place: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            message = f"The disk that holds {place} is full. Free some space and run again."
+            raise DiskFull(message) from error
+        raise Unavailable(f"Cannot write to {place}: {error.strerror}.") from error

@@ -1,0 +1,56 @@
+"""From what people type to options, so that two spellings of one wish make one job."""
+
+from collections.abc import Iterable
+from typing import cast, get_args
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.options import ChannelMode, Options
+from earmark.speech.languages import language_code
+
+MAX_GLOSSARY_CHARACTERS = 2000
+MAX_SPEAKERS = 64
+MAX_SPEAKER_CHARACTERS = 64
+
+
+def resolve_options(
+    model: str,
+    *,
+    language: str | None = None,
+    channels: str = "auto",
+    glossary: Iterable[str] = (),
+    words: bool = False,
+    revision: int = 1,
+) -> Options:
+    mode = channels.strip().lower()
+    if mode not in get_args(ChannelMode):
+        raise InvalidRequest("Channels must be auto, mix or split.")
+    terms = tuple(dict.fromkeys(filter(None, map(_one_line, glossary))))
+    if sum(map(len, terms)) > MAX_GLOSSARY_CHARACTERS:
+        raise InvalidRequest(f"A glossary holds at most {MAX_GLOSSARY_CHARACTERS} characters.")
+    if revision < 1:
+        raise InvalidRequest("Revisions are numbered from 1.")
+    wanted = (language or "").strip()
+    code = None if wanted.lower() in ("", "auto") else language_code(wanted)
+    if model.endswith(".en") and code not in (None, "en"):
+        raise InvalidRequest(f"The model {model} knows only English.")
+    return Options(
+        model=model,
+        language=code,
+        channels=cast(ChannelMode, mode),
+        glossary=terms,
+        words=words,
+        revision=revision,
+    )
+
+
+def resolve_speakers(names: Iterable[str]) -> tuple[str, ...]:
+    speakers = tuple(map(_one_line, names))
+    if len(speakers) > MAX_SPEAKERS:
+        raise InvalidRequest(f"Name at most {MAX_SPEAKERS} speakers.")
+    if not all(0 < len(name) <= MAX_SPEAKER_CHARACTERS for name in speakers):
+        raise InvalidRequest(f"A speaker's name has 1 to {MAX_SPEAKER_CHARACTERS} characters.")
+    return speakers
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,1 @@
+"""Transcribing files of this machine: what `earmark transcribe` and the Python API do."""

@@ -1,0 +1,104 @@
+"""Whether this machine is ready to transcribe. Downloads nothing."""
+
+import shutil
+import tempfile
+import wave
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from earmark.app import App
+from earmark.domain.engine import Loaded, Task
+from earmark.domain.errors import EarmarkError
+from earmark.domain.options import Options
+from earmark.settings import Settings
+from earmark.speech import hardware, models
+from earmark.worker.messages import Raised
+
+Verdict = Literal["ok", "note", "fail"]
+_LOW_DISK_BYTES = 1e9
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    verdict: Verdict
+    detail: str
+
+
+def check_up() -> list[Finding]:
+    try:
+        app = App(Settings())
+    except EarmarkError as error:
+        return [Finding("Set-up", "fail", error.message)]
+    checks: dict[str, Callable[[App], tuple[Verdict, str]]] = {
+        "Home": _home,
+        "Database": _database,
+        "Decoders": _decoders,
+        "Machine": _machine,
+        "Model": _model,
+    }
+    findings = []
+    with app:
+        for subject, check in checks.items():
+            try:
+                findings.append(Finding(subject, *check(app)))
+            except (EarmarkError, OSError, ImportError) as error:
+                findings.append(Finding(subject, "fail", str(error)))
+    return findings
+
+
+def _home(app: App) -> tuple[Verdict, str]:
+    home = app.settings.home
+    tempfile.TemporaryFile(dir=home).close()
+    free = shutil.disk_usage(home).free
+    return "ok" if free > _LOW_DISK_BYTES else "note", f"{home}, {free / 1e9:.1f} GB free"
+
+
+def _database(app: App) -> tuple[Verdict, str]:
+    tenants = app.store.tenants.all()
+    queued, running = sum(t.queued for t in tenants), sum(t.running for t in tenants)
+    kind = "SQLite" if app.is_embedded else "PostgreSQL"
+    return "ok", f"{kind}, {queued} jobs queued, {running} running"
+
+
+def _decoders(app: App) -> tuple[Verdict, str]:
+    import av
+
+    return "ok", f"FFmpeg {av.ffmpeg_version_info} in PyAV {version('av')}"
+
+
+def _machine(app: App) -> tuple[Verdict, str]:
+    gpu = "a CUDA device" if hardware.has_cuda() else "no CUDA device"
+    memory = hardware.usable_memory() / 1e9
+    return "ok", f"{hardware.usable_cores()} usable cores, {memory:.1f} GB of memory, {gpu}"
+
+
+def _model(app: App) -> tuple[Verdict, str]:
+    name = app.model_name(settle=False)
+    if models.locate(name, app.settings.models) is None:
+        return "note", f"{name} is not here yet. The first run or `earmark models pull` fetches it."
+    inference = app.inference()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            inference.prepare(threads=1)
+            inference.begin(Task("doctor", _silence(Path(folder, "silence.wav")), Options(name)))
+            step = inference.receive(pulse=lambda: None)
+        finally:
+            inference.close()
+    if isinstance(step, Raised):
+        return (
+            "fail",
+            f"{name}: {step.trace.strip().rpartition(chr(10))[2] or step.failure.message}",
+        )
+    assert isinstance(step, Loaded)
+    return "ok", f"{name} loads on {step.runtime['device']} in {step.runtime['precision']}"
+
+
+def _silence(path: Path) -> Path:
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes(bytes(32_000))
+    return path

@@ -1,0 +1,71 @@
+"""Following the jobs that a run waits for."""
+
+import time
+from queue import Empty, SimpleQueue
+
+from earmark.domain.jobs import Job
+from earmark.store import Store
+
+_IDS_A_QUERY = 500
+_MIN_SWEEP_SECONDS = 1.0
+_SWEEP_SHARE_OF_TIME = 0.005
+
+
+class Watch:
+    """This process's workers report at once; what other processes do is found by asking."""
+
+    def __init__(self, store: Store, tenant: str) -> None:
+        self._store, self._tenant = store, tenant
+        self._news: SimpleQueue[str | Exception] = SimpleQueue()
+        self._waiting: dict[str, Job] = {}
+        self._next_sweep = 0.0
+        self.seconds_done = self.seconds_total = 0.0
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def add(self, job: Job) -> None:
+        if job.id not in self._waiting:
+            self._waiting[job.id] = job
+            self.seconds_total += job.estimated_seconds - _seconds_done(job)
+
+    def tell(self, news: str | Exception) -> None:
+        """From any thread: a job whose attempt has settled, or an error that ends the run."""
+        self._news.put(news)
+
+    def ended(self, timeout: float) -> list[Job]:
+        """The jobs that have come to an end, waiting up to `timeout` for news."""
+        ids = self._read_news(timeout)
+        started = time.monotonic()
+        if sweep := started >= self._next_sweep:
+            ids = list(self._waiting)
+        fresh = [
+            job
+            for start in range(0, len(ids), _IDS_A_QUERY)
+            for job in self._store.jobs.get_many(self._tenant, ids[start : start + _IDS_A_QUERY])
+        ]
+        if sweep:
+            cost = time.monotonic() - started
+            self._next_sweep = started + max(_MIN_SWEEP_SECONDS, cost / _SWEEP_SHARE_OF_TIME)
+        for job in fresh:
+            self.seconds_done += _seconds_done(job) - _seconds_done(self._waiting.pop(job.id))
+            if not job.status.is_final:
+                self._waiting[job.id] = job
+        return [job for job in fresh if job.status.is_final]
+
+    def _read_news(self, timeout: float) -> list[str]:
+        ids: set[str] = set()
+        while True:
+            try:
+                news = self._news.get(timeout=0 if ids else timeout)
+            except Empty:
+                return [job for job in ids if job in self._waiting]
+            if isinstance(news, Exception):
+                raise news
+            ids.add(news)
+
+
+def _seconds_done(job: Job) -> float:
+    if job.status.is_final:
+        return job.estimated_seconds
+    return min(job.seconds_done, job.estimated_seconds)

@@ -1,0 +1,50 @@
+"""Settings. Each comes from the variable of its name: `home` from EARMARK_HOME."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import AfterValidator, ByteSize, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.options import FileLimits
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="EARMARK_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("earmark"))
+    models: Folder = Field(
+        default_factory=lambda: platformdirs.user_cache_path("earmark") / "models"
+    )
+    model: str | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    database_url: str | None = Field(default=None, repr=False)
+    storage_url: str | None = Field(default=None, repr=False)
+    lease_seconds: float = Field(default=30, ge=1, le=86_400)
+    stall_seconds: float = Field(default=900, gt=0)
+    max_running: int | None = Field(default=None, ge=1)
+    max_file_size: ByteSize = Field(default=ByteSize(FileLimits.max_bytes), gt=0)
+    max_file_hours: float = Field(default=FileLimits.max_seconds / 3600, gt=0)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0]).upper()
+            raise InvalidRequest(f"EARMARK_{name}: {problem['msg']}.") from None
+
+    @property
+    def limits(self) -> FileLimits:
+        return FileLimits(int(self.max_file_size), self.max_file_hours * 3600)
+
+    @property
+    def lease_time(self) -> timedelta:
+        return timedelta(seconds=self.lease_seconds)

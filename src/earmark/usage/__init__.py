@@ -1,0 +1,1 @@
+"""Usage: what was accepted, completed and can be billed."""

@@ -1,0 +1,33 @@
+"""Billing periods, which are always UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.usage import Period
+
+
+def month_of(moment: datetime) -> Period:
+    moment = moment.astimezone(UTC)
+    start = datetime(moment.year, moment.month, 1, tzinfo=UTC)
+    return Period(start, (start + timedelta(days=32)).replace(day=1))
+
+
+def parse_period(text: str) -> Period:
+    """A year (2026), a month (2026-03) or a day (2026-03-14)."""
+    try:
+        if not re.fullmatch(r"\d{4}([-/.]\d\d?){0,2}", text.strip()):
+            raise ValueError
+        match [int(part) for part in re.split(r"[-/.]", text)]:
+            case [year, month, day]:
+                start = datetime(year, month, day, tzinfo=UTC)
+                return Period(start, start + timedelta(days=1))
+            case [year, month]:
+                return month_of(datetime(year, month, 1, tzinfo=UTC))
+            case [year, *_]:
+                start = datetime(year, 1, 1, tzinfo=UTC)
+                return Period(start, start.replace(year=year + 1))
+        raise ValueError
+    except (ValueError, OverflowError):
+        message = "A period is a year (2026), a month (2026-03) or a day (2026-03-14)."
+        raise InvalidRequest(message) from None

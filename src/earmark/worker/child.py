@@ -1,0 +1,66 @@
+"""The inference process. It takes one step of a task for each message from its worker."""
+
+import os
+import pickle
+import pkgutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from queue import SimpleQueue
+from typing import Any
+
+from earmark.domain.engine import Engine, Step, Task
+from earmark.worker.messages import Raised
+
+
+def main() -> None:
+    # A service manager signals every process at once. The worker alone decides when this one ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+
+    spec, threads = inbox.get()
+
+    @cache
+    def engine() -> Engine:
+        made: Engine = pkgutil.resolve_name(spec.factory)(threads=threads, **spec.arguments)
+        return made
+
+    if spec.warm_model:
+        with suppress(Exception):  # The first task meets the same error, and reports it.
+            engine().load(spec.warm_model)
+
+    steps: Iterator[Step] = iter(())
+    while True:
+        message = inbox.get()
+        reply: Step | Raised
+        try:
+            if isinstance(message, Task):
+                steps = engine().transcribe(message)
+            reply = next(steps)
+        except Exception as error:
+            reply = Raised.by(error)
+        try:
+            replies.write(pickle.dumps(reply))
+            replies.flush()
+        except OSError:
+            os._exit(0)
+
+
+def _listen(inbox: SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            inbox.put(pickle.load(sys.stdin.buffer))
+    finally:
+        # The pipe closes however the worker ends, so this process never outlives it.
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""What the workers of one process have in common."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from earmark.domain.leases import Scope
+from earmark.jobs.recordings import Recordings
+from earmark.store import Store
+from earmark.worker.cores import Cores
+
+
+@dataclass(frozen=True)
+class Context:
+    store: Store
+    recordings: Recordings
+    cores: Cores
+    scope: Callable[[], Scope] = Scope
+    lease_time: timedelta = timedelta(seconds=30)
+    max_running: int | None = None
+    checkpoint_seconds: float = 10.0
+    monotonic: Callable[[], float] = time.monotonic
+    stopping: threading.Event = field(default_factory=threading.Event)

@@ -1,0 +1,30 @@
+"""Sharing a machine's cores among its workers."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Cores:
+    """Many single-threaded engines do more than one wide one, but only while all have work."""
+
+    def __init__(self, cores: int, workers: int) -> None:
+        self._cores = cores
+        self._busy = 0
+        self._lock = threading.Lock()
+        self.even_share = max(1, cores // workers)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        with self._lock:
+            self._busy += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy -= 1
+
+    def threads_for(self, current: int) -> int:
+        """A busy worker's share now. It grows only by doubling, as each change reloads a model."""
+        share = max(self.even_share, self._cores // max(1, self._busy))
+        return current if current <= share < 2 * current else share

@@ -1,0 +1,46 @@
+"""Keeping a lease while its job is worked on."""
+
+from collections.abc import Mapping
+
+from earmark.domain.errors import DiskFull, Unavailable
+from earmark.domain.leases import Lease
+from earmark.worker.context import Context
+
+# A renewal is also how progress is reported and how a cancellation is noticed.
+_MAX_INTERVAL_SECONDS = 2.0
+
+
+class Stopping(Exception):
+    """The process was asked to stop."""
+
+
+class Heartbeat:
+    def __init__(self, context: Context, lease: Lease) -> None:
+        self._context, self._lease = context, lease
+        self._lease_seconds = context.lease_time.total_seconds()
+        self._interval = min(self._lease_seconds / 3, _MAX_INTERVAL_SECONDS)
+        self._tried_at = self._renewed_at = context.monotonic()
+        self.seconds_done = 0.0
+        self.runtime: Mapping[str, str] | None = None
+
+    def pulse(self) -> None:
+        """Call often. Renews the lease when that is due, and raises when the work must stop."""
+        if self._context.stopping.is_set():
+            raise Stopping
+        now = self._context.monotonic()
+        if now - self._tried_at < self._interval:
+            return
+        self._tried_at = now
+        try:
+            self._context.store.leases.renew(
+                self._lease, self._context.lease_time, self.seconds_done, self.runtime
+            )
+        except Unavailable as error:
+            # A short outage is ridden out. Once the lease is over, the job is someone else's.
+            if isinstance(error, DiskFull) or self.has_lapsed():
+                raise
+        else:
+            self._renewed_at = now
+
+    def has_lapsed(self) -> bool:
+        return self._context.monotonic() - self._renewed_at >= self._lease_seconds

@@ -1,0 +1,129 @@
+"""A worker's end of its inference process."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import IO, Protocol
+
+from earmark.domain.engine import Step, Task
+from earmark.domain.jobs import Failure
+from earmark.speech.process import inference_environment
+from earmark.worker.messages import GO_ON, EngineSpec, Raised
+
+_PULSE_SECONDS = 0.1
+
+
+class Inference(Protocol):
+    """Runs tasks step by step. Each step is asked for, so none is computed and thrown away."""
+
+    threads: int
+
+    def prepare(self, threads: int) -> None: ...
+    def begin(self, task: Task) -> None: ...
+    def go_on(self) -> None: ...
+    def receive(self, pulse: Callable[[], None]) -> Step | Raised: ...
+    def abandon(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class InferenceProcess:
+    """Long-lived, so the model loads once; a process, so that a hang or crash can be ended."""
+
+    def __init__(self, spec: EngineSpec, stall_seconds: float) -> None:
+        self._spec, self._stall_seconds = spec, stall_seconds
+        self._child: subprocess.Popen[bytes] | None = None
+        self._replies: SimpleQueue[Step | Raised | None] = SimpleQueue()
+        self._in_step = False
+        self.threads = 0
+
+    def prepare(self, threads: int) -> None:
+        """Have a child with this many threads, ready for a task."""
+        alive = self._child is not None and self._child.poll() is None
+        if alive and threads == self.threads and not self._in_step:
+            return
+        self.close()
+        environment = inference_environment(threads) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "earmark.worker.child"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **environment},
+            start_new_session=True,  # Ctrl-C must reach only the worker, which hands the job back.
+        )
+        self.threads, self._replies = threads, SimpleQueue()
+        threading.Thread(
+            target=_read, args=(self._child.stdout, self._replies), daemon=True
+        ).start()
+        self._send((self._spec, threads))
+
+    def begin(self, task: Task) -> None:
+        self._in_step = True
+        self._send(task)
+
+    def go_on(self) -> None:
+        self._in_step = True
+        self._send(GO_ON)
+
+    def receive(self, pulse: Callable[[], None]) -> Step | Raised:
+        """Wait for the step that was asked for. `pulse` is called meanwhile, and may raise."""
+        deadline = time.monotonic() + self._stall_seconds
+        while True:
+            try:
+                reply = self._replies.get(timeout=_PULSE_SECONDS)
+            except Empty:
+                pulse()
+                if time.monotonic() > deadline:
+                    stall = f"The engine made no progress for {self._stall_seconds:g} s."
+                    return self._give_up(Failure("engine_stalled", "EngineStalled", stall))
+            else:
+                self._in_step = False
+                return reply or self._give_up(self._crash())
+
+    def abandon(self) -> None:
+        """Stop work on the task. Between steps that costs nothing; within one, the child."""
+        if self._in_step:
+            self.close()
+
+    def close(self) -> None:
+        if self._child is None:
+            return
+        # It holds nothing but memory, so there is nothing for it to finish.
+        self._child.kill()
+        self._child.wait()
+        with suppress(OSError):
+            if self._child.stdin:
+                self._child.stdin.close()
+        self._child, self._in_step = None, False
+
+    def _send(self, message: object) -> None:
+        assert self._child is not None
+        assert self._child.stdin is not None
+        with suppress(OSError):  # A dead child shows when its replies end.
+            self._child.stdin.write(pickle.dumps(message))
+            self._child.stdin.flush()
+
+    def _crash(self) -> Failure:
+        assert self._child is not None
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(timeout=1)
+        status = self._child.returncode
+        hint = " It may have run out of memory." if status == -9 else ""
+        message = f"The engine's process ended with status {status}.{hint}"
+        return Failure("engine_crashed", "EngineCrashed", message)
+
+    def _give_up(self, failure: Failure) -> Raised:
+        self.close()
+        return Raised(failure, terminal=False)
+
+
+def _read(pipe: IO[bytes], replies: SimpleQueue[Step | Raised | None]) -> None:
+    with pipe, suppress(Exception):
+        while True:
+            replies.put(pickle.load(pipe))
+    replies.put(None)

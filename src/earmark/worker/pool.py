@@ -1,0 +1,95 @@
+"""The workers of one process, and the upkeep that any process may do."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from earmark.broker import LocalWakeups
+from earmark.domain.errors import Unavailable
+from earmark.usage.publisher import publish
+from earmark.worker.context import Context
+from earmark.worker.inference import Inference
+from earmark.worker.presence import Presence
+from earmark.worker.worker import Worker
+
+log = logging.getLogger(__name__)
+
+FOREGROUND_ROLE = "transcribe"
+_UPKEEP_SECONDS = 0.5
+
+
+def log_trouble(error: Exception) -> None:
+    if isinstance(error, Unavailable):
+        log.warning("pausing", extra={"code": error.code, "error": error.message})
+    else:
+        log.error("pausing after an unexpected error", exc_info=error)
+
+
+class Pool:
+    def __init__(
+        self,
+        context: Context,
+        presence: Presence,
+        wakeups: LocalWakeups,
+        inferences: Sequence[Inference],
+        on_settled: Callable[[str], None] = lambda job: None,
+        on_trouble: Callable[[Exception], None] = log_trouble,
+    ) -> None:
+        self._context, self._presence, self._wakeups = context, presence, wakeups
+        self._on_trouble = on_trouble
+        self._threads = [threading.Thread(target=self._keep_up, daemon=True)]
+        for inference in inferences:
+            worker = Worker(presence.name, context, inference, on_settled)
+            arguments = (wakeups.listen(), on_trouble)
+            self._threads.append(threading.Thread(target=worker.run, args=arguments, daemon=True))
+
+    def __enter__(self) -> Self:
+        self._presence.arrive()
+        try:
+            self._context.recordings.storage.sweep()
+            self.upkeep()
+            for thread in self._threads:
+                thread.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Hand back the jobs in hand, end the children, and publish what was finished."""
+        self._context.stopping.set()
+        self._wakeups.signal()
+        for thread in self._threads:
+            if thread.ident is not None:
+                thread.join()
+        holding_jobs = True
+        try:
+            self._context.store.recovery.release_dead(self._presence.name, blame=False)
+            holding_jobs = False
+            publish(self._context.store)
+        except Unavailable as error:
+            self._on_trouble(error)
+        finally:
+            self._presence.leave(holding_jobs=holding_jobs)
+
+    def upkeep(self) -> None:
+        self._presence.bury_the_dead(self._release)
+        if self._context.store.recovery.expire_leases():
+            self._wakeups.signal()
+        publish(self._context.store)
+
+    def _keep_up(self) -> None:
+        while not self._context.stopping.wait(_UPKEEP_SECONDS):
+            try:
+                self.upkeep()
+            except Exception as error:
+                self._on_trouble(error)
+                self._context.stopping.wait(4 * _UPKEEP_SECONDS)
+
+    def _release(self, dead: str) -> None:
+        # A service is restarted by a supervisor, so a job that takes it down must run out of
+        # tries. A command in the foreground was killed by its user, which is no fault of the job.
+        blame = not dead.startswith(f"{FOREGROUND_ROLE}.")
+        if self._context.store.recovery.release_dead(dead, blame=blame):
+            self._wakeups.signal()

@@ -1,0 +1,62 @@
+"""Telling that a process on this machine is dead, without waiting for its leases to expire.
+
+Each process holds an OS lock on a file named after it. The kernel frees the lock however the
+process ends, and unlike a process id it cannot come to mean someone else.
+"""
+
+import re
+import secrets
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from earmark.domain.disks import writing_to
+
+_PLACE = "earmark's home"
+
+
+class Presence:
+    def __init__(self, folder: Path, role: str) -> None:
+        host = re.sub(r"[^\w-]", "_", socket.gethostname().partition(".")[0])
+        self.name = f"{role}.{host}.{secrets.token_hex(4)}"
+        self._folder = folder
+        self._own = FileLock(folder / f"{self.name}.alive", thread_local=False)
+
+    def arrive(self) -> None:
+        with writing_to(_PLACE):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with self._door():
+                self._own.acquire()
+
+    def leave(self, *, holding_jobs: bool) -> None:
+        """With `holding_jobs` the file stays, for the next process to find."""
+        with self._door():
+            self._own.release()
+            path = Path(self._own.lock_file)
+            path.touch() if holding_jobs else path.unlink(missing_ok=True)
+
+    def bury_the_dead(self, release: Callable[[str], object]) -> None:
+        """Call `release` with the name of each dead process, and then forget that process."""
+        for path in self._others():
+            if self._is_dead(path):
+                release(path.stem)
+                path.unlink(missing_ok=True)
+
+    def _others(self) -> list[Path]:
+        return [path for path in self._folder.glob("*.alive") if path.stem != self.name]
+
+    def _is_dead(self, path: Path) -> bool:
+        with self._door():
+            try:
+                with FileLock(path, blocking=False):
+                    pass
+            except Timeout:
+                return False
+            path.touch()  # Releasing may have removed it, and its jobs are not yet taken back.
+            return True
+
+    def _door(self) -> FileLock:
+        # Between creating its file and locking it, a newcomer would look dead.
+        return FileLock(self._folder / "door.lock")

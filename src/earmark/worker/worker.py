@@ -1,0 +1,109 @@
+"""One worker: one job at a time."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import assert_never
+
+from earmark.domain.errors import DiskFull, LeaseLost, Unavailable
+from earmark.domain.leases import Lease
+from earmark.worker.attempt import Attempt, HandedBack, Lost, Outcome, Transcribed
+from earmark.worker.context import Context
+from earmark.worker.heartbeat import Heartbeat
+from earmark.worker.inference import Inference
+from earmark.worker.messages import Raised
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+PAUSE_SECONDS = 5.0
+
+
+class Worker:
+    def __init__(
+        self,
+        name: str,
+        context: Context,
+        inference: Inference,
+        on_settled: Callable[[str], None] = lambda job: None,
+    ) -> None:
+        self._name, self._context, self._inference = name, context, inference
+        self._on_settled = on_settled
+
+    def run(self, wakeup: threading.Event, on_trouble: Callable[[Exception], None]) -> None:
+        """Work until the process is asked to stop."""
+        stopping = self._context.stopping
+        try:
+            self._inference.prepare(self._context.cores.even_share)
+            while True:
+                wakeup.clear()
+                if stopping.is_set():
+                    return
+                try:
+                    if not self.work_once():
+                        wakeup.wait(POLL_SECONDS)
+                except Exception as error:
+                    on_trouble(error)
+                    stopping.wait(PAUSE_SECONDS)
+        finally:
+            self._inference.close()
+
+    def work_once(self) -> bool:
+        """Claim a job and settle its attempt. False if there was nothing to claim."""
+        context = self._context
+        lease = context.store.claims.claim_next(
+            self._name, context.lease_time, context.scope(), context.max_running
+        )
+        if lease is None:
+            return False
+        log.info("attempt started", extra=_about(lease))
+        attempt = Attempt(context, self._inference, lease)
+        with context.cores.working():
+            outcome = attempt.run()
+        self._inference.abandon()
+        self._settle_patiently(lease, outcome, attempt.heartbeat)
+        self._on_settled(lease.job)
+        if isinstance(outcome, HandedBack) and outcome.trouble:
+            raise outcome.trouble
+        return True
+
+    def _settle_patiently(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
+        while True:
+            try:
+                return self._settle(lease, outcome, heartbeat)
+            except LeaseLost:
+                # Whoever has the job now decides. That may be us: a commit whose answer was lost.
+                status = self._context.store.jobs.get(lease.tenant, lease.job).status
+                return log.info("lease lost", extra=_about(lease) | {"status": status})
+            except Unavailable as error:
+                if isinstance(error, DiskFull) or heartbeat.has_lapsed():
+                    raise
+                if self._context.stopping.wait(POLL_SECONDS):
+                    raise
+
+    def _settle(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
+        leases, about = self._context.store.leases, _about(lease)
+        match outcome:
+            case Transcribed(segments, finished):
+                leases.complete(lease, segments, finished, heartbeat.runtime)
+                log.info("job succeeded", extra=about | {"audio_seconds": finished.duration})
+            case Raised(failure, terminal, trace):
+                status = leases.fail(lease, failure, terminal=terminal, runtime=heartbeat.runtime)
+                about |= {"code": failure.code, "error": failure.message, "status": status}
+                log.warning("attempt failed", extra=about | {"trace": trace})
+            case HandedBack(unsaved):
+                # Not tried again: written twice, a checkpoint would repeat its segments.
+                with suppress(Unavailable):
+                    if unsaved:
+                        leases.checkpoint(lease, unsaved)
+                leases.hand_back(lease)
+                log.info("job handed back", extra=about)
+            case Lost():
+                raise LeaseLost("The lease is no longer held.")
+            case _:
+                assert_never(outcome)
+
+
+def _about(lease: Lease) -> dict[str, object]:
+    return {"tenant": lease.tenant, "job": lease.job, "attempt": lease.attempt}
