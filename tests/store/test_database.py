@@ -53,7 +53,7 @@ def test_full_disk_is_named_and_loses_nothing(store):
 @only_postgresql
 def test_store_carries_on_after_its_connection_is_ended(store, postgres):
     def end(connection):
-        own = connection.connection.info.backend_pid
+        own = connection.connection.driver_connection.info.backend_pid
         postgres.execute("SELECT pg_terminate_backend(%s, 5000)", [own])
 
     job = submit(store)
