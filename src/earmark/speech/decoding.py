@@ -1,8 +1,12 @@
-"""Get a window's words from the model: the cheap way first, more care where that fails."""
+"""Get a window's words from the model, and try again where the result cannot be right.
+
+No step samples at random, so a window always gives the same words.
+"""
 
 import math
-import zlib
+from statistics import fmean
 
+from earmark.speech import checks
 from earmark.speech.network import FULL_SECONDS, MAX_TOKENS, Encoded, Hypothesis, Network, Prompt
 from earmark.speech.windows import Window
 from earmark.speech.words import Spoken, spoken_words
@@ -10,8 +14,8 @@ from earmark.speech.words import Spoken, spoken_words
 _SHORTEST_INPUT = 15
 _TRAILING_SILENCE = 3
 _BEAMS = 5
-_CONFIDENT = -0.3
-_LOOP_COMPRESSION = 2.4
+_SHORTEST_TO_HALVE = 6.0
+_CONVINCING = 0.6
 
 
 def encode(network: Network, window: Window) -> Encoded:
@@ -20,21 +24,69 @@ def encode(network: Network, window: Window) -> Encoded:
     return network.encode(window.samples, min(seconds, FULL_SECONDS))
 
 
-def recognize(network: Network, prompt: Prompt, window: Window, encoded: Encoded) -> list[Spoken]:
-    limit = min(int(20 + 8 * window.seconds), MAX_TOKENS)
-    best = network.decode(encoded, prompt, beams=1, limit=limit)
-    if _loops(best) or best.log_probability < _CONFIDENT:
-        if _loops(best) and encoded.seconds < FULL_SECONDS:
-            encoded = network.encode(window.samples, FULL_SECONDS)
-        best = network.decode(encoded, prompt, beams=_BEAMS, limit=MAX_TOKENS)
-    if _loops(best):
-        best = network.decode(encoded, prompt, beams=_BEAMS, limit=MAX_TOKENS, no_repeat=4)
-    if not best.tokens or (best.no_speech_probability > 0.6 and best.log_probability < -1):
-        return []
-    alignment = network.align(encoded, prompt, best.tokens)
-    return spoken_words(window, prompt.tokenizer, best.tokens, alignment)
+class Recognizer:
+    def __init__(self, network: Network, prompt: Prompt) -> None:
+        self._network = network
+        self._prompt = prompt
 
+    def recognize(self, window: Window, encoded: Encoded) -> list[Spoken]:
+        spoken = self._quickly(window, encoded)
+        if spoken is None:
+            return self._carefully(window, encoded if encoded.seconds == FULL_SECONDS else None)
+        return self._with_skipped_speech(window, spoken)
 
-def _loops(hypothesis: Hypothesis) -> bool:
-    text = hypothesis.text.encode()
-    return not hypothesis.complete or len(text) > _LOOP_COMPRESSION * len(zlib.compress(text))
+    def _quickly(self, window: Window, encoded: Encoded) -> list[Spoken] | None:
+        """The words, or None if they show signs of a loop."""
+        # Few people speak faster than this, and a loop is cheaper the sooner it is stopped.
+        limit = min(int(24 + 10 * window.seconds), MAX_TOKENS)
+        hypothesis = self._network.decode(encoded, self._prompt, beams=_BEAMS, limit=limit)
+        if checks.loops(hypothesis):
+            return None
+        spoken = self._words(window, encoded, hypothesis)
+        return None if checks.is_crammed(spoken) else spoken
+
+    def _carefully(self, window: Window, failed: Encoded | None = None) -> list[Spoken]:
+        """The full input that the model was trained on; then halves; then a ban on repeats."""
+        encoded = failed or self._network.encode(window.samples, FULL_SECONDS)
+        if failed is None:
+            hypothesis = self._network.decode(encoded, self._prompt, beams=_BEAMS, limit=MAX_TOKENS)
+            if not checks.loops(hypothesis):
+                spoken = self._words(window, encoded, hypothesis)
+                return self._with_skipped_speech(window, spoken)
+        if window.seconds >= _SHORTEST_TO_HALVE:
+            return [each for half in window.halves() for each in self._carefully(half)]
+        hypothesis = self._network.decode(
+            encoded, self._prompt, beams=_BEAMS, limit=MAX_TOKENS // 2, no_repeat=3
+        )
+        return self._words(window, encoded, hypothesis) if hypothesis.complete else []
+
+    def _with_skipped_speech(self, window: Window, spoken: list[Spoken]) -> list[Spoken]:
+        """Listen again to pieces that got too few words, and keep the fuller account."""
+        skipped = checks.skipped_pieces(window, spoken)
+        if not skipped:
+            return spoken
+        rest = window.only(skipped)
+        if len(skipped) < len(window.pieces):
+            again = self._second_look(rest)
+        elif window.seconds >= _SHORTEST_TO_HALVE:
+            again = [each for half in window.halves() for each in self._second_look(half)]
+        else:
+            return spoken
+        before = [each for each in spoken if each.piece in rest.pieces]
+        if checks.explained_seconds(again) <= checks.explained_seconds(before):
+            return spoken
+        kept = [each for each in spoken if each.piece not in rest.pieces]
+        return sorted(kept + again, key=lambda each: each.piece.start)
+
+    def _second_look(self, window: Window) -> list[Spoken]:
+        """What was skipped may be no speech at all, so only convincing words count."""
+        spoken = self._quickly(window, encode(self._network, window))
+        if not spoken or fmean(each.word.probability for each in spoken) < _CONVINCING:
+            return []
+        return self._with_skipped_speech(window, spoken)
+
+    def _words(self, window: Window, encoded: Encoded, hypothesis: Hypothesis) -> list[Spoken]:
+        if checks.is_noise(hypothesis):
+            return []
+        alignment = self._network.align(encoded, self._prompt, hypothesis.tokens)
+        return spoken_words(window, self._prompt.tokenizer, hypothesis.tokens, alignment)

@@ -7,7 +7,7 @@ from itertools import islice
 from earmark.domain.engine import Progress
 from earmark.domain.options import Options
 from earmark.domain.transcript import Segment
-from earmark.speech.decoding import encode, recognize
+from earmark.speech.decoding import Recognizer, encode
 from earmark.speech.detection import likeliest_language
 from earmark.speech.network import Encoded, Network
 from earmark.speech.position import Position
@@ -50,7 +50,8 @@ class Transcription:
         language = self.position.language or self._detect_language()
         prompt = self._network.prompt(language, self._options.glossary)
         encoded = self._encoded_ahead.pop((track, window.pieces), None)
-        spoken = recognize(self._network, prompt, window, encoded or encode(self._network, window))
+        recognizer = Recognizer(self._network, prompt)
+        spoken = recognizer.recognize(window, encoded or encode(self._network, window))
         if spoken:
             # Not sooner: a noise that only sounded like speech must not settle the language.
             self.position = replace(self.position, language=language)

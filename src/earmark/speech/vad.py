@@ -13,6 +13,9 @@ FRAME_SECONDS = FRAME / SAMPLE_RATE
 
 _AUDIBLE_LEVEL = 0.1
 _MAX_GAIN = 300.0
+_CLEAR_SPEECH = 0.9
+_AS_LOUD = 10 ** (-12 / 20)
+_FAINT = 10 ** (-30 / 20)
 
 
 def frames(seconds: float) -> int:
@@ -21,8 +24,21 @@ def frames(seconds: float) -> int:
 
 def speech_probabilities(samples: Floats) -> Floats:
     """One value for each frame. `samples` holds whole frames."""
-    probabilities: Floats = get_vad_model()(audible(samples)).ravel()
-    return probabilities
+    return _weighed(get_vad_model()(audible(samples)).ravel(), levels(samples))
+
+
+def _weighed(probabilities: Floats, level: Floats) -> Floats:
+    """Weigh doubtful frames by how loud they are beside the clear speech around them.
+
+    Alone, the detector misses a short reply after a long pause, and wakes to faint room noise.
+    """
+    clear = level[probabilities > _CLEAR_SPEECH]
+    if not len(clear):
+        return probabilities
+    voice = np.percentile(clear, 90)
+    exponent = np.select([level > voice * _AS_LOUD, level < voice * _FAINT], [0.5, 3.0], 1.0)
+    weighed: Floats = probabilities ** exponent.astype(np.float32)
+    return weighed
 
 
 def levels(samples: Floats) -> Floats:

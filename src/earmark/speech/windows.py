@@ -1,13 +1,13 @@
 """Pack a track's speech into windows for the model, leaving out the long pauses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from earmark.speech.tape import Tape
-from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames
+from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, levels
 
 # Speech is a run of frames above the first probability that somewhere passes the second.
 _MAYBE_SPEECH = 0.25
@@ -15,7 +15,8 @@ _SURELY_SPEECH = 0.5
 _SHORTEST_PAUSE = frames(0.25)
 _MARGIN = frames(0.4)
 _LONGEST = frames(29)
-_EARLIEST_CUT = frames(20)
+_CUT_RANGE = frames(8)
+_SHORTEST_REST = frames(6)
 # How much of the timeline one window may draw on. This bounds memory.
 _HORIZON = frames(180)
 
@@ -28,6 +29,10 @@ class Piece:
     speech_start: int
     speech_end: int
     end: int
+
+    @property
+    def speech_seconds(self) -> float:
+        return (self.speech_end - self.speech_start) * FRAME_SECONDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Window:
 
     @property
     def speech_seconds(self) -> float:
-        return sum(p.speech_end - p.speech_start for p in self.pieces) * FRAME_SECONDS
+        return sum(piece.speech_seconds for piece in self.pieces)
 
     @property
     def offsets(self) -> list[int]:
@@ -54,6 +59,21 @@ class Window:
         parts = np.split(self.samples, [offset * FRAME for offset in self.offsets[1:-1]])
         pieces = tuple(self.pieces[index] for index in indices)
         return Window(pieces, np.concatenate([parts[index] for index in indices]))
+
+    def halves(self) -> tuple["Window", "Window"]:
+        """Cut between the pieces nearest the middle, or else where the middle third is quietest."""
+        offsets = self.offsets
+        if len(self.pieces) > 1:
+            cut = min(range(1, len(self.pieces)), key=lambda i: abs(2 * offsets[i] - offsets[-1]))
+            return self.only(range(cut)), self.only(range(cut, len(self.pieces)))
+        [piece] = self.pieces
+        third = offsets[-1] // 3
+        cut = third + int(np.argmin(levels(self.samples)[third : 2 * third]))
+        at = piece.start + cut
+        return (
+            Window((replace(piece, speech_end=at, end=at),), self.samples[: cut * FRAME]),
+            Window((replace(piece, start=at, speech_start=at),), self.samples[cut * FRAME :]),
+        )
 
 
 def next_window(tape: Tape, track: int, offset: int) -> tuple[Window | None, int]:
@@ -79,7 +99,10 @@ def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[Piece
     kept = np.zeros(len(probabilities), dtype=bool)
     for piece in _pieces(spans, 0, len(kept)):
         kept[piece.start : piece.end] = True
-    earliest, latest = np.searchsorted(np.cumsum(kept), [_EARLIEST_CUT, _LONGEST], side="right")
+    filled = np.cumsum(kept)
+    # The model does badly on a word or two alone, so the next window is left some context.
+    room = _LONGEST if filled[-1] <= _LONGEST else min(_LONGEST, filled[-1] - _SHORTEST_REST)
+    earliest, latest = np.searchsorted(filled, [room - _CUT_RANGE, room], side="right").tolist()
     if latest < len(kept) or more:
         cut = _deepest_pause(probabilities, min(earliest, latest - frames(5)), latest)
     else:

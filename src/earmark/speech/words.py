@@ -67,11 +67,17 @@ def _group(units: list[_Unit]) -> list[list[_Unit]]:
         if any(_is_voiced(unit.text) for unit in run):
             words.append(opening + run)
             opening = []
-        elif words:
+        elif words and not opening and not _opens(run[0].text):
             words[-1] += run
         else:
             opening += run
+    if words:
+        words[-1] += opening
     return words
+
+
+def _opens(text: str) -> bool:
+    return any(unicodedata.category(character) in ("Ps", "Pi") for character in text)
 
 
 def _starts_word(text: str, previous: str) -> bool:
