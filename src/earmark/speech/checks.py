@@ -4,7 +4,8 @@ import zlib
 from collections.abc import Sequence
 
 from earmark.speech.network import Hypothesis
-from earmark.speech.windows import Window
+from earmark.speech.vad import FRAME_SECONDS
+from earmark.speech.windows import Piece, Window
 from earmark.speech.words import Spoken
 
 # These three are the thresholds that Whisper's authors chose.
@@ -14,6 +15,7 @@ _UNSURE = -1.0
 
 _CRAMMED_WORDS = 6
 _CRAMMED_SECONDS = 0.25
+_BREATH_SECONDS = 0.4
 _SKIPPED_SECONDS = 1.2
 _SHORT_REPLY_SECONDS = 0.4
 
@@ -36,25 +38,29 @@ def is_crammed(spoken: Sequence[Spoken]) -> bool:
     )
 
 
-def skipped_pieces(window: Window, spoken: Sequence[Spoken]) -> list[int]:
-    """The pieces with speech that no word accounts for."""
-    last_heard = spoken[-1].piece.start if spoken else -1
-    skipped = []
-    for index, piece in enumerate(window.pieces):
-        words = [each for each in spoken if each.piece == piece]
-        unexplained = piece.speech_seconds - explained_seconds(words)
-        # A piece passed over among others is usually a noise. At the end, the model may have quit.
-        allowed = _SHORT_REPLY_SECONDS if piece.start > last_heard else _SKIPPED_SECONDS
-        if unexplained > max(allowed, piece.speech_seconds / 4):
-            skipped.append(index)
-    return skipped
+def skips_speech(window: Window, spoken: Sequence[Spoken]) -> bool:
+    """Whether there is speech that no word accounts for."""
+    heard_until = spoken[-1].last_piece.start if spoken else -1
+    # A short piece passed over among others is usually a noise. At the end, the model has quit.
+    return any(
+        _unexplained_seconds(piece, spoken)
+        > (_SHORT_REPLY_SECONDS if piece.start > heard_until else _SKIPPED_SECONDS)
+        for piece in window.pieces
+    )
 
 
-def explained_seconds(spoken: Sequence[Spoken]) -> float:
-    """The longest that these words could have taken, each with a short pause after it."""
-    return sum(min(_longest(each), each.word.end - each.word.start + 0.25) for each in spoken)
+def _unexplained_seconds(piece: Piece, spoken: Sequence[Spoken]) -> float:
+    """Time between the piece's words, and time in words that last longer than they could."""
+    words = [s.word for s in spoken if s.piece.start <= piece.start <= s.last_piece.start]
+    if not words:
+        return piece.speech_seconds
+    ends = [piece.speech_start * FRAME_SECONDS, *(word.end for word in words)]
+    starts = [*(word.start for word in words), piece.speech_end * FRAME_SECONDS]
+    gaps = [start - end - _BREATH_SECONDS for end, start in zip(ends, starts, strict=True)]
+    overruns = [word.end - word.start - _longest(word.text) for word in words]
+    return sum(max(seconds, 0) for seconds in gaps + overruns)
 
 
-def _longest(spoken: Spoken) -> float:
-    text = spoken.word.text
-    return 0.4 + sum(0.6 if character.isdigit() else 0.08 for character in text)
+def _longest(word: str) -> float:
+    # Scripts that write a syllable as one character also take more bytes for it.
+    return _BREATH_SECONDS + 0.08 * len(word.encode()) + sum(map(str.isdigit, word))

@@ -14,8 +14,8 @@ from earmark.speech.words import Spoken, spoken_words
 _SHORTEST_INPUT = 15
 _TRAILING_SILENCE = 3
 _BEAMS = 5
-_SHORTEST_TO_HALVE = 6.0
-_CONVINCING = 0.6
+_SHORTEST_TO_HALVE = 4.0
+_CONVINCING = 0.5
 
 
 def encode(network: Network, window: Window) -> Encoded:
@@ -61,22 +61,15 @@ class Recognizer:
         return self._words(window, encoded, hypothesis) if hypothesis.complete else []
 
     def _with_skipped_speech(self, window: Window, spoken: list[Spoken]) -> list[Spoken]:
-        """Listen again to pieces that got too few words, and keep the fuller account."""
-        skipped = checks.skipped_pieces(window, spoken)
-        if not skipped:
+        """If speech went without words, listen to each half alone and keep the fuller account.
+
+        One account replaces the other whole. Patching the hole would repeat any word that was
+        there but badly aligned.
+        """
+        if window.seconds < _SHORTEST_TO_HALVE or not checks.skips_speech(window, spoken):
             return spoken
-        rest = window.only(skipped)
-        if len(skipped) < len(window.pieces):
-            again = self._second_look(rest)
-        elif window.seconds >= _SHORTEST_TO_HALVE:
-            again = [each for half in window.halves() for each in self._second_look(half)]
-        else:
-            return spoken
-        before = [each for each in spoken if each.piece in rest.pieces]
-        if checks.explained_seconds(again) <= checks.explained_seconds(before):
-            return spoken
-        kept = [each for each in spoken if each.piece not in rest.pieces]
-        return sorted(kept + again, key=lambda each: each.piece.start)
+        again = [each for half in window.halves() for each in self._second_look(half)]
+        return max(spoken, again, key=_letters)
 
     def _second_look(self, window: Window) -> list[Spoken]:
         """What was skipped may be no speech at all, so only convincing words count."""
@@ -90,3 +83,7 @@ class Recognizer:
             return []
         alignment = self._network.align(encoded, self._prompt, hypothesis.tokens)
         return spoken_words(window, self._prompt.tokenizer, hypothesis.tokens, alignment)
+
+
+def _letters(spoken: list[Spoken]) -> int:
+    return sum(character.isalnum() for each in spoken for character in each.word.text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from earmark.domain.transcript import Segment, Word, speaker_label
 from earmark.speech.vad import FRAME_SECONDS
@@ -33,20 +33,22 @@ def segments(
 
 def _fill_pieces(spoken: Sequence[Spoken]) -> list[Spoken]:
     """Take the edges of speech from the detector, which finds them better than alignment does."""
-    filled: list[Spoken] = []
-    for piece, group in groupby(spoken, key=lambda each: each.piece):
-        said = list(group)
-        start, end = piece.speech_start * FRAME_SECONDS, piece.speech_end * FRAME_SECONDS
-        said[0] = replace(said[0], word=replace(said[0].word, start=start))
-        said[-1] = replace(said[-1], word=replace(said[-1].word, end=end))
-        filled += said
+    filled = []
+    for index, each in enumerate(spoken):
+        word = each.word
+        if index == 0 or spoken[index - 1].last_piece != each.piece:
+            word = replace(word, start=each.piece.speech_start * FRAME_SECONDS)
+        if index == len(spoken) - 1 or spoken[index + 1].piece != each.last_piece:
+            word = replace(word, end=each.last_piece.speech_end * FRAME_SECONDS)
+        filled.append(replace(each, word=word))
     return filled
 
 
 def _sentences(spoken: list[Spoken]) -> Iterator[list[Spoken]]:
     first = 0
     for index, (before, after) in enumerate(pairwise(spoken), start=1):
-        if after.word.start - before.word.end >= _TURN_PAUSE or _ends_sentence(before, after):
+        pause = (after.piece.speech_start - before.last_piece.speech_end) * FRAME_SECONDS
+        if pause >= _TURN_PAUSE or _ends_sentence(before, after):
             yield spoken[first:index]
             first = index
     if spoken:
@@ -58,7 +60,7 @@ def _ends_sentence(before: Spoken, after: Spoken) -> bool:
     # "Mr." and "J." end nothing, unless the speaker also stops there.
     abbreviation = text.endswith(".") and len(text) <= 4 and text[0].isupper()
     if abbreviation or after.word.text[0].islower():
-        return text.endswith(_SENTENCE_ENDS) and before.piece != after.piece
+        return text.endswith(_SENTENCE_ENDS) and before.last_piece != after.piece
     return text.endswith(_SENTENCE_ENDS)
 
 

@@ -55,17 +55,13 @@ class Window:
         """The frame of the window at which each piece begins, and then the window's length."""
         return list(accumulate((p.end - p.start for p in self.pieces), initial=0))
 
-    def only(self, indices: Sequence[int]) -> "Window":
-        parts = np.split(self.samples, [offset * FRAME for offset in self.offsets[1:-1]])
-        pieces = tuple(self.pieces[index] for index in indices)
-        return Window(pieces, np.concatenate([parts[index] for index in indices]))
-
     def halves(self) -> tuple["Window", "Window"]:
         """Cut between the pieces nearest the middle, or else where the middle third is quietest."""
         offsets = self.offsets
         if len(self.pieces) > 1:
             cut = min(range(1, len(self.pieces)), key=lambda i: abs(2 * offsets[i] - offsets[-1]))
-            return self.only(range(cut)), self.only(range(cut, len(self.pieces)))
+            first, second = np.split(self.samples, [offsets[cut] * FRAME])
+            return Window(self.pieces[:cut], first), Window(self.pieces[cut:], second)
         [piece] = self.pieces
         third = offsets[-1] // 3
         cut = third + int(np.argmin(levels(self.samples)[third : 2 * third]))

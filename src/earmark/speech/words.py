@@ -9,18 +9,20 @@ from faster_whisper.tokenizer import Tokenizer
 
 from earmark.domain.transcript import Word
 from earmark.speech.network import Alignment
-from earmark.speech.vad import FRAME_SECONDS
+from earmark.speech.vad import FRAME_SECONDS, frames
 from earmark.speech.windows import Piece, Window
 
+_PAUSE_IN_NUMBER = frames(2)
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "MYANMAR", "KHMER", "TIBETAN")
 
 
 @dataclass(frozen=True)
 class Spoken:
-    """A word, the piece in which it was said, and whether a space is written before it."""
+    """A word, the pieces in which it starts and ends, and whether a space is written before it."""
 
     word: Word
     piece: Piece
+    last_piece: Piece
     spaced: bool
 
 
@@ -41,10 +43,11 @@ def spoken_words(
         # Punctuation is aligned with the pause beside a word, so it does not count for the times.
         voiced = [unit for unit in units if _is_voiced(unit.text)]
         first, last = voiced[0].first, voiced[-1].last
-        piece, start, end = _locate(window, alignment.times[first], alignment.times[last])
         text = "".join(unit.text for unit in units).replace("\ufffd", "")
+        times = alignment.times[first : last + 1]
+        piece, last_piece, start, end = _place(window, text, times)
         word = Word(start, end, text.strip(), round(fmean(alignment.probabilities[first:last]), 3))
-        words.append(Spoken(word, piece, spaced=text[0].isspace()))
+        words.append(Spoken(word, piece, last_piece, spaced=text[0].isspace()))
     return words
 
 
@@ -93,6 +96,18 @@ def _is_unspaced(character: str) -> bool:
 
 def _is_voiced(text: str) -> bool:
     return any(unicodedata.category(character)[0] in "LMN" for character in text)
+
+
+def _place(window: Window, text: str, times: list[float]) -> tuple[Piece, Piece, float, float]:
+    if any(map(str.isdigit, text)):
+        # A telephone number is written as one word, but said in groups with pauses between.
+        piece, start, _ = _locate(window, *times[:2])
+        last_piece, _, end = _locate(window, *times[-2:])
+        said_in = [each for each in window.pieces if piece.start <= each.start <= last_piece.start]
+        if all(b.speech_start - a.speech_end < _PAUSE_IN_NUMBER for a, b in pairwise(said_in)):
+            return piece, last_piece, start, max(start, end)
+    piece, start, end = _locate(window, times[0], times[-1])
+    return piece, piece, start, end
 
 
 def _locate(window: Window, start: float, end: float) -> tuple[Piece, float, float]:

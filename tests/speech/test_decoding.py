@@ -1,0 +1,55 @@
+"""The real model, with its first answers replaced by the mistakes that Whisper makes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from earmark.audio.channels import Track
+from earmark.speech.decoding import Recognizer, encode
+from earmark.speech.models import locate
+from earmark.speech.network import Network
+from earmark.speech.tape import Tape
+from earmark.speech.windows import next_window
+from tests.support.voices import RATE, speak
+
+FIRST = "Thank you for calling the garden center this morning."
+SECOND = "Your order will arrive before the end of the week."
+
+
+class Faulty(Network):
+    def __init__(self, folder, mistakes):
+        super().__init__(folder, "cpu", threads=1)
+        self.mistakes = list(mistakes)
+
+    def decode(self, encoded, prompt, **settings):
+        hypothesis = super().decode(encoded, prompt, **settings)
+        if not self.mistakes:
+            return hypothesis
+        text = " " + self.mistakes.pop(0)
+        return replace(hypothesis, text=text, tokens=prompt.tokenizer.encode(text))
+
+
+def plain(text):
+    return re.findall(r"\w+", text.lower())
+
+
+LOOP = "Thank you. " * 40
+
+
+@pytest.mark.parametrize("pause", [0, 2])
+@pytest.mark.parametrize(
+    "mistakes",
+    [[LOOP], [LOOP, LOOP], [FIRST], [SECOND], [f"{FIRST} {SECOND} {SECOND}"]],
+    ids=["loop", "loop again", "early stop", "late start", "repeat"],
+)
+def test_a_mistake_is_put_right(models_dir, mistakes, pause):
+    samples = np.concatenate([speak(FIRST), np.zeros(pause * RATE, np.float32), speak(SECOND)])
+    window, _ = next_window(Tape([samples[np.newaxis]], [Track(None, (1.0,))]), 0, 0)
+    network = Faulty(locate("tiny", models_dir).path, mistakes)
+
+    recognizer = Recognizer(network, network.prompt("en", ()))
+    spoken = recognizer.recognize(window, encode(network, window))
+
+    assert plain(" ".join(each.word.text for each in spoken)) == plain(f"{FIRST} {SECOND}")
