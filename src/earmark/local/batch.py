@@ -17,7 +17,6 @@ from earmark.local.inputs import Input
 from earmark.local.outputs import OutputFolder
 from earmark.local.results import Observer, Problem, Result, ResultStatus
 from earmark.local.watch import Watch
-from earmark.usage.publisher import publish
 from earmark.worker.pool import FOREGROUND_ROLE
 
 _WAIT_SECONDS = 0.25
@@ -59,8 +58,9 @@ class Batch:
                 self._collect(timeout=0)
             while self._watch:
                 self._collect(_WAIT_SECONDS)
-        # A run that had nothing to do may follow one that was killed before it could publish.
-        publish(self._app.store)
+            if not self._working:
+                # Upkeep only: the run before may have been killed before it could publish.
+                self._exits.enter_context(self._app.pool(FOREGROUND_ROLE, workers=0, scope=Scope))
 
     def _submit(self, item: Input, inputs_left: int) -> None:
         app, request = self._app, self._request

@@ -1,0 +1,109 @@
+"""An engine that counts seconds instead of hearing words, and ways to run it."""
+
+import json
+import os
+import random
+import signal
+import threading
+import wave
+from pathlib import Path
+
+from earmark.domain.engine import Finished, Loaded, Progress
+from earmark.domain.errors import Unusable
+from earmark.domain.transcript import Segment
+from earmark.worker.messages import EngineSpec, Raised
+
+RATE = 8000
+
+
+def write_recording(path, seconds=3, seed=None):
+    """Noise that differs with the seed, which by default is the file's name."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    noise = random.Random(os.fsencode(path.name) if seed is None else seed)
+    with path.open("wb") as raw, wave.open(raw, "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes(noise.randbytes(2 * RATE * seconds))
+    return path
+
+
+def counted(seconds):
+    """The text that the engine gives for a recording of this length."""
+    return " ".join(f"s{second}" for second in range(seconds))
+
+
+def spec(**arguments):
+    return EngineSpec("tests.support.engines:CountingEngine", arguments)
+
+
+class CountingEngine:
+    """Gives one segment a second. At second `at` it does its `mishap`, if it has one.
+
+    `journal` is a file that gets a line for every second worked on. To "hang" is to write this
+    process's id to the pipe `barrier`, and then wait for ever.
+    """
+
+    def __init__(self, threads=1, mishap=None, at=1, journal=None, barrier=None):
+        self.threads, self.mishap, self.at = threads, mishap, at
+        self.journal, self.barrier = journal, barrier
+
+    def load(self, model):
+        pass
+
+    def transcribe(self, task):
+        yield Loaded({"device": "none"})
+        with task.audio.open("rb") as raw, wave.open(raw) as file:
+            seconds = file.getnframes() // file.getframerate()
+        for second in range(task.resume["next"] if task.resume else 0, seconds):
+            if second == self.at and self.mishap:
+                self._misbehave()
+            if self.journal:
+                with Path(self.journal).open("a") as journal:
+                    print(json.dumps({"second": second, "threads": self.threads}), file=journal)
+            segment = Segment(second, second + 1, f"s{second}", "Speaker 1", 0)
+            yield Progress(second + 1, (segment,), {"next": second + 1})
+        yield Finished("en", seconds, seconds)
+
+    def _misbehave(self):
+        match self.mishap:
+            case "raise":
+                raise ZeroDivisionError("words that were spoken")
+            case "refuse":
+                raise Unusable("Nothing in it decodes.", code="unreadable_audio")
+            case "crash":
+                os.kill(os.getpid(), signal.SIGKILL)
+            case "hang":
+                if self.barrier:
+                    Path(self.barrier).write_text(str(os.getpid()))
+                threading.Event().wait()
+
+
+def read_journal(path, field="second"):
+    return [json.loads(line)[field] for line in path.read_text().splitlines()]
+
+
+class InlineInference:
+    """Runs the engine in the worker's own thread, calling `before(step)` ahead of each reply."""
+
+    threads = 1
+
+    def __init__(self, before=lambda step: None, **arguments):
+        self.engine, self.before = CountingEngine(**arguments), before
+
+    def prepare(self, threads):
+        self.threads = self.engine.threads = threads
+
+    def begin(self, task):
+        self.steps = self.engine.transcribe(task)
+
+    def receive(self, pulse):
+        try:
+            step = next(self.steps)
+        except Exception as error:
+            return Raised.by(error)
+        self.before(step)
+        return step
+
+    def go_on(self):
+        pass
+
+    abandon = close = go_on
