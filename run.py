@@ -61,6 +61,8 @@ def set_up():
         sys.exit("This Python cannot install pip. On Debian or Ubuntu: apt install python3-venv")
     pip = ("python", "-m", "pip", "-qq", "--disable-pip-version-check")
     require(*pip, "install", "--requirement", PINS, "--editable", ".")
+    # As pip does for an ordinary install. The tests start earmark hundreds of times.
+    require("python", "-m", "compileall", "-q", "src")
     STAMP.write_text("\n".join(wanted), encoding="utf-8")
 
 
