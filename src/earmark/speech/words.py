@@ -12,6 +12,7 @@ from earmark.speech.network import Alignment
 from earmark.speech.vad import FRAME_SECONDS, frames
 from earmark.speech.windows import Piece, Window
 
+_SURE_SECONDS = 0.6
 _PAUSE_IN_NUMBER = frames(2)
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "MYANMAR", "KHMER", "TIBETAN")
 
@@ -106,11 +107,16 @@ def _place(window: Window, text: str, times: list[float]) -> tuple[Piece, Piece,
         said_in = [each for each in window.pieces if piece.start <= each.start <= last_piece.start]
         if all(b.speech_start - a.speech_end < _PAUSE_IN_NUMBER for a, b in pairwise(said_in)):
             return piece, last_piece, start, max(start, end)
-    piece, start, end = _locate(window, times[0], times[-1])
+    # Alignment gives a word any pause or noise that came before it, so its end is the surer part.
+    start = max(times[0], times[-1] - _SURE_SECONDS)
+    piece, _, end = _locate(window, start, times[-1])
+    _, start, _ = _locate(window, times[0], times[-1], only=piece)
     return piece, piece, start, end
 
 
-def _locate(window: Window, start: float, end: float) -> tuple[Piece, float, float]:
+def _locate(
+    window: Window, start: float, end: float, only: Piece | None = None
+) -> tuple[Piece, float, float]:
     """The piece whose speech a stretch of the window overlaps most, and its times there."""
 
     def clipped(piece: Piece, offset: int) -> tuple[float, float]:
@@ -120,7 +126,11 @@ def _locate(window: Window, start: float, end: float) -> tuple[Piece, float, flo
             min(end + shift, piece.speech_end * FRAME_SECONDS),
         )
 
-    options = [(p, *clipped(p, at)) for p, at in zip(window.pieces, window.offsets, strict=False)]
+    options = [
+        (p, *clipped(p, at))
+        for p, at in zip(window.pieces, window.offsets, strict=False)
+        if only in (None, p)
+    ]
     piece, start, end = max(options, key=lambda option: option[2] - option[1])
     start = min(start, piece.speech_end * FRAME_SECONDS)
     return piece, start, max(start, end)
