@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import PurePath
 from typing import cast
 
 from earmark.app import App
@@ -35,7 +35,7 @@ class _Submitted:
     item: Input
     duplicate: bool
     reused: bool
-    outputs: dict[str, Path]
+    output_name: PurePath
 
 
 class Batch:
@@ -77,8 +77,8 @@ class Batch:
         details = Details(name, batch=self._id, speakers=request.speakers)
         accepted = app.store.intake.accept(recording, request.options, details)
         job = accepted.job
-        outputs = self._folder.reserve(item, job.id) if self._folder else {}
-        submitted = _Submitted(item, accepted.submission.duplicate, job.status.is_final, outputs)
+        output = self._folder.reserve(item, job.id) if self._folder else item.relative
+        submitted = _Submitted(item, accepted.submission.duplicate, job.status.is_final, output)
         if job.status.is_final:
             self._deliver(job, submitted)
             return
@@ -130,15 +130,16 @@ class Batch:
     def _write(self, result: Result, job: Job, submitted: _Submitted) -> Result:
         stored = self._app.store.jobs.transcript(job.tenant, job.id)
         transcript = stored.with_speakers(self._request.speakers)
+        if self._folder is None:
+            return replace(result, transcript=transcript)
         try:
-            if self._folder:
-                self._folder.write(submitted.item, submitted.outputs, transcript)
+            outputs = self._folder.write(submitted.item, submitted.output_name, transcript)
         except DiskFull:
             raise
         except Unavailable as error:
             problem = Problem("output_failed", error.message)
             return replace(result, transcript=transcript, error=problem)
-        return replace(result, transcript=transcript, outputs=submitted.outputs)
+        return replace(result, transcript=transcript, outputs=outputs)
 
 
 def _refusal(item: Input, error: Unusable | OSError) -> Problem:
