@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -77,10 +78,16 @@ class Recordings:
         return self.storage.path(recording.storage_key)
 
     def _probe(self, file: BinaryIO) -> float:
-        from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
+        return probe_seconds(file, self.limits)
 
-        file.seek(0)
-        return probe(file, self.limits).seconds
+
+def probe_seconds(file: BinaryIO, limits: FileLimits) -> float:
+    from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
+
+    file.seek(0)
+    # Ctrl-C is raised in the main thread, and PyAV drops it if FFmpeg is just then reading.
+    with ThreadPoolExecutor(1) as aside:
+        return aside.submit(probe, file, limits).result().seconds
 
 
 def _open(path: Path) -> BinaryIO:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from earmark.domain.errors import InvalidRequest, Unusable
 from earmark.domain.options import FileLimits
+from earmark.jobs.recordings import probe_seconds
 
 # Named like a recording or a playlist, so that its owner expects to hear what became of it.
 _MEDIA = (
@@ -79,13 +80,11 @@ def _may_be_audio(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in MEDIA_SUFFIXES or suffix in NOTE_SUFFIXES:
         return suffix in MEDIA_SUFFIXES
-    from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
-
     try:
         if not path.is_file():
             return path.is_dir()
         with path.open("rb") as file:
-            probe(file, FileLimits(max_bytes=2**62))
+            probe_seconds(file, FileLimits(max_bytes=2**62))
     except Unusable as error:
         return error.code not in ("not_audio", "empty_file")
     except OSError:
