@@ -1,5 +1,6 @@
 """Following the jobs that a run waits for."""
 
+import math
 import time
 from queue import Empty, SimpleQueue
 
@@ -8,7 +9,7 @@ from earmark.store import Store
 
 _IDS_A_QUERY = 500
 _MIN_SWEEP_SECONDS = 1.0
-_SWEEP_SHARE_OF_TIME = 0.005
+_SWEEP_SECONDS_A_JOB = 0.005  # So that asking after a long queue costs little of the time.
 
 
 class Watch:
@@ -18,7 +19,7 @@ class Watch:
         self._store, self._tenant = store, tenant
         self._news: SimpleQueue[str | Exception] = SimpleQueue()
         self._waiting: dict[str, Job] = {}
-        self._next_sweep = 0.0
+        self._swept_at = -math.inf
         self.seconds_done = self.seconds_total = 0.0
 
     def __bool__(self) -> bool:
@@ -36,17 +37,15 @@ class Watch:
     def ended(self, timeout: float) -> list[Job]:
         """The jobs that have come to an end, waiting up to `timeout` for news."""
         ids = self._read_news(timeout)
-        started = time.monotonic()
-        if sweep := started >= self._next_sweep:
-            ids = list(self._waiting)
+        now = time.monotonic()
+        pause = max(_MIN_SWEEP_SECONDS, len(self._waiting) * _SWEEP_SECONDS_A_JOB)
+        if now - self._swept_at >= pause:
+            ids, self._swept_at = list(self._waiting), now
         fresh = [
             job
             for start in range(0, len(ids), _IDS_A_QUERY)
             for job in self._store.jobs.get_many(self._tenant, ids[start : start + _IDS_A_QUERY])
         ]
-        if sweep:
-            cost = time.monotonic() - started
-            self._next_sweep = started + max(_MIN_SWEEP_SECONDS, cost / _SWEEP_SHARE_OF_TIME)
         for job in fresh:
             self.seconds_done += _seconds_done(job) - _seconds_done(self._waiting.pop(job.id))
             if not job.status.is_final:

@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Protocol
 
 from earmark.domain.engine import Step, Task
+from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
 from earmark.speech.process import inference_environment
 from earmark.worker.messages import GO_ON, EngineSpec, Raised
@@ -48,14 +49,7 @@ class InferenceProcess:
         if alive and threads == self.threads and not self._in_step:
             return
         self.close()
-        environment = inference_environment(threads) | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "earmark.worker.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, **environment},
-            start_new_session=True,  # Ctrl-C must reach only the worker, which hands the job back.
-        )
+        self._child = _start_child(threads)
         self.threads, self._replies = threads, SimpleQueue()
         threading.Thread(
             target=_read, args=(self._child.stdout, self._replies), daemon=True
@@ -120,6 +114,20 @@ class InferenceProcess:
     def _give_up(self, failure: Failure) -> Raised:
         self.close()
         return Raised(failure, terminal=False)
+
+
+def _start_child(threads: int) -> subprocess.Popen[bytes]:
+    environment = inference_environment(threads) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "earmark.worker.child"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **environment},
+            start_new_session=True,  # Ctrl-C must reach only the worker, which hands the job back.
+        )
+    except OSError as error:
+        raise Unavailable(f"Cannot start the engine's process: {error.strerror}.") from error
 
 
 def _read(pipe: IO[bytes], replies: SimpleQueue[Step | Raised | None]) -> None:

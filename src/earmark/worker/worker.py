@@ -34,13 +34,16 @@ class Worker:
     def run(self, wakeup: threading.Event, on_trouble: Callable[[Exception], None]) -> None:
         """Work until the process is asked to stop."""
         stopping = self._context.stopping
+        ready = False
         try:
-            self._inference.prepare(self._context.cores.even_share)
             while True:
                 wakeup.clear()
                 if stopping.is_set():
                     return
                 try:
+                    if not ready:  # No job is claimed, and so blamed, until a child has started.
+                        self._inference.prepare(self._context.cores.even_share)
+                        ready = True
                     if not self.work_once():
                         wakeup.wait(POLL_SECONDS)
                 except Exception as error:
