@@ -1,5 +1,6 @@
 """Showing how a run is going: a bar on a terminal, and an occasional line in a log."""
 
+import sys
 import time
 from typing import Self
 
@@ -22,7 +23,7 @@ class RunDisplay(Observer):
             console=self._console,
             transient=True,
             refresh_per_second=4,
-            redirect_stdout=console().is_terminal,
+            redirect_stdout=sys.stdout.isatty(),
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("Reading", total=None, detail="")

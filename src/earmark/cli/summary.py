@@ -1,5 +1,7 @@
 """What `transcribe` prints: a line for each result, and the closing summary."""
 
+import json
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -19,16 +21,16 @@ class Summary(RunDisplay):
         self._tally: Counter[str] = Counter()
         self._seconds = 0.0
         self._notes: list[tuple[str, str]] = []
-        self.failed = False
+        self._searched = self.failed = False
 
     def found(self, inputs: int, passed_over: int) -> None:
         super().found(inputs, passed_over)
-        self._tally["other"] = passed_over
+        self._tally["other"], self._searched = passed_over, True
 
     def finished(self, result: Result) -> None:
         super().finished(result)
         if self._as_json:
-            show_json(result.to_json())
+            self._show_line(result)
         if result.error:
             self.failed = True
             kind = "not written" if result.status == "succeeded" else result.status
@@ -45,7 +47,16 @@ class Summary(RunDisplay):
             if not result.transcript.segments:
                 self._notes.append((f"no speech: {result.input}", "dim"))
 
+    def _show_line(self, result: Result) -> None:
+        if self._console.is_terminal and sys.stdout.isatty():
+            # Above the bar. Left to the bar's redirection, it would be broken at the margin.
+            say(json.dumps(result.to_json()))
+        else:
+            show_json(result.to_json())
+
     def close(self) -> None:
+        if not self._searched:
+            return
         tell = say if self._as_json else show
         for note, style in self._notes:
             say(note, style)
