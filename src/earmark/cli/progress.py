@@ -51,7 +51,8 @@ class RunDisplay(Observer):
         self._update(title, done, total, f"{decimal(done)} of {decimal(total)}" if total else "")
 
     def progressed(self, seconds_done: float, seconds_total: float) -> None:
-        if not seconds_total:
+        if not seconds_total:  # So far every file was done before.
+            self._bar.update(self._task, detail=f"{self._finished} of {self._inputs} files")
             return
         detail = (
             f"{clock_time(max(0, seconds_done))} of {clock_time(seconds_total)}, "
