@@ -102,8 +102,8 @@ def _is_voiced(text: str) -> bool:
 def _place(window: Window, text: str, times: list[float]) -> tuple[Piece, Piece, float, float]:
     if any(map(str.isdigit, text)):
         # A telephone number is written as one word, but said in groups with pauses between.
-        piece, start, _ = _locate(window, *times[:2])
-        last_piece, _, end = _locate(window, *times[-2:])
+        piece, start, _ = _locate(window, times[0], times[1])
+        last_piece, _, end = _locate(window, times[-2], times[-1])
         said_in = [each for each in window.pieces if piece.start <= each.start <= last_piece.start]
         if all(b.speech_start - a.speech_end < _PAUSE_IN_NUMBER for a, b in pairwise(said_in)):
             return piece, last_piece, start, max(start, end)
