@@ -7,7 +7,7 @@ from earmark.domain.errors import (
     InvalidRequest,
     NotFound,
 )
-from earmark.domain.jobs import Details, Failure, Status
+from earmark.domain.jobs import Details, Failure, JobFilter, Status
 from earmark.store.outputs import Owner
 from tests.support.queue import (
     OPTIONS,
@@ -71,8 +71,8 @@ def test_jobs_are_paged_newest_first_and_fetched_in_any_number(store):
     first, second, third = (submit(store) for _ in range(3))
     claim(store)
 
-    def page(**filters):
-        return [job.id for job in store.jobs.page("acme", **filters)]
+    def page(status=None, **paging):
+        return [job.id for job in store.jobs.page("acme", JobFilter(status), **paging)]
 
     assert page(limit=2) == [third, second]
     assert page(before=second) == page(status=Status.RUNNING) == [first]

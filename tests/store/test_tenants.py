@@ -4,7 +4,7 @@ from earmark.domain.errors import (
     InvalidRequest,
     NotFound,
 )
-from earmark.domain.jobs import Status
+from earmark.domain.jobs import JobFilter, Status
 from tests.support.queue import (
     CRASH,
     OPTIONS,
@@ -46,7 +46,7 @@ def test_tenant_can_neither_see_nor_cancel_nor_replay_anothers_job(store):
         store.jobs.recording("zenith", job.recording)
     with pytest.raises(NotFound, match="no such batch"):
         submit(store, "zenith", batch=batch)
-    assert store.jobs.page("zenith", batch=batch) == []
+    assert store.jobs.page("zenith", JobFilter(batch=batch)) == []
     assert store.jobs.status_of("zenith", lease.recording.sha256, OPTIONS) is None
     assert store.jobs.status_of("acme", lease.recording.sha256, OPTIONS) is Status.FAILED
 

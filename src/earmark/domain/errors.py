@@ -34,6 +34,26 @@ class Conflict(EarmarkError):
     code = "conflict"
 
 
+class Unauthorized(EarmarkError):
+    """No key was given, or one that is unknown or revoked."""
+
+    code = "unauthorized"
+
+
+class Forbidden(EarmarkError):
+    """The key is good, but not for this."""
+
+    code = "forbidden"
+
+
+class LimitReached(EarmarkError):
+    """One of a tenant's limits. `retry_after` is in seconds, and None if waiting will not help."""
+
+    def __init__(self, message: str, *, code: str, retry_after: float | None = None) -> None:
+        super().__init__(message, code=code)
+        self.retry_after = retry_after
+
+
 class Unusable(EarmarkError):
     """The recording cannot be transcribed as asked, and trying again would not help."""
 

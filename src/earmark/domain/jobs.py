@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from earmark.domain.errors import Conflict, EarmarkError
 from earmark.domain.options import Options
-from earmark.domain.usage import LedgerEntry
+from earmark.domain.usage import LedgerEntry, Period
 
 
 class Status(StrEnum):
@@ -68,6 +68,7 @@ class Recording:
     estimated_seconds: float
     storage_key: str | None = None
     link: str | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Job:
     name: str
     recording: str
     profile: str
+    profile_name: str | None
     priority: int
     attempts: int
     estimated_seconds: float
@@ -125,6 +127,28 @@ class Job:
 class Accepted:
     submission: Submission
     job: Job
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`counts` has its submissions by the status of their jobs; refused files are `rejected`."""
+
+    id: str
+    created_at: datetime
+    counts: Mapping[Status, int]
+    rejected: int
+
+
+@dataclass(frozen=True)
+class JobFilter:
+    """`profile` is a revision's id or a profile's name. `created` is when the job was made."""
+
+    status: Status | None = None
+    batch: str | None = None
+    external_id: str | None = None
+    profile: str | None = None
+    error_code: str | None = None
+    created: Period = field(default_factory=Period)
 
 
 @dataclass(frozen=True)

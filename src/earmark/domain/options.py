@@ -3,9 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass, fields, replace
+from decimal import Decimal
 from typing import Any, Literal, Self
 
 ChannelMode = Literal["auto", "mix", "split"]
+
+REMOTE = "remote:"
+DEFAULT_PROFILE = "default"
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,21 @@ class Options:
     @property
     def runner(self) -> str:
         """What a worker must have in order to claim a job with these options."""
-        return f"{self.engine}:{self.model}"
+        return self.engine if self.provider else f"{self.engine}:{self.model}"
+
+    @property
+    def provider(self) -> str | None:
+        """The name of the remote provider that does the work, if one does."""
+        return self.engine.removeprefix(REMOTE) if self.engine.startswith(REMOTE) else None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Options, with the name and the price that a tenant has for them, if any."""
+
+    options: Options
+    name: str | None = None
+    price_per_minute: Decimal | None = None
 
 
 @dataclass(frozen=True)

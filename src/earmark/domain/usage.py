@@ -1,7 +1,8 @@
 """Three quantities that stay apart: accepted, completed and billable."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,23 @@ class Period:
 
     start: datetime | None = None
     end: datetime | None = None
+
+
+def month_of(moment: datetime) -> tuple[datetime, datetime]:
+    """The start of this UTC month, and of the next."""
+    moment = moment.astimezone(UTC)
+    start = datetime(moment.year, moment.month, 1, tzinfo=UTC)
+    return start, (start + timedelta(days=32)).replace(day=1)
+
+
+@dataclass(frozen=True)
+class Quota:
+    """This month's seconds: `used` by finished jobs, `reserved` by those queued or running."""
+
+    limit_seconds: float | None
+    used_seconds: float
+    reserved_seconds: float
+    resets_at: datetime
 
 
 @dataclass(frozen=True)
@@ -48,6 +66,8 @@ class LedgerEntry:
     duration: float
     billable_seconds: float | None
     occurred_at: datetime
+    profile_name: str | None = None
+    price_per_minute: Decimal | None = None
 
 
 @dataclass(frozen=True)

@@ -52,5 +52,12 @@ def resolve_speakers(names: Iterable[str]) -> tuple[str, ...]:
     return speakers
 
 
+def listed(values: str | Iterable[str]) -> list[str]:
+    """A list, which may also be written as one string with commas."""
+    if isinstance(values, str):
+        return [part.strip() for part in values.split(",") if part.strip()]
+    return list(values)
+
+
 def _one_line(text: str) -> str:
     return " ".join(text.split())

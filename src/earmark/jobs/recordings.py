@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from earmark.audio import refusals
 from earmark.domain.errors import Unavailable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
@@ -43,12 +44,28 @@ class Recordings:
         with self.storage.receive() as upload, _reading(), _open(path) as file:
             for chunk in _chunks(file):
                 upload.write(chunk)
-            return self.keep(tenant, upload)
+            recording = self.describe(tenant, upload)
+            self.storage.keep(tenant, upload)
+            return recording
 
-    def keep(self, tenant: str, upload: Upload) -> Recording:
-        seconds = self._probe(upload.file)
-        key = self.storage.keep(tenant, upload)
+    def describe(self, tenant: str, upload: Upload) -> Recording:
+        """What the upload will be once storage keeps it."""
+        with upload.path.open("rb") as file:
+            seconds = self._probe(file)
+        key = self.storage.key_for(tenant, upload.sha256)
         return Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds, key)
+
+    def check(self, recording: Recording) -> None:
+        """Whether it is still there and within the limits, without reading it.
+
+        Its type was probed when it came, and the hash that a worker checks vouches for that.
+        """
+        with _reading():
+            if self._locate(recording).stat().st_size != recording.bytes:
+                raise _changed()
+        refusals.check_size(recording.bytes, self.limits)
+        if recording.estimated_seconds > self.limits.max_seconds:
+            raise refusals.too_long(self.limits)
 
     @contextmanager
     def verified(

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import cast
 
 from earmark.app import App
-from earmark.domain.errors import Conflict, DiskFull, Unavailable, Unusable
+from earmark.domain.errors import Conflict, DiskFull, LimitReached, Unavailable, Unusable
 from earmark.domain.jobs import Details, Job, Recording, Status
 from earmark.domain.leases import Scope
 from earmark.domain.options import Options
@@ -75,7 +75,12 @@ class Batch:
             self._start_workers(inputs_left)
         name = os.fsencode(item.relative.as_posix()).decode(errors="replace")
         details = Details(name, batch=self._id, speakers=request.speakers)
-        accepted = app.store.intake.accept(recording, request.options, details)
+        try:
+            accepted = app.store.intake.accept(recording, request.options, details)
+        except LimitReached as refusal:
+            problem = Problem(refusal.code, refusal.message)
+            self._observer.finished(Result(item.path, "rejected", error=problem))
+            return
         job = accepted.job
         output = self._folder.reserve(item, job.id) if self._folder else item.relative
         submitted = _Submitted(item, accepted.submission.duplicate, job.status.is_final, output)

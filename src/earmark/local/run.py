@@ -8,7 +8,7 @@ from earmark.app import App
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.exports import FORMATS
-from earmark.jobs.options import resolve_options, resolve_speakers
+from earmark.jobs.options import listed, resolve_options, resolve_speakers
 from earmark.local.batch import Batch, Request
 from earmark.local.inputs import find_inputs
 from earmark.local.outputs import OutputFolder
@@ -80,11 +80,6 @@ def run(
         )
         Batch(app, request, folder, observer).run(found.inputs)
     return [item.path for item in found.inputs]
-
-
-def listed(values: str | Iterable[str]) -> list[str]:
-    """A list, which may also be written as one string with commas."""
-    return [part for part in values.split(",") if part] if isinstance(values, str) else [*values]
 
 
 def _checked_formats(formats: str | Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Recordings in a folder, which may be shared between machines."""
 
+import filecmp
 import hashlib
 import os
 import secrets
@@ -19,16 +20,21 @@ class Upload:
     """Bytes on their way in, hashed and counted as they are written."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
-        self.path, self.file = path, file
+        self.path, self._file = path, file
         self.size = 0
         self._digest = hashlib.sha256()
 
     def write(self, chunk: bytes) -> None:
         with writing_to(_PLACE):
-            self.file.write(chunk)
-            self.file.flush()
+            self._file.write(chunk)
+            self._file.flush()
         self._digest.update(chunk)
         self.size += len(chunk)
+
+    def close(self) -> None:
+        """All is written. A batch holds more uploads than a process may have files open."""
+        with suppress(OSError):  # Closing repeats a write that has failed and been reported.
+            self._file.close()
 
     @property
     def sha256(self) -> str:
@@ -58,23 +64,25 @@ class FolderStorage:
         path = self._incoming / secrets.token_hex(16)
         with writing_to(_PLACE):
             self._incoming.mkdir(parents=True, exist_ok=True)
-            file = path.open("x+b")
+            upload = Upload(path, path.open("xb"))
         try:
-            yield Upload(path, file)
+            yield upload
         finally:
-            with suppress(OSError):  # Closing repeats a write that has failed and been reported.
-                file.close()
+            upload.close()
             path.unlink(missing_ok=True)
 
     def keep(self, tenant: str, upload: Upload) -> str:
         """Make the upload durable, as it must be before the database points to it."""
         key = self.key_for(tenant, upload.sha256)
         target = self.path(key)
+        upload.close()
         with writing_to(_PLACE):
-            os.fsync(upload.file.fileno())
-            upload.file.close()
+            with upload.path.open("r+b") as file:
+                os.fsync(file.fileno())
             target.parent.mkdir(parents=True, exist_ok=True)
-            upload.path.replace(target)
+            # A worker may be reading the twin that is there, and takes a new one for a change.
+            if not (target.is_file() and filecmp.cmp(upload.path, target, shallow=False)):
+                upload.path.replace(target)
             for folder in target.parents[:3]:
                 _sync_folder(folder)
         return key

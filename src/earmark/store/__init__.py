@@ -3,19 +3,27 @@
 from pathlib import Path
 
 from earmark.store.audit import Audit
+from earmark.store.batches import Batches
 from earmark.store.claims import Claims
 from earmark.store.control import Control
 from earmark.store.database import Clock, Database
+from earmark.store.deliveries import Deliveries
+from earmark.store.idempotency import Idempotency
 from earmark.store.installation import Installation
 from earmark.store.intake import Intake
 from earmark.store.jobs import Jobs
+from earmark.store.keys import Keys
 from earmark.store.leases import Leases
 from earmark.store.ledger import Ledger
 from earmark.store.migrate import migrate
 from earmark.store.outbox import Outbox
 from earmark.store.outputs import Outputs
+from earmark.store.overview import Overview
+from earmark.store.profiles import Profiles
+from earmark.store.provider_calls import ProviderCalls
 from earmark.store.recovery import Recovery
 from earmark.store.tenants import Tenants
+from earmark.store.webhooks import Webhooks
 
 
 class Store:
@@ -42,6 +50,14 @@ class Store:
         self.outbox = Outbox(database)
         self.ledger = Ledger(database)
         self.outputs = Outputs(database)
+        self.keys = Keys(database)
+        self.profiles = Profiles(database)
+        self.batches = Batches(database)
+        self.idempotency = Idempotency(database)
+        self.webhooks = Webhooks(database)
+        self.deliveries = Deliveries(database)
+        self.provider_calls = ProviderCalls(database)
+        self.overview = Overview(database)
         self.audit = Audit(database)
 
     def close(self) -> None:

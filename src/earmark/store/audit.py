@@ -43,12 +43,18 @@ def _tenant_count(status: Status) -> ScalarSelect[int]:
     return theirs.scalar_subquery()
 
 
+def _tenant_sum(seconds: ColumnElement[float], which: ColumnElement[bool]) -> ScalarSelect[float]:
+    total = select(func.coalesce(func.sum(seconds), 0))
+    return total.where(jobs.c.tenant == tenants.c.name, which).scalar_subquery()
+
+
 _is_usage = events.c.type == EventType.SUCCEEDED
 _is_open = attempts.c.ended_at.is_(None)
 _ledger_disagrees = or_(
     ~_is_usage,
     ledger.c.job != events.c.job,
     ledger.c.profile != jobs.c.profile,
+    ledger.c.price_per_minute.is_distinct_from(jobs.c.price_per_minute),
     ledger.c.attempt != jobs.c.attempts,
     ledger.c.occurred_at != events.c.created_at,
     ledger.c.duration.is_distinct_from(jobs.c.duration),
@@ -124,6 +130,10 @@ INVARIANTS: dict[str, Select[str]] = {
         or_(
             tenants.c.queued != _tenant_count(Status.QUEUED),
             tenants.c.running != _tenant_count(Status.RUNNING),
+            tenants.c.reserved_seconds
+            != _tenant_sum(jobs.c.estimated_seconds, jobs.c.finished_at.is_(None)),
+            tenants.c.used_seconds
+            != _tenant_sum(jobs.c.duration, jobs.c.finished_at >= tenants.c.used_month),
         )
     ),
 }

@@ -39,6 +39,19 @@ class CleanText(TypeDecorator[str]):
         return storable(value)
 
 
+class Money(TypeDecorator[Decimal]):
+    """An exact decimal, kept as text because SQLite has only binary fractions."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Decimal | str | None, dialect: Dialect) -> str | None:
+        return None if value is None else format(Decimal(value), "f")
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Decimal | None:
+        return None if value is None else Decimal(value)
+
+
 class Moment(TypeDecorator[datetime]):
     """A time in UTC. SQLite keeps no zone, so it is put back on the way out."""
 

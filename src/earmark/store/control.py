@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import AttemptOutcome, EventType, Job, Status, require_replayable
-from earmark.store import fairness
+from earmark.store import fairness, quotas
 from earmark.store.database import Database, Transaction
 from earmark.store.jobs import read_job
 from earmark.store.rows import Row
@@ -41,6 +41,7 @@ class Control:
         with self.database.write() as tx:
             row = _lock(tx, tenant, job)
             require_replayable(Status(row.status))
+            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(row.estimated_seconds)
             fairness.catch_up(tx, tenant)
             requeue(tx, row, failures=0, **NO_ERROR)
             emit(tx, row, EventType.REPLAYED, error_code=row.error_code)

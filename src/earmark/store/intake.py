@@ -1,18 +1,21 @@
-"""Accepting files: recordings, profile revisions, batches, submissions and their jobs."""
+"""Accepting files: recordings, profile revisions, submissions and their jobs."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-from sqlalchemy import func, insert, update
+from sqlalchemy import func, insert, select, update
 
-from earmark.domain.errors import InvalidRequest
+from earmark.domain.errors import InvalidRequest, LimitReached, NotFound
 from earmark.domain.ids import new_id
-from earmark.domain.jobs import Accepted, Details, Recording, Status
-from earmark.domain.options import Options
+from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
+from earmark.domain.options import Options, Profile
 from earmark.store import fairness, rows
 from earmark.store.database import Database, Transaction
-from earmark.store.jobs import read_job, require_batch
-from earmark.store.rows import Row
+from earmark.store.jobs import require_batch
+from earmark.store.quotas import Allowance
 from earmark.store.schema import batches, jobs, recordings, revisions, submissions
+from earmark.store.tenants import read_tenant
 from earmark.store.transitions import (
     NO_ERROR,
     lock_job,
@@ -23,6 +26,8 @@ from earmark.store.transitions import (
 )
 
 MAX_PRIORITY = 2**31 - 1
+
+Item = tuple[Recording, Details]
 
 
 @dataclass(frozen=True)
@@ -36,78 +41,168 @@ class Intake:
             tx.execute(insert(batches), {"id": batch, "tenant": tenant, "created_at": tx.now})
         return batch
 
-    def accept(self, recording: Recording, options: Options, details: Details) -> Accepted:
-        """Add a submission for the recording's tenant, and its job unless that exists."""
-        if abs(details.priority) > MAX_PRIORITY:
-            raise InvalidRequest(f"A priority lies between -{MAX_PRIORITY} and {MAX_PRIORITY}.")
+    def save_recording(self, recording: Recording) -> Recording:
+        """The recording as stored, which has an older id if the tenant had its content."""
+        with self.database.write() as tx:
+            lock_tenant(tx, recording.tenant)
+            return _save_recording(tx, recording)
+
+    def check(self, recording: Recording, profile: Profile, details: Details) -> None:
+        """Raise now what `accept` would, so that a refused upload is never stored."""
+        with self.database.read() as tx:
+            allowance = Allowance(tx, read_tenant(tx, recording.tenant))
+            _check_details(tx, recording.tenant, [details])
+            known = _known_jobs(tx, recording.tenant, profile, [recording])
+            if all(job.status == Status.CANCELLED for job in known.values()):
+                allowance.take(recording.estimated_seconds)
+
+    def accept(
+        self, recording: Recording, profile: Profile | Options, details: Details
+    ) -> Accepted:
+        """Save the recording, and add a submission, and its job unless that exists."""
+        profile = Profile(profile) if isinstance(profile, Options) else profile
         with self.database.write() as tx:
             tenant = lock_tenant(tx, recording.tenant)
-            if details.batch is not None:
-                require_batch(tx, tenant.name, details.batch)
-            if tenant.queued == 0:
-                fairness.catch_up(tx, tenant.name)
-            return _submit(tx, _save_recording(tx, recording), options, details)
+            [outcome] = _accept(tx, tenant, profile, [(_save_recording(tx, recording), details)])
+            if isinstance(outcome, LimitReached):
+                raise outcome
+            return outcome
+
+    def accept_saved(
+        self, tenant: str, profile: Profile, items: Sequence[Item]
+    ) -> list[Accepted | LimitReached]:
+        """Submit recordings that are already saved. Give a few hundred at most: it holds a lock."""
+        if any(recording.tenant != tenant for recording, _ in items):
+            raise NotFound("There is no such recording.")
+        with self.database.write() as tx:
+            return _accept(tx, lock_tenant(tx, tenant), profile, items)
 
 
 def _save_recording(tx: Transaction, recording: Recording) -> Recording:
     """A tenant's recording is known by its content; where it was last seen replaces the old."""
-    new = tx.insert(recordings).values(**asdict(recording), created_at=tx.now)
-    places = {
+    new = tx.insert(recordings)
+    latest = {
         name: func.coalesce(new.excluded[name], recordings.c[name])
-        for name in ("storage_key", "link")
+        for name in ("storage_key", "link", "name")
     }
-    saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=places)
-    return rows.build(Recording, tx.execute(saved.returning(recordings)).one())
+    saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=latest)
+    row = asdict(recording) | {"created_at": tx.now}
+    return rows.build(Recording, tx.execute(saved.returning(recordings), row).one())
 
 
-def _submit(tx: Transaction, recording: Recording, options: Options, details: Details) -> Accepted:
-    known = lock_job(
-        tx,
-        jobs.c.tenant == recording.tenant,
-        jobs.c.sha256 == recording.sha256,
-        jobs.c.profile == options.digest,
+@dataclass
+class _Target:
+    """The job that a submission joins, as this transaction has left it so far."""
+
+    id: str
+    status: str
+    priority: int
+
+
+def _accept(
+    tx: Transaction, tenant: rows.Row, profile: Profile, items: Sequence[Item]
+) -> list[Accepted | LimitReached]:
+    allowance = Allowance(tx, tenant)
+    _check_details(tx, tenant.name, [details for _, details in items])
+    if tenant.queued == 0:
+        fairness.catch_up(tx, tenant.name)
+    targets = _known_jobs(tx, tenant.name, profile, [recording for recording, _ in items])
+    new_jobs, new_submissions, joined = [], [], []
+    outcomes: list[Submission | LimitReached] = []
+    for recording, details in items:
+        target = targets.get(recording.sha256)
+        duplicate = target is not None
+        try:
+            if target is None or target.status == Status.CANCELLED:  # Other duplicates are free.
+                allowance.take(recording.estimated_seconds)
+        except LimitReached as refusal:
+            outcomes.append(refusal)
+            continue
+        if target is None:
+            target = _Target(new_id("job"), Status.QUEUED, details.priority)
+            targets[recording.sha256] = target
+            new_jobs.append(_job_row(tx, target, recording, profile))
+        elif target.status == Status.CANCELLED or details.priority > target.priority:
+            target.status = Status.QUEUED if target.status == Status.CANCELLED else target.status
+            target.priority = details.priority
+            joined.append(target)
+        details = replace(details, recorded_at=details.recorded_at or tx.now)
+        submission = Submission(new_id("sub"), target.id, duplicate, details, tx.now)
+        new_submissions.append(_submission_row(submission, recording, target))
+        outcomes.append(submission)
+    if not new_submissions:
+        return [outcome for outcome in outcomes if isinstance(outcome, LimitReached)]
+    _create_jobs(tx, tenant.name, profile, new_jobs)
+    tx.execute(insert(submissions), new_submissions)
+    for target in joined:
+        _renew(tx, target)
+    touched = rows.named_jobs.where(jobs.c.id.in_([target.id for target in targets.values()]))
+    found = {row.id: rows.job(row) for row in tx.execute(touched)}
+    return [Accepted(o, found[o.job]) if isinstance(o, Submission) else o for o in outcomes]
+
+
+def _check_details(tx: Transaction, tenant: str, all_details: Sequence[Details]) -> None:
+    if any(abs(details.priority) > MAX_PRIORITY for details in all_details):
+        raise InvalidRequest(f"A priority lies between -{MAX_PRIORITY} and {MAX_PRIORITY}.")
+    for batch in {details.batch for details in all_details if details.batch is not None}:
+        require_batch(tx, tenant, batch)
+
+
+def _known_jobs(
+    tx: Transaction, tenant: str, profile: Profile, wanted: Sequence[Recording]
+) -> dict[str, _Target]:
+    query = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
+        jobs.c.tenant == tenant,
+        jobs.c.sha256.in_([recording.sha256 for recording in wanted]),
+        jobs.c.profile == profile.options.digest,
     )
-    job = _join(tx, known, details) if known else _create_job(tx, recording, options, details)
-    row = asdict(details) | {
-        "id": new_id("sub"),
+    return {sha256: _Target(*job) for sha256, *job in tx.execute(query)}
+
+
+def _job_row(
+    tx: Transaction, job: _Target, recording: Recording, profile: Profile
+) -> dict[str, Any]:
+    return vars(job) | {
         "tenant": recording.tenant,
-        "job": job,
-        "duplicate": known is not None,
-        "bytes": recording.bytes,
-        "estimated_seconds": recording.estimated_seconds,
-        "recorded_at": details.recorded_at or tx.now,
-        "created_at": tx.now,
-    }
-    submission = tx.execute(insert(submissions).returning(submissions), row).one()
-    update_batch_queues(tx, job)
-    return Accepted(rows.submission(submission), read_job(tx, recording.tenant, job))
-
-
-def _create_job(tx: Transaction, recording: Recording, options: Options, details: Details) -> str:
-    owned = {"tenant": recording.tenant, "created_at": tx.now}
-    revision = {"id": options.digest, "options": options.to_json(), **owned}
-    tx.execute(tx.insert(revisions).on_conflict_do_nothing(), revision)
-    job = new_id("job")
-    row = {
-        "id": job,
         "recording": recording.id,
         "sha256": recording.sha256,
-        "profile": options.digest,
-        "runner": options.runner,
-        "status": Status.QUEUED,
-        "priority": details.priority,
-        "available_at": tx.now,
         "estimated_seconds": recording.estimated_seconds,
-        **owned,
+        "profile": profile.options.digest,
+        "profile_name": profile.name,
+        "price_per_minute": profile.price_per_minute,
+        "runner": profile.options.runner,
+        "available_at": tx.now,
+        "created_at": tx.now,
     }
-    tx.execute(insert(jobs), row)
-    recount(tx, recording.tenant, queued=1)
-    return job
 
 
-def _join(tx: Transaction, job: Row, details: Details) -> str:
-    if job.status == Status.CANCELLED:
-        requeue(tx, job, failures=0, priority=details.priority, **NO_ERROR)
-    elif details.priority > job.priority:
-        tx.execute(update(jobs).where(jobs.c.id == job.id), {"priority": details.priority})
-    return str(job.id)
+def _submission_row(submission: Submission, recording: Recording, job: _Target) -> dict[str, Any]:
+    return vars(submission.details) | {
+        "id": submission.id,
+        "job": job.id,
+        "duplicate": submission.duplicate,
+        "created_at": submission.created_at,
+        "tenant": recording.tenant,
+        "bytes": recording.bytes,
+        "estimated_seconds": recording.estimated_seconds,
+        "queued_priority": job.priority if job.status == Status.QUEUED else None,
+    }
+
+
+def _create_jobs(tx: Transaction, tenant: str, profile: Profile, new: list[dict[str, Any]]) -> None:
+    if not new:
+        return
+    options = profile.options
+    revision = {"tenant": tenant, "id": options.digest, "options": options.to_json()}
+    tx.execute(tx.insert(revisions).on_conflict_do_nothing(), revision | {"created_at": tx.now})
+    tx.execute(insert(jobs), new)
+    recount(tx, tenant, queued=len(new), reserved=sum(job["estimated_seconds"] for job in new))
+
+
+def _renew(tx: Transaction, target: _Target) -> None:
+    """Give a job its new priority, and queue it again if it was cancelled."""
+    if job := lock_job(tx, jobs.c.id == target.id, jobs.c.status == Status.CANCELLED):
+        requeue(tx, job, failures=0, priority=target.priority, **NO_ERROR)
+    else:
+        tx.execute(update(jobs).where(jobs.c.id == target.id), {"priority": target.priority})
+        update_batch_queues(tx, target.id)

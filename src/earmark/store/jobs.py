@@ -1,15 +1,16 @@
 """Reading a tenant's jobs. Another tenant's id is `NotFound`, like one that never was."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
-from sqlalchemy import exists, select
+from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 
 from earmark.domain.errors import Conflict, NotFound
-from earmark.domain.jobs import Job, Recording, Status, Story
+from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
 from earmark.domain.options import Options
 from earmark.domain.transcript import Transcript
-from earmark.domain.usage import LedgerEntry
+from earmark.domain.usage import LedgerEntry, Period
 from earmark.store import rows
 from earmark.store.database import Database, Transaction
 from earmark.store.schema import (
@@ -26,6 +27,8 @@ from earmark.store.schema import (
 
 # Both databases limit the parameters of one statement.
 _IDS_PER_QUERY = 1000
+
+_ALL = JobFilter()
 
 
 @dataclass(frozen=True)
@@ -56,26 +59,36 @@ class Jobs:
         return Status(status) if status else None
 
     def page(
-        self,
-        tenant: str,
-        *,
-        status: Status | None = None,
-        batch: str | None = None,
-        before: str | None = None,
-        limit: int = 50,
+        self, tenant: str, only: JobFilter = _ALL, *, before: str | None = None, limit: int = 50
     ) -> list[Job]:
         """Newest first. Pass the last id as `before` for the next page."""
-        query = rows.named_jobs.where(jobs.c.tenant == tenant)
-        if status is not None:
-            query = query.where(jobs.c.status == status)
-        if batch is not None:
-            members = select(submissions.c.job).where(submissions.c.batch == batch)
-            query = query.where(jobs.c.id.in_(members))
+        query = rows.named_jobs.where(jobs.c.tenant == tenant, *_matching(tenant, only))
         if before is not None:
             query = query.where(jobs.c.id < before)
         with self.database.read() as tx:
             found = tx.execute(query.order_by(jobs.c.id.desc()).limit(limit))
             return [rows.job(row) for row in found]
+
+    def latest_submissions(self, tenant: str, ids: Collection[str]) -> dict[str, Submission]:
+        """By job id."""
+        theirs = submissions.alias("theirs")
+        latest = select(func.max(theirs.c.id)).where(theirs.c.job == jobs.c.id).scalar_subquery()
+        wanted = select(latest).where(jobs.c.tenant == tenant, jobs.c.id.in_(ids))
+        with self.database.read() as tx:
+            found = tx.execute(select(submissions).where(submissions.c.id.in_(wanted)))
+            return {row.job: rows.submission(row) for row in found}
+
+    def speakers(self, tenant: str, job: str) -> tuple[str, ...]:
+        """The names from the latest submission that gave any."""
+        query = select(submissions.c.speakers).where(
+            submissions.c.tenant == tenant,
+            submissions.c.job == job,
+            cast(submissions.c.speakers, Text) != "[]",
+        )
+        with self.database.read() as tx:
+            return tuple(
+                tx.execute(query.order_by(submissions.c.id.desc()).limit(1)).scalar() or ()
+            )
 
     def transcript(self, tenant: str, job: str) -> Transcript:
         query = select(transcripts.c.document).where(
@@ -90,6 +103,15 @@ class Jobs:
     def recording(self, tenant: str, recording: str) -> Recording:
         with self.database.read() as tx:
             return read_recording(tx, tenant, recording)
+
+    def recordings(
+        self, tenant: str, *, ids: Collection[str] = (), sha256s: Collection[str] = ()
+    ) -> list[Recording]:
+        """Those of the tenant's recordings that have one of these ids, or else of these hashes."""
+        wanted = recordings.c.id.in_(ids) if ids else recordings.c.sha256.in_(sha256s)
+        with self.database.read() as tx:
+            found = tx.execute(select(recordings).where(recordings.c.tenant == tenant, wanted))
+            return [rows.build(Recording, row) for row in found]
 
     def story(self, tenant: str, job: str) -> Story:
         with self.database.read() as tx:
@@ -130,3 +152,23 @@ def require_batch(tx: Transaction, tenant: str, batch: str) -> None:
     owned = exists().where(batches.c.tenant == tenant, batches.c.id == batch)
     if not tx.execute(select(owned)).scalar():
         raise NotFound("There is no such batch.")
+
+
+def within(moment: ColumnElement[datetime], period: Period) -> list[ColumnElement[bool]]:
+    after = [moment >= period.start] if period.start else []
+    return after + ([moment < period.end] if period.end else [])
+
+
+def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
+    submitted = select(submissions.c.job).where(submissions.c.tenant == tenant)
+    if only.status is not None:
+        yield jobs.c.status == only.status
+    if only.batch is not None:
+        yield jobs.c.id.in_(submitted.where(submissions.c.batch == only.batch))
+    if only.external_id is not None:
+        yield jobs.c.id.in_(submitted.where(submissions.c.external_id == only.external_id))
+    if only.profile is not None:
+        yield (jobs.c.profile == only.profile) | (jobs.c.profile_name == only.profile)
+    if only.error_code is not None:
+        yield (jobs.c.status == Status.FAILED) & (jobs.c.error_code == only.error_code)
+    yield from within(jobs.c.created_at, only.created)

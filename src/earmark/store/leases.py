@@ -12,7 +12,7 @@ from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.domain.leases import Checkpoint, Lease
 from earmark.domain.transcript import Segment, Transcript
-from earmark.store import fairness
+from earmark.store import fairness, quotas
 from earmark.store.columns import storable
 from earmark.store.database import Database, Transaction
 from earmark.store.failures import count_failure
@@ -97,7 +97,14 @@ class Leases:
         billable = finished.billable_seconds and round(finished.billable_seconds, 3)
         with self.database.write() as tx:
             tenant, job = _hold(tx, lease)
-            usage = {"profile": job.profile, "duration": duration, "billable_seconds": billable}
+            price = job.price_per_minute
+            usage = {
+                "profile": job.profile,
+                "profile_name": job.profile_name,
+                "price_per_minute": None if price is None else format(price, "f"),
+                "duration": duration,
+                "billable_seconds": billable,
+            }
             transcript = Transcript(
                 tenant=job.tenant,
                 job=job.id,
@@ -120,6 +127,7 @@ class Leases:
                 "seconds_done": duration,
             }
             move(tx, job, Status.SUCCEEDED, **figures, **NO_ERROR)
+            quotas.settle(tx, tenant, duration)
             cost = max(duration, fairness.MIN_CHARGE_SECONDS)
             fairness.correct(tx, tenant, cost - job.seconds_charged)
         return transcript

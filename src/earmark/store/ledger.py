@@ -1,9 +1,8 @@
 """Reading usage. Each of the three quantities comes from its own table."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 
 from earmark.domain.jobs import Status
 from earmark.domain.usage import (
@@ -16,6 +15,7 @@ from earmark.domain.usage import (
 )
 from earmark.store import rows
 from earmark.store.database import Database
+from earmark.store.jobs import within
 from earmark.store.schema import jobs, ledger, submissions
 from earmark.store.transitions import has_status
 
@@ -29,16 +29,16 @@ class Ledger:
     def usage(self, tenant: str, period: Period = ALL_TIME) -> Usage:
         accepted = select(
             func.count(), func.sum(submissions.c.bytes), func.sum(submissions.c.estimated_seconds)
-        ).where(submissions.c.tenant == tenant, *_within(submissions.c.created_at, period))
+        ).where(submissions.c.tenant == tenant, *within(submissions.c.created_at, period))
         completed = select(func.count(), func.sum(jobs.c.duration)).where(
             jobs.c.tenant == tenant,
             has_status(Status.SUCCEEDED),
-            *_within(jobs.c.finished_at, period),
+            *within(jobs.c.finished_at, period),
         )
         billable = select(
             func.sum(ledger.c.billable_seconds),
             func.count() - func.count(ledger.c.billable_seconds),
-        ).where(ledger.c.tenant == tenant, *_within(ledger.c.occurred_at, period))
+        ).where(ledger.c.tenant == tenant, *within(ledger.c.occurred_at, period))
         with self.database.read() as tx:
             # Last stage first, so that work in flight never looks billed but not completed.
             billed_seconds, unreported = tx.execute(billable).one()
@@ -52,13 +52,8 @@ class Ledger:
 
     def entries(self, tenant: str, period: Period = ALL_TIME) -> list[LedgerEntry]:
         query = select(ledger).where(
-            ledger.c.tenant == tenant, *_within(ledger.c.occurred_at, period)
+            ledger.c.tenant == tenant, *within(ledger.c.occurred_at, period)
         )
         with self.database.read() as tx:
             found = tx.execute(query.order_by(ledger.c.occurred_at, ledger.c.usage_event))
             return [rows.build(LedgerEntry, row) for row in found]
-
-
-def _within(moment: ColumnElement[datetime], period: Period) -> list[ColumnElement[bool]]:
-    after = [moment >= period.start] if period.start else []
-    return after + ([moment < period.end] if period.end else [])

@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from earmark.store.columns import CleanText, Document, Moment, Seconds
+from earmark.store.columns import CleanText, Document, Moment, Money, Seconds
 
 metadata = MetaData(
     naming_convention={
@@ -63,12 +63,19 @@ tenants = Table(
     Column("name", CleanText, primary_key=True),
     _required("weight", Double, default=1.0),
     Column("max_running", Integer),
+    Column("max_queued", Integer),
+    Column("monthly_minutes", Integer),
+    Column("requests_per_minute", Integer),
     _required("suspended", Boolean, default=False),
     _required("served", Double, default=0.0),
     _required("last_claim_at", Moment, default=datetime.fromtimestamp(0, UTC)),
     # Counts of the tenant's jobs, so that a claim never has to count a long queue.
     _required("queued", Integer, default=0),
     _required("running", Integer, default=0),
+    # Likewise for the quota: the estimates of unfinished jobs, and one month's finished audio.
+    _required("reserved_seconds", Seconds, default=0.0),
+    _required("used_seconds", Seconds, default=0.0),
+    Column("used_month", Moment),
     _required("created_at", Moment),
     _partial_index("tenants_waiting", "served", "last_claim_at", where="queued > 0"),
 )
@@ -83,6 +90,7 @@ recordings = Table(
     _required("estimated_seconds", Seconds),
     Column("storage_key", CleanText),
     Column("link", CleanText),
+    Column("name", CleanText),
     _required("created_at", Moment),
     UniqueConstraint("tenant", "sha256"),
 )
@@ -96,12 +104,23 @@ revisions = Table(
     _required("created_at", Moment),
 )
 
+profiles = Table(
+    "profiles",
+    metadata,
+    _tenant(primary_key=True),
+    Column("name", CleanText, primary_key=True),
+    _required("options", Document),
+    Column("price_per_minute", Money),
+)
+
 batches = Table(
     "batches",
     metadata,
     Column("id", CleanText, primary_key=True),
     _tenant(),
+    _required("rejected", Integer, default=0),
     _required("created_at", Moment),
+    Index("batches_by_age", "tenant", "id"),
 )
 
 jobs = Table(
@@ -113,6 +132,8 @@ jobs = Table(
     Column("recording", CleanText, ForeignKey("recordings.id")),
     Column("sha256", CleanText),
     _required("profile", CleanText),
+    Column("profile_name", CleanText),
+    Column("price_per_minute", Money),
     _required("runner", CleanText),
     _required("status", CleanText),
     _required("priority", Integer),
@@ -169,7 +190,11 @@ submissions = Table(
     _required("created_at", Moment),
     Index("submissions_by_job", "job", "id"),
     Index("submissions_by_batch", "batch", "job"),
+    Index("submissions_in_order", "batch", "id"),
     Index("submissions_by_time", "tenant", "created_at"),
+    _partial_index(
+        "submissions_by_external_id", "tenant", "external_id", where="external_id IS NOT NULL"
+    ),
 )
 Index(
     "submissions_queued",
@@ -240,6 +265,8 @@ ledger = Table(
     _required("profile", CleanText),
     _required("duration", Seconds),
     Column("billable_seconds", Seconds),
+    Column("profile_name", CleanText),
+    Column("price_per_minute", Money),
     _required("occurred_at", Moment),
     Index("ledger_by_time", "tenant", "occurred_at", "usage_event"),
 )
@@ -251,4 +278,76 @@ outputs = Table(
     Column("path_digest", CleanText, primary_key=True),
     _job(),
     _required("source", CleanText),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    Column("tenant", CleanText, ForeignKey("tenants.name")),
+    _required("role", CleanText),
+    _required("label", CleanText),
+    _required("hint", CleanText),
+    _required("digest", CleanText, unique=True),
+    _required("created_at", Moment),
+    Column("revoked_at", Moment),
+)
+
+# A row without an answer is a request in flight, and expires soon unless its holder renews it.
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    _tenant(primary_key=True),
+    Column("key", CleanText, primary_key=True),
+    _required("holder", CleanText),
+    _required("expires_at", Moment),
+    Column("answer", Document),
+    Index("idempotency_keys_by_expiry", "tenant", "expires_at"),
+)
+
+# Written before the call is made, so that a worker's death leaves it on record as uncertain.
+provider_calls = Table(
+    "provider_calls",
+    metadata,
+    _job(primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _tenant(),
+    _required("provider", CleanText),
+    _required("sent_seconds", Seconds),
+    _required("started_at", Moment),
+    _required("outcome", CleanText),
+    Column("http_status", Integer),
+    Column("reported_seconds", Seconds),
+    Index("provider_calls_by_time", "tenant", "started_at"),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("url", CleanText),
+    _required("secret", CleanText),
+    _required("event_types", Document),
+    _required("created_at", Moment),
+    Index("webhooks_by_tenant", "tenant"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("webhook", CleanText, ForeignKey("webhooks.id")),
+    _required("event", CleanText, ForeignKey("events.id")),
+    _required("status", CleanText),
+    _required("failures", Integer, default=0),
+    Column("due_at", Moment),
+    Column("holder", CleanText),
+    _required("tries", Document),
+    _required("created_at", Moment),
+    UniqueConstraint("webhook", "event"),
+    Index("deliveries_by_age", "webhook", "id"),
+    _partial_index("deliveries_due", "webhook", "due_at", where="due_at IS NOT NULL"),
 )

@@ -5,10 +5,11 @@ from typing import TypedDict, Unpack
 
 from sqlalchemy import select, update
 
-from earmark.domain.errors import InvalidRequest, NotFound
+from earmark.domain.errors import Conflict, InvalidRequest, NotFound
 from earmark.domain.tenants import Tenant, checked_name
-from earmark.store import rows
-from earmark.store.database import Database
+from earmark.domain.usage import Quota
+from earmark.store import quotas, rows
+from earmark.store.database import Database, Transaction
 from earmark.store.schema import tenants
 from earmark.store.transitions import lock_tenant
 
@@ -16,12 +17,27 @@ from earmark.store.transitions import lock_tenant
 class TenantChanges(TypedDict, total=False):
     weight: float
     max_running: int | None
+    max_queued: int | None
+    monthly_minutes: int | None
+    requests_per_minute: int | None
     suspended: bool
+
+
+_MAX_LIMIT = 1_000_000_000
 
 
 @dataclass(frozen=True)
 class Tenants:
     database: Database
+
+    def create(self, name: str, **limits: Unpack[TenantChanges]) -> Tenant:
+        _check(limits)
+        with self.database.write() as tx:
+            row = {"name": checked_name(name), "created_at": tx.now, **limits}
+            new = tx.insert(tenants).on_conflict_do_nothing().returning(tenants)
+            if created := tx.execute(new, row).first():
+                return rows.build(Tenant, created)
+        raise Conflict(f"There is already a tenant named {name}.", code="tenant_exists")
 
     def ensure(self, name: str) -> Tenant:
         with self.database.write() as tx:
@@ -31,23 +47,37 @@ class Tenants:
 
     def get(self, name: str) -> Tenant:
         with self.database.read() as tx:
-            if row := tx.execute(select(tenants).where(tenants.c.name == name)).first():
-                return rows.build(Tenant, row)
-        raise NotFound(f"There is no tenant named {name}.")
+            return rows.build(Tenant, read_tenant(tx, name))
 
     def all(self) -> list[Tenant]:
         with self.database.read() as tx:
             found = tx.execute(select(tenants).order_by(tenants.c.name))
             return [rows.build(Tenant, row) for row in found]
 
+    def quota(self, name: str) -> Quota:
+        with self.database.read() as tx:
+            return quotas.standing(tx, read_tenant(tx, name))
+
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
-        # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
-        if not 0.001 <= changes.get("weight", 1) <= 1000:
-            raise InvalidRequest("A tenant's weight lies between 0.001 and 1000.")
-        if not 0 <= (changes.get("max_running") or 0) <= 1_000_000:
-            raise InvalidRequest("A tenant's limit on running jobs lies between 0 and 1,000,000.")
+        _check(changes)
         with self.database.write() as tx:
             lock_tenant(tx, name)
             if changes:
                 tx.execute(update(tenants).where(tenants.c.name == name), changes)
         return self.get(name)
+
+
+def read_tenant(tx: Transaction, name: str) -> rows.Row:
+    if row := tx.execute(select(tenants).where(tenants.c.name == name)).first():
+        return row
+    raise NotFound(f"There is no tenant named {name}.")
+
+
+def _check(changes: TenantChanges) -> None:
+    # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
+    if not 0.001 <= changes.get("weight", 1) <= 1000:
+        raise InvalidRequest("A tenant's weight lies between 0.001 and 1000.")
+    for limit in ("max_running", "max_queued", "monthly_minutes", "requests_per_minute"):
+        value = changes.get(limit)
+        if isinstance(value, int) and not 0 <= value <= _MAX_LIMIT:
+            raise InvalidRequest(f"The limit {limit} lies between 0 and {_MAX_LIMIT:,}.")

@@ -7,12 +7,13 @@ one tenant, its jobs, the fair clock. A job's status changes only under its tena
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, delete, insert, literal_column, select, update
+from sqlalchemy import ColumnElement, case, delete, insert, literal, literal_column, select, update
 
 from earmark.domain.errors import NotFound
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.store import rows
+from earmark.store.columns import Seconds
 from earmark.store.database import Transaction
 from earmark.store.rows import Row
 from earmark.store.schema import attempts, checkpoints, events, jobs, submissions, tenants
@@ -46,7 +47,8 @@ def move(tx: Transaction, job: Row, to: Status, **values: Any) -> None:
     tx.execute(update(jobs).where(jobs.c.id == job.id), defaults | values | {"status": to})
     queued = (to == Status.QUEUED) - (job.status == Status.QUEUED)
     running = (to == Status.RUNNING) - (job.status == Status.RUNNING)
-    recount(tx, job.tenant, queued=queued, running=running)
+    reserved = (Status(job.status).is_final - to.is_final) * job.estimated_seconds
+    recount(tx, job.tenant, queued=queued, running=running, reserved=reserved)
     if queued:
         update_batch_queues(tx, job.id)
 
@@ -57,8 +59,14 @@ def update_batch_queues(tx: Transaction, job: str) -> None:
     tx.execute(theirs.values(queued_priority=priority.scalar_subquery()))
 
 
-def recount(tx: Transaction, tenant: str, *, queued: int, running: int = 0) -> None:
-    counts = {"queued": tenants.c.queued + queued, "running": tenants.c.running + running}
+def recount(
+    tx: Transaction, tenant: str, *, queued: int, running: int = 0, reserved: float
+) -> None:
+    counts = {
+        "queued": tenants.c.queued + queued,
+        "running": tenants.c.running + running,
+        "reserved_seconds": tenants.c.reserved_seconds + literal(reserved, Seconds),
+    }
     tx.execute(update(tenants).where(tenants.c.name == tenant).values(counts))
 
 

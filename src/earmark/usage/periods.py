@@ -4,13 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.usage import Period
-
-
-def month_of(moment: datetime) -> Period:
-    moment = moment.astimezone(UTC)
-    start = datetime(moment.year, moment.month, 1, tzinfo=UTC)
-    return Period(start, (start + timedelta(days=32)).replace(day=1))
+from earmark.domain.usage import Period, month_of
 
 
 def parse_period(text: str) -> Period:
@@ -23,7 +17,7 @@ def parse_period(text: str) -> Period:
                 start = datetime(year, month, day, tzinfo=UTC)
                 return Period(start, start + timedelta(days=1))
             case [year, month]:
-                return month_of(datetime(year, month, 1, tzinfo=UTC))
+                return Period(*month_of(datetime(year, month, 1, tzinfo=UTC)))
             case [year, *_]:
                 start = datetime(year, 1, 1, tzinfo=UTC)
                 return Period(start, start.replace(year=year + 1))

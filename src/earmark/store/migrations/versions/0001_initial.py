@@ -25,11 +25,17 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("weight", sa.Double(), nullable=False),
         sa.Column("max_running", sa.Integer()),
+        sa.Column("max_queued", sa.Integer()),
+        sa.Column("monthly_minutes", sa.Integer()),
+        sa.Column("requests_per_minute", sa.Integer()),
         sa.Column("suspended", sa.Boolean(), nullable=False),
         sa.Column("served", sa.Double(), nullable=False),
         sa.Column("last_claim_at", MOMENT, nullable=False),
         sa.Column("queued", sa.Integer(), nullable=False),
         sa.Column("running", sa.Integer(), nullable=False),
+        sa.Column("reserved_seconds", MILLISECONDS, nullable=False),
+        sa.Column("used_seconds", MILLISECONDS, nullable=False),
+        sa.Column("used_month", MOMENT),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("name", name="tenants_pk"),
     )
@@ -41,12 +47,48 @@ def upgrade() -> None:
         postgresql_where=sa.text("queued > 0"),
     )
     op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text()),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("hint", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("revoked_at", MOMENT),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="api_keys_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="api_keys_pk"),
+        sa.UniqueConstraint("digest", name="api_keys_digest_unique"),
+    )
+    op.create_table(
         "batches",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("rejected", sa.Integer(), nullable=False),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="batches_tenants_fk"),
         sa.PrimaryKeyConstraint("id", name="batches_pk"),
+    )
+    op.create_index("batches_by_age", "batches", ["tenant", "id"])
+    op.create_table(
+        "idempotency_keys",
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("expires_at", MOMENT, nullable=False),
+        sa.Column("answer", DOCUMENT),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="idempotency_keys_tenants_fk"),
+        sa.PrimaryKeyConstraint("tenant", "key", name="idempotency_keys_pk"),
+    )
+    op.create_index("idempotency_keys_by_expiry", "idempotency_keys", ["tenant", "expires_at"])
+    op.create_table(
+        "profiles",
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("options", DOCUMENT, nullable=False),
+        sa.Column("price_per_minute", sa.Text()),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="profiles_tenants_fk"),
+        sa.PrimaryKeyConstraint("tenant", "name", name="profiles_pk"),
     )
     op.create_table(
         "recordings",
@@ -57,6 +99,7 @@ def upgrade() -> None:
         sa.Column("estimated_seconds", MILLISECONDS, nullable=False),
         sa.Column("storage_key", sa.Text()),
         sa.Column("link", sa.Text()),
+        sa.Column("name", sa.Text()),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="recordings_tenants_fk"),
         sa.PrimaryKeyConstraint("id", name="recordings_pk"),
@@ -72,12 +115,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant", "id", name="revisions_pk"),
     )
     op.create_table(
+        "webhooks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("event_types", DOCUMENT, nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="webhooks_tenants_fk"),
+        sa.PrimaryKeyConstraint("id", name="webhooks_pk"),
+    )
+    op.create_index("webhooks_by_tenant", "webhooks", ["tenant"])
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("tenant", sa.Text(), nullable=False),
         sa.Column("recording", sa.Text()),
         sa.Column("sha256", sa.Text()),
         sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("profile_name", sa.Text()),
+        sa.Column("price_per_minute", sa.Text()),
         sa.Column("runner", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
@@ -183,6 +240,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("path_digest", name="outputs_pk"),
     )
     op.create_table(
+        "provider_calls",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("sent_seconds", MILLISECONDS, nullable=False),
+        sa.Column("started_at", MOMENT, nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("http_status", sa.Integer()),
+        sa.Column("reported_seconds", MILLISECONDS),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="provider_calls_jobs_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="provider_calls_tenants_fk"),
+        sa.PrimaryKeyConstraint("job", "attempt", "number", name="provider_calls_pk"),
+    )
+    op.create_index("provider_calls_by_time", "provider_calls", ["tenant", "started_at"])
+    op.create_table(
         "submissions",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("tenant", sa.Text(), nullable=False),
@@ -205,8 +279,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="submissions_pk"),
     )
     op.create_index("submissions_by_batch", "submissions", ["batch", "job"])
+    op.create_index(
+        "submissions_by_external_id",
+        "submissions",
+        ["tenant", "external_id"],
+        sqlite_where=sa.text("external_id IS NOT NULL"),
+        postgresql_where=sa.text("external_id IS NOT NULL"),
+    )
     op.create_index("submissions_by_job", "submissions", ["job", "id"])
     op.create_index("submissions_by_time", "submissions", ["tenant", "created_at"])
+    op.create_index("submissions_in_order", "submissions", ["batch", "id"])
     op.create_index(
         "submissions_queued",
         "submissions",
@@ -224,6 +306,32 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", name="transcripts_pk"),
     )
     op.create_table(
+        "deliveries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("webhook", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", MOMENT),
+        sa.Column("holder", sa.Text()),
+        sa.Column("tries", DOCUMENT, nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["event"], ["events.id"], name="deliveries_events_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="deliveries_tenants_fk"),
+        sa.ForeignKeyConstraint(["webhook"], ["webhooks.id"], name="deliveries_webhooks_fk"),
+        sa.PrimaryKeyConstraint("id", name="deliveries_pk"),
+        sa.UniqueConstraint("webhook", "event", name="deliveries_webhook_event_unique"),
+    )
+    op.create_index("deliveries_by_age", "deliveries", ["webhook", "id"])
+    op.create_index(
+        "deliveries_due",
+        "deliveries",
+        ["webhook", "due_at"],
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
         "ledger",
         sa.Column("usage_event", sa.Text(), nullable=False),
         sa.Column("tenant", sa.Text(), nullable=False),
@@ -232,6 +340,8 @@ def upgrade() -> None:
         sa.Column("profile", sa.Text(), nullable=False),
         sa.Column("duration", MILLISECONDS, nullable=False),
         sa.Column("billable_seconds", MILLISECONDS),
+        sa.Column("profile_name", sa.Text()),
+        sa.Column("price_per_minute", sa.Text()),
         sa.Column("occurred_at", MOMENT, nullable=False),
         sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="ledger_jobs_fk"),
         sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="ledger_tenants_fk"),

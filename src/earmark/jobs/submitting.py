@@ -1,0 +1,71 @@
+"""Submitting uploads, and recordings that were uploaded before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from earmark.broker import LocalWakeups
+from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
+from earmark.domain.jobs import Accepted, Details, Recording
+from earmark.domain.options import Profile
+from earmark.jobs.recordings import Recordings
+from earmark.storage import Upload
+from earmark.store import Store
+
+# Each transaction holds up the tenant's workers, and on SQLite everyone's.
+_REFERENCES_A_TRANSACTION = 200
+
+Outcome = Accepted | EarmarkError
+
+
+@dataclass(frozen=True)
+class Submitter:
+    store: Store
+    recordings: Recordings
+    wakeups: LocalWakeups
+
+    def require_active(self, tenant: str) -> None:
+        if self.store.tenants.get(tenant).suspended:
+            raise Forbidden(f"The tenant {tenant} is suspended.", code="tenant_suspended")
+
+    def store_upload(self, tenant: str, upload: Upload, name: str) -> Recording:
+        recording = replace(self.recordings.describe(tenant, upload), name=name)
+        self.recordings.storage.keep(tenant, upload)
+        return self.store.intake.save_recording(recording)
+
+    def submit_upload(
+        self, tenant: str, profile: Profile, upload: Upload, details: Details
+    ) -> Accepted:
+        recording = replace(self.recordings.describe(tenant, upload), name=details.name)
+        self.store.intake.check(recording, profile, details)
+        self.recordings.storage.keep(tenant, upload)
+        accepted = self.store.intake.accept(recording, profile, details)
+        # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
+        self.wakeups.signal()
+        return accepted
+
+    def submit_references(
+        self, tenant: str, profile: Profile, references: Sequence[tuple[str, Details]]
+    ) -> Iterator[Outcome]:
+        """One outcome for each recording id, in order. An empty name means the recording's own."""
+        for start in range(0, len(references), _REFERENCES_A_TRANSACTION):
+            some = references[start : start + _REFERENCES_A_TRANSACTION]
+            found = self.store.jobs.recordings(tenant, ids={reference for reference, _ in some})
+            by_id = {recording.id: recording for recording in found}
+            checked = [self._checked(by_id.get(reference), details) for reference, details in some]
+            good = [item for item in checked if isinstance(item, tuple)]
+            outcomes: Iterator[Accepted | LimitReached] = iter(
+                self.store.intake.accept_saved(tenant, profile, good) if good else ()
+            )
+            self.wakeups.signal()
+            yield from (next(outcomes) if isinstance(item, tuple) else item for item in checked)
+
+    def _checked(
+        self, recording: Recording | None, details: Details
+    ) -> tuple[Recording, Details] | EarmarkError:
+        if recording is None:
+            return NotFound("There is no such recording.")
+        try:
+            self.recordings.check(recording)
+        except Unusable as refusal:
+            return refusal
+        return recording, replace(details, name=details.name or recording.name or recording.id)

@@ -1,0 +1,80 @@
+"""API keys. Only a hash is kept; the secret is random and long, so a fast hash is enough."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+
+from sqlalchemy import bindparam, func, insert, literal, select, update
+
+from earmark.domain.errors import InvalidRequest, NotFound
+from earmark.domain.ids import new_id
+from earmark.domain.tenants import Key, Role
+from earmark.store import rows
+from earmark.store.columns import Moment
+from earmark.store.database import Database
+from earmark.store.schema import api_keys, tenants
+from earmark.store.tenants import read_tenant
+
+_PREFIX = "em_"
+_HINT_LENGTH = len(_PREFIX) + 6
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whose key a request carries, and the one limit that applies to every request."""
+
+    key: str
+    tenant: str | None
+    role: Role
+    requests_per_minute: int | None
+
+
+@dataclass(frozen=True)
+class Keys:
+    database: Database
+
+    def create(
+        self, tenant: str | None, role: Role = Role.WRITE, label: str = ""
+    ) -> tuple[Key, str]:
+        """The key and its secret, which cannot be had again."""
+        if (tenant is None) != (role is Role.OPERATOR):
+            raise InvalidRequest("A key belongs either to a tenant or to the operator.")
+        secret = _PREFIX + secrets.token_hex(24)
+        with self.database.write() as tx:
+            if tenant is not None:
+                read_tenant(tx, tenant)
+            key = Key(new_id("key"), tenant, role, label, secret[:_HINT_LENGTH], tx.now, None)
+            tx.execute(insert(api_keys), vars(key) | {"digest": _digest(secret)})
+        return key, secret
+
+    def identify(self, secret: str) -> Caller | None:
+        with self.database.read() as tx:
+            row = tx.execute(_CALLER, {"digest": _digest(secret)}).first()
+        return Caller(row.id, row.tenant, Role(row.role), row.requests_per_minute) if row else None
+
+    def all(self) -> list[Key]:
+        with self.database.read() as tx:
+            return [_key(row) for row in tx.execute(select(api_keys).order_by(api_keys.c.id))]
+
+    def revoke(self, key: str) -> Key:
+        with self.database.write() as tx:
+            once = func.coalesce(api_keys.c.revoked_at, literal(tx.now, Moment))
+            revoke = update(api_keys).where(api_keys.c.id == key).values(revoked_at=once)
+            if row := tx.execute(revoke.returning(api_keys)).first():
+                return _key(row)
+        raise NotFound("There is no such key.")
+
+
+_CALLER = (
+    select(api_keys.c.id, api_keys.c.tenant, api_keys.c.role, tenants.c.requests_per_minute)
+    .outerjoin(tenants, tenants.c.name == api_keys.c.tenant)
+    .where(api_keys.c.digest == bindparam("digest"), api_keys.c.revoked_at.is_(None))
+)
+
+
+def _key(row: rows.Row) -> Key:
+    return rows.build(Key, row, role=Role(row.role))
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
