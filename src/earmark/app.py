@@ -1,14 +1,18 @@
 """The one place that wires the parts together."""
 
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from earmark.broker import LocalWakeups
 from earmark.domain.disks import writing_to
 from earmark.domain.leases import Scope
-from earmark.domain.options import Options
+from earmark.domain.options import REMOTE, Options
 from earmark.domain.tenants import LOCAL_TENANT
+from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
+from earmark.jobs.submitting import Submitter
 from earmark.settings import Settings
 from earmark.speech import hardware, models
 from earmark.storage import FolderStorage, open_storage
@@ -19,6 +23,9 @@ from earmark.worker.inference import InferenceProcess
 from earmark.worker.messages import EngineSpec
 from earmark.worker.pool import Pool, log_trouble
 from earmark.worker.presence import Presence
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 WHISPER = "earmark.speech.whisper:WhisperEngine"
 _WORKER_OVERHEAD_BYTES = 600_000_000
@@ -63,14 +70,51 @@ class App:
             return self.store.installation.default_model(choose)
         return self.store.installation.stored_default_model() or choose()
 
+    @cached_property
+    def profiles(self) -> Profiles:
+        others = map(models.canonical_name, self.settings.allowed_models)
+        return Profiles(self.store, tuple(dict.fromkeys([self.model_name(), *others])))
+
+    def api(self) -> "FastAPI":
+        from earmark.api.application import create_api
+        from earmark.api.service import Service
+
+        service = Service(
+            store=self.store,
+            recordings=self.recordings,
+            profiles=self.profiles,
+            submitter=Submitter(self.store, self.recordings, self.wakeups),
+            max_upload_bytes=int(self.settings.max_upload_size),
+            stall_seconds=self.settings.upload_stall_seconds,
+            webhook_allow=self.settings.webhook_allow,
+        )
+        return create_api(service)
+
+    @contextmanager
+    def background(
+        self, role: str, workers: int | None, on_progress: models.OnProgress | None = None
+    ) -> Iterator[Pool]:
+        """What a service does besides answering: workers, upkeep and webhook deliveries."""
+        from earmark.webhooks.dispatcher import dispatching
+
+        default, *_ = allowed = self.profiles.allowed_models
+        if workers != 0:
+            room = min(self.prepare_model(model, on_progress) for model in allowed)
+            workers = workers or room
+        with (
+            self.pool(role, workers, self.what_runs_here, warm_model=default) as pool,
+            dispatching(self.store, self.settings.webhook_allow),
+        ):
+            yield pool
+
     def what_runs_here(self) -> Scope:
         """Asked before each claim, so that a model pulled meanwhile is put to use."""
         if self._engine:
             return Scope()
         names = {model.name for model in models.installed(self.settings.models)}
-        if self.settings.model:  # A folder that needs no converting is in no list.
-            names.add(self.model_name())
-        return Scope(runners=frozenset(Options(name).runner for name in names))
+        names.update(self.profiles.allowed_models)  # A folder used as it is, is in no list.
+        remote = {REMOTE + name for name in self.settings.providers}
+        return Scope(runners=frozenset(Options(name).runner for name in names) | remote)
 
     def inference(self, warm_model: str | None = None) -> InferenceProcess:
         arguments = {"models_dir": self.settings.models, "device": self.settings.device}

@@ -5,13 +5,33 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import AfterValidator, ByteSize, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import FileLimits
+from earmark.jobs.options import listed
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Commas = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: tuple(listed(value)))]
+
+
+class Provider(BaseModel, frozen=True, extra="forbid"):
+    """A server with OpenAI's transcription API. `url` ends where `/audio/transcriptions` begins."""
+
+    url: HttpUrl
+    api_key: SecretStr | None = None
+    max_file_size: ByteSize = Field(default=ByteSize(25_000_000), ge=100_000)
+    timeout_seconds: float = Field(default=600, gt=0)
 
 
 class Settings(BaseSettings):
@@ -32,14 +52,23 @@ class Settings(BaseSettings):
     max_running: int | None = Field(default=None, ge=1)
     max_file_size: ByteSize = Field(default=ByteSize(FileLimits.max_bytes), gt=0)
     max_file_hours: float = Field(default=FileLimits.max_seconds / 3600, gt=0)
+    allowed_models: Commas = ()
+    max_upload_size: ByteSize = Field(default=ByteSize(20_000_000_000), gt=0)
+    upload_stall_seconds: float = Field(default=30, gt=0)
+    drain_seconds: float = Field(default=25, ge=0)
+    webhook_allow: Commas = ()
+    providers: dict[str, Provider] = Field(default_factory=dict, repr=False)
 
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name = str(problem["loc"][0]).upper()
-            raise InvalidRequest(f"EARMARK_{name}: {problem['msg']}.") from None
+            name, *inner = map(str, problem["loc"])
+            place = ".".join([f"EARMARK_{name.upper()}", *inner])
+            raise InvalidRequest(f"{place}: {problem['msg']}.") from None
+        except SettingsError:  # Only one setting is written as JSON.
+            raise InvalidRequest("EARMARK_PROVIDERS is not valid JSON.") from None
 
     @property
     def limits(self) -> FileLimits:

@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli import doctor, evaluate, jobs, models, transcribe, usage, worker
+from earmark.cli import (
+    doctor,
+    evaluate,
+    jobs,
+    keys,
+    models,
+    profiles,
+    serve,
+    submit,
+    tenants,
+    transcribe,
+    usage,
+    worker,
+)
 from earmark.cli.common import say
 from earmark.domain.errors import EarmarkError, InvalidRequest, ModelUnavailable
 
@@ -14,12 +27,17 @@ app = typer.Typer(
     name="earmark", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.command()(transcribe.transcribe)
+app.command()(serve.serve)
+app.command()(submit.submit)
 app.command()(worker.worker)
 app.command()(usage.usage)
 app.command()(usage.audit)
 app.command()(doctor.doctor)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(tenants.app, name="tenant")
+app.add_typer(keys.app, name="key")
+app.add_typer(profiles.app, name="profile")
 app.add_typer(models.app, name="models")
 
 

@@ -16,7 +16,7 @@ from earmark.cli.common import (
     show_table,
 )
 from earmark.cli.story import facts, history
-from earmark.domain.jobs import Job, Status
+from earmark.domain.jobs import Job, JobFilter, Status
 from earmark.domain.tenants import LOCAL_TENANT
 
 app = typer.Typer(no_args_is_help=True, help="List, inspect, cancel and replay jobs.")
@@ -36,7 +36,7 @@ def list_jobs(
     """List jobs, newest first."""
     with open_app() as earmark:
         earmark.require_tenant(tenant)
-        jobs = earmark.store.jobs.page(tenant, status=status, limit=limit + 1)
+        jobs = earmark.store.jobs.page(tenant, JobFilter(status), limit=limit + 1)
     if as_json:
         for job in jobs[:limit]:
             show_json(_as_json(job))

@@ -51,9 +51,9 @@ def transcribe(
     from earmark.cli.logs import log_plainly
     from earmark.cli.summary import Summary
     from earmark.exports import FORMATS
-    from earmark.jobs.options import resolve_options, resolve_speakers
+    from earmark.jobs.options import listed, resolve_options, resolve_speakers
     from earmark.local.batch import Request
-    from earmark.local.run import listed, run
+    from earmark.local.run import run
 
     log_plainly()
     summary = Summary(out, tenant, as_json)

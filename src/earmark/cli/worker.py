@@ -1,7 +1,7 @@
 """`earmark worker`"""
 
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from earmark.cli.common import WorkersOption, open_app
 
@@ -12,11 +12,8 @@ def worker(workers: WorkersOption = None) -> None:
     from earmark.cli.progress import RunDisplay
 
     log_as_json()
-    with open_app() as app:
-        model = app.model_name()
+    with open_app() as app, suppress(KeyboardInterrupt), ExitStack() as running:
         with RunDisplay() as display:
-            room = app.prepare_model(model, display.pulling)
-        pool = app.pool("worker", workers or room, app.what_runs_here, warm_model=model)
-        with suppress(KeyboardInterrupt), pool:
-            while True:
-                time.sleep(3600)
+            running.enter_context(app.background("worker", workers, display.pulling))
+        while True:
+            time.sleep(3600)

@@ -56,10 +56,14 @@ class Pool:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
-        """Hand back the jobs in hand, end the children, and publish what was finished."""
+    def stop(self) -> None:
+        """Tell the workers to hand back their jobs, without waiting for them."""
         self._context.stopping.set()
         self._wakeups.signal()
+
+    def __exit__(self, *_: object) -> None:
+        """Hand back the jobs in hand, end the children, and publish what was finished."""
+        self.stop()
         for thread in self._threads:
             if thread.ident is not None:
                 thread.join()

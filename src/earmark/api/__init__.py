@@ -1,0 +1,1 @@
+"""The HTTP API. It accepts and reports work, and never loads a model."""

@@ -1,0 +1,83 @@
+"""Who may call what. The key is checked before a byte of the body is read.
+
+That takes a route class: FastAPI reads a body before it runs any dependency.
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response, Security
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
+
+from earmark.api.bodies import Body
+from earmark.api.problems import documented
+from earmark.api.service import service_of
+from earmark.domain.errors import Forbidden, Unauthorized
+from earmark.domain.tenants import Role
+from earmark.store.keys import Caller
+
+_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
+
+
+class _GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            service = await service_of(request)
+            credentials = await _bearer(request)
+            if credentials is None:
+                raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`.")
+            caller = await run_in_threadpool(service.store.keys.identify, credentials.credentials)
+            if caller is None:
+                raise Unauthorized("The API key is unknown or revoked.")
+            request.state.caller = caller
+            if caller.tenant is not None and caller.requests_per_minute is not None:
+                service.rates.take(caller.tenant, caller.requests_per_minute)
+            self.authorize(caller, request.method)
+            request.state.body = body = Body(request, service.stall_seconds)
+            return await handle(Request(request.scope, body.receive))
+
+        return guarded
+
+    def authorize(self, caller: Caller, method: str) -> None:
+        raise NotImplementedError
+
+
+class _TenantRoute(_GuardedRoute):
+    def authorize(self, caller: Caller, method: str) -> None:
+        if caller.tenant is None:
+            raise Forbidden("An operator's key opens no tenant's data.", code="tenant_key_required")
+        if caller.role is Role.READ and method not in ("GET", "HEAD"):
+            raise Forbidden("This key is read-only.", code="read_only_key")
+
+
+class _OperatorRoute(_GuardedRoute):
+    def authorize(self, caller: Caller, method: str) -> None:
+        if caller.role is not Role.OPERATOR:
+            raise Forbidden("This route needs an operator's key.", code="operator_key_required")
+
+
+def tenant_router(tag: str, **options: Any) -> APIRouter:
+    return _router(_TenantRoute, tag, **{"prefix": "/v1"} | options)
+
+
+def operator_router(tag: str, **options: Any) -> APIRouter:
+    return _router(_OperatorRoute, tag, **options)
+
+
+def _router(route_class: type[APIRoute], tag: str, **options: Any) -> APIRouter:
+    options.setdefault("responses", documented(401, 403, 422, 429, 503))
+    return APIRouter(
+        route_class=route_class, tags=[tag], dependencies=[Security(_bearer)], **options
+    )
+
+
+async def _tenant(request: Request) -> str:
+    tenant: str = request.state.caller.tenant
+    return tenant
+
+
+TenantName = Annotated[str, Depends(_tenant)]

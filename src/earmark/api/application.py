@@ -1,0 +1,95 @@
+"""The routes, put together."""
+
+import logging
+import time
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from earmark.api.document import complete_document
+from earmark.api.problems import handle_errors
+from earmark.api.routes import (
+    batches,
+    health,
+    jobs,
+    openai,
+    operator,
+    profiles,
+    recordings,
+    submissions,
+    usage,
+    webhooks,
+)
+from earmark.api.service import Service
+
+log = logging.getLogger(__name__)
+
+_ROUTES = (
+    submissions,
+    jobs,
+    recordings,
+    batches,
+    profiles,
+    usage,
+    webhooks,
+    openai,
+    operator,
+    health,
+)
+
+
+def create_api(service: Service) -> FastAPI:
+    api = FastAPIOffline(
+        title="earmark",
+        version=version("earmark"),
+        summary="Batch transcription for recorded calls.",
+        description="Send `Authorization: Bearer KEY`. Another tenant's id is a 404.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.service = service
+    for module in _ROUTES:
+        api.include_router(module.router)
+    handle_errors(api)
+    api.add_middleware(_Logged)
+    complete_document(api)
+    return api
+
+
+class _Logged:
+    """Logs the route's pattern and never the URL, which may hold a tenant's text."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
+
+        async def logged(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                # A transcript is a tenant's text, and no browser may take it for a page.
+                MutableHeaders(scope=message)["X-Content-Type-Options"] = "nosniff"
+                _log(scope, message["status"], time.monotonic() - started)
+            await send(message)
+
+        await self._app(scope, receive, logged)
+
+
+def _log(scope: Scope, status: int, seconds: float) -> None:
+    state = scope.get("state", {})
+    fields = {
+        "method": scope["method"],
+        "route": getattr(scope.get("route"), "path", None),
+        "status": status,
+        "seconds": round(seconds, 4),
+        "tenant": getattr(state.get("caller"), "tenant", None),
+        "job": state.get("job"),
+        "code": state.get("error_code"),
+    }
+    # Polls and probes that go well would bury everything else.
+    level = logging.DEBUG if scope["method"] == "GET" and status < 400 else logging.INFO
+    log.log(level, "request", extra={name: v for name, v in fields.items() if v is not None})

@@ -1,0 +1,53 @@
+"""What FastAPI cannot see for itself, for the OpenAPI document: bodies that routes read by hand."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from earmark.api.problems import Problem
+
+BINARY = {"type": "string", "format": "binary"}
+
+
+def request_body(**schemas: dict[str, Any]) -> dict[str, Any]:
+    """A route's `openapi_extra`, from the schemas of its `form`, `json` and `raw` bodies."""
+    media_types = {
+        "form": "multipart/form-data",
+        "json": "application/json",
+        "raw": "application/octet-stream",
+    }
+    content = {media_types[kind]: {"schema": schema} for kind, schema in schemas.items()}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def json_schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inlined(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return inlined(definitions[node["$ref"].rpartition("/")[2]])
+        return {key: inlined(value) for key, value in node.items()}
+
+    result: dict[str, Any] = inlined(schema)
+    return result
+
+
+def form_schema(model: type[BaseModel], file: dict[str, Any] = BINARY) -> dict[str, Any]:
+    """A form has no null, and an empty example keeps the API page from sending "string"."""
+    schema = json_schema(model)
+    fields = {"file": file}
+    for name, field in schema.get("properties", {}).items():
+        kind, *_ = field.pop("anyOf", [{}])
+        field = {key: value for key, value in (kind | field).items() if value is not None}
+        fields[name] = field | {"examples": [""]}
+    return schema | {"properties": fields, "required": ["file", *schema.get("required", ())]}
+
+
+def complete_document(api: FastAPI) -> None:
+    api.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()

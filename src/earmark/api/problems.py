@@ -1,0 +1,129 @@
+"""Errors as RFC 9457 problems with a stable `code`, or in OpenAI's shape on OpenAI's routes."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from earmark.domain import errors
+from earmark.store.columns import storable
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_OPENAI_PATHS = ("/v1/audio/", "/v1/models")
+_RETRY_SECONDS = 5
+
+_STATUS_BY_CODE = {
+    "too_large": 413,
+    "not_audio": 415,
+    "playlist": 415,
+    "no_audio_track": 415,
+    "unsupported_audio": 415,
+}
+_STATUS_BY_CLASS: dict[type, int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.InvalidRequest: 422,
+    errors.Unusable: 422,
+    errors.LimitReached: 429,
+    errors.DiskFull: 507,
+    errors.Unavailable: 503,
+}
+_CODE_BY_STATUS = {
+    400: "malformed_request",
+    404: "not_found",
+    405: "method_not_allowed",
+    408: "upload_stalled",
+    413: "too_large",
+    415: "unsupported_media_type",
+}
+
+
+class Problem(BaseModel):
+    """An error. Programs should go by `code`."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {n: {"description": HTTPStatus(n).phrase, "content": content} for n in statuses}
+
+
+def invalid(problems: Sequence[Mapping[str, Any]]) -> errors.InvalidRequest:
+    """Pydantic's findings in a sentence. They are named, but the values are not repeated."""
+    found = [
+        ": ".join(filter(None, [".".join(map(str, p["loc"])), p["msg"]])) for p in problems[:5]
+    ]
+    return errors.InvalidRequest("; ".join(found)[:1000] + ".")
+
+
+def handle_errors(api: FastAPI) -> None:
+    for kind in (errors.EarmarkError, HTTPException, RequestValidationError, ClientDisconnect):
+        api.add_exception_handler(kind, _answer)
+    api.add_exception_handler(Exception, _answer)  # The server logs this one with its trace.
+
+
+async def _answer(request: Request, error: Exception) -> JSONResponse:
+    match error:
+        case RequestValidationError():
+            return await _answer(request, invalid(error.errors()))
+        case errors.EarmarkError():
+            return _refusal(request, error)
+        case HTTPException(status_code=status):
+            code = _CODE_BY_STATUS.get(status, "error")
+            return _respond(request, status, code, error.detail, error.headers)
+        case ClientDisconnect():
+            return _respond(request, 400, "upload_aborted", "The client went away.")
+    return _respond(request, 500, "internal_error", "The server failed. Its log says why.")
+
+
+def _refusal(request: Request, error: errors.EarmarkError) -> JSONResponse:
+    by_class = (status for kind, status in _STATUS_BY_CLASS.items() if isinstance(error, kind))
+    status = _STATUS_BY_CODE.get(error.code) or next(by_class, 500)
+    detail, headers = error.message, {}
+    match error:
+        case errors.Unauthorized():
+            headers["WWW-Authenticate"] = "Bearer"
+        case errors.LimitReached(retry_after=seconds) if seconds is not None:
+            headers["Retry-After"] = str(max(1, math.ceil(seconds)))
+        case errors.Unavailable():
+            # The cause may name hosts and paths, which are the operator's business.
+            log.warning("unavailable", extra={"code": error.code, "error": error.message})
+            detail = "The server cannot do this just now. Send the request again later."
+            headers["Retry-After"] = str(_RETRY_SECONDS)
+    return _respond(request, status, error.code, detail, headers)
+
+
+def _respond(
+    request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    request.state.error_code, detail = code, storable(detail)
+    if request.scope["path"].startswith(_OPENAI_PATHS):
+        status = 400 if status in (415, 422) else status
+        return JSONResponse({"error": _for_openai(status, code, detail)}, status, headers)
+    title = HTTPStatus(status).phrase
+    problem = Problem(type="about:blank", title=title, status=status, code=code, detail=detail)
+    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def _for_openai(status: int, code: str, detail: str) -> dict[str, str | None]:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    if status == 429:
+        kind = "insufficient_quota" if code == "quota_exceeded" else "rate_limit_error"
+    return {"message": detail, "type": kind, "param": None, "code": code}

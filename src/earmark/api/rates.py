@@ -1,0 +1,26 @@
+"""Each tenant's request rate, counted by each API process for itself."""
+
+import time
+from collections.abc import Callable
+
+from earmark.domain.errors import LimitReached
+
+
+class RateLimiter:
+    """A bucket for each tenant that holds a minute's requests and refills evenly."""
+
+    def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
+        self._monotonic = monotonic
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def take(self, tenant: str, per_minute: int) -> None:
+        now = self._monotonic()
+        tokens, counted_at = self._buckets.get(tenant, (per_minute, now))
+        tokens = min(per_minute, tokens + (now - counted_at) * per_minute / 60)
+        if tokens < 1:
+            raise LimitReached(
+                f"The request rate of {per_minute:,} a minute is used up.",
+                code="rate_limited",
+                retry_after=(1 - tokens) * 60 / per_minute if per_minute else None,
+            )
+        self._buckets[tenant] = (tokens - 1, now)

@@ -1,0 +1,161 @@
+"""What clients send, as JSON or as the fields of a form."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Request
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+)
+from pydantic_core import from_json
+from starlette.concurrency import run_in_threadpool
+
+from earmark.api import bodies
+from earmark.api.problems import invalid
+from earmark.api.uploads import MAX_NAME_CHARACTERS
+from earmark.domain.jobs import Details
+from earmark.domain.options import ChannelMode
+from earmark.jobs.options import listed, resolve_speakers
+from earmark.jobs.profiles import Choices
+
+MAX_BATCH_FILES = 1000
+MAX_BATCH_REFERENCES = 10_000
+MAX_BATCH_JSON_BYTES = 16 << 20
+_MAX_METADATA_BYTES = 8192
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1900 <= moment.year <= 2999:
+        raise ValueError("the year must lie between 1900 and 2999")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _decoded(value: Any) -> Any:
+    """A form has only text, so there an object is written as JSON."""
+    return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return _decoded(value) if value.lstrip().startswith("[") else listed(value)
+    return value
+
+
+def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(json.dumps(metadata, ensure_ascii=False).encode()) > _MAX_METADATA_BYTES:
+        raise ValueError(f"metadata holds at most {_MAX_METADATA_BYTES:,} bytes")
+    return metadata
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Words = Annotated[list[str], BeforeValidator(_as_list), Field(max_length=1000)]
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_decoded), AfterValidator(_small)]
+Id = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+class Sent(BaseModel):
+    # A misspelt option must not be passed over in silence: the job would be billed without it.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class OptionFields(Sent):
+    """What shapes a transcript. An option that is left out stays as the profile has it."""
+
+    model: Id | None = Field(None, description="One of the models that the operator allows.")
+    language: Id | None = Field(None, description="A code such as `en`, or `auto`.")
+    channels: ChannelMode | None = None
+    glossary: Words | None = Field(None, description="Names and terms to expect.")
+    words: bool | None = Field(None, description="Give each word its times.")
+    revision: int | None = Field(
+        None, ge=1, le=1_000_000, description="Raise it to transcribe the same audio again."
+    )
+
+    def choices(self) -> Choices:
+        return Choices(**{name: getattr(self, name) for name in OptionFields.model_fields})
+
+
+class DetailFields(Sent):
+    """What the sender says about a file. None of it makes a new job."""
+
+    name: str | None = Field(
+        None, max_length=MAX_NAME_CHARACTERS, description="Default: the file's."
+    )
+    external_id: Id | None = Field(None, description="Your own id for the call.")
+    metadata: Metadata | None = None
+    recorded_at: Moment | None = Field(None, description="UTC unless it says otherwise.")
+    priority: int | None = Field(
+        None, ge=-1_000_000, le=1_000_000, description="Higher goes first among your jobs."
+    )
+    speakers: Words | None = Field(None, description="A name for each channel.")
+
+    def details(
+        self, name: str, batch: str | None, shared: "DetailFields | None" = None
+    ) -> Details:
+        """`shared` is the batch's, and fills in what this item leaves out."""
+        given = {
+            field: value
+            for source in (shared, self)
+            for field in DetailFields.model_fields
+            if (value := getattr(source, field, None)) is not None
+        }
+        given["speakers"] = resolve_speakers(given.get("speakers", ()))
+        return replace(Details(name, batch), **given)
+
+
+class SubmissionFields(OptionFields, DetailFields):
+    profile: Id | None = Field(None, description="A named profile. Default: `default`.")
+    batch: Id | None = Field(None, description="A batch of yours to add this to.")
+
+
+class JobRequest(SubmissionFields):
+    recording: Id
+
+
+class BatchItem(DetailFields):
+    recording: Id
+
+
+def _as_item(value: Any) -> Any:
+    return {"recording": value} if isinstance(value, str) else value
+
+
+class BatchRequest(SubmissionFields):
+    """Details given here hold for every item that does not give its own."""
+
+    items: list[Annotated[BatchItem, BeforeValidator(_as_item, BatchItem | Id)]] = Field(
+        max_length=MAX_BATCH_REFERENCES,
+        fail_fast=True,
+        description="Recording ids, or objects with details. An empty list opens a batch.",
+    )
+
+
+def from_form(model: type[Model], fields: Mapping[str, list[str]]) -> Model:
+    values = {
+        name.removesuffix("[]"): given if len(given) > 1 or name.endswith("[]") else given[0]
+        for name, given in fields.items()
+    }
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+async def from_body(
+    model: type[Model], request: Request, limit: int = bodies.DEFAULT_LIMIT_BYTES
+) -> Model:
+    bodies.allow(request, limit)
+    try:
+        return await run_in_threadpool(model.model_validate_json, await request.body())
+    except ValidationError as error:
+        raise invalid(error.errors()) from None

@@ -1,0 +1,38 @@
+"""Probes for a load balancer. They need no key and tell nothing about tenants."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import RedirectResponse
+
+from earmark.api.problems import documented
+from earmark.api.service import Services
+from earmark.api.views import View
+from earmark.domain.errors import Unavailable
+
+router = APIRouter(tags=["health"])
+
+
+class Health(View):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz")
+async def is_alive() -> Health:
+    return Health()
+
+
+@router.get("/readyz", responses=documented(503))
+def is_ready(service: Services) -> Health:
+    """Whether the database answers and storage takes a file."""
+    if service.draining.is_set():
+        raise Unavailable("The server is shutting down.", code="draining")
+    service.store.installation.stored_default_model()
+    with service.recordings.storage.receive() as upload:
+        upload.write(b"ready")
+    return Health()
+
+
+@router.get("/", include_in_schema=False)
+async def home() -> RedirectResponse:
+    return RedirectResponse("docs")

@@ -1,0 +1,128 @@
+"""Following, cancelling and replaying jobs."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from earmark.api.access import TenantName, tenant_router
+from earmark.api.problems import documented
+from earmark.api.requests import Moment
+from earmark.api.service import Service, Services
+from earmark.api.views import (
+    Cursor,
+    Format,
+    JobView,
+    Limit,
+    Page,
+    PolledJob,
+    StoryView,
+    SubmissionView,
+    TranscriptView,
+)
+from earmark.domain.jobs import Job, JobFilter, Status
+from earmark.domain.usage import Period
+from earmark.exports import MEDIA_TYPES, render
+from earmark.jobs.reading import named_transcript
+from earmark.jobs.replay import replay
+
+router = tenant_router("jobs")
+
+MAX_WAIT_SECONDS = 60
+_AS_TEXT = {
+    media_type.partition(";")[0]: {"schema": {"type": "string"}}
+    for format, media_type in MEDIA_TYPES.items()
+    if format != "json"
+}
+
+
+@router.get("/jobs")
+def list_jobs(
+    service: Services,
+    tenant: TenantName,
+    status: Status | None = None,
+    batch: str | None = None,
+    external_id: str | None = None,
+    profile: Annotated[str | None, Query(description="A name, or a revision's id.")] = None,
+    error_code: str | None = None,
+    created_from: Moment | None = None,
+    created_before: Moment | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[JobView]:
+    """Your jobs, newest first."""
+    created = Period(created_from, created_before)
+    only = JobFilter(status, batch, external_id, profile, error_code, created)
+    jobs = service.store.jobs.page(tenant, only, before=cursor, limit=limit + 1)
+    latest = service.store.jobs.latest_submissions(tenant, [job.id for job in jobs])
+    views = [JobView.of(job, latest[job.id]) for job in jobs]
+    return Page[JobView].of(views, limit, lambda job: job.id)
+
+
+@router.get("/jobs/{id}", responses=documented(404))
+async def get_job(
+    id: str,
+    service: Services,
+    tenant: TenantName,
+    wait: Annotated[
+        float,
+        Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the job to change."),
+    ] = 0,
+    transcript: Annotated[bool, Query(description="Include it, once there is one.")] = True,
+) -> PolledJob:
+    """A job's state, with its transcript once it has succeeded."""
+
+    def polled(job: Job | None) -> PolledJob:
+        job = job or service.store.jobs.get(tenant, id)
+        wanted = transcript and job.status is Status.SUCCEEDED
+        text = named_transcript(service.store, tenant, id) if wanted else None
+        latest = service.store.jobs.latest_submissions(tenant, [id])[id]
+        return PolledJob.of(job, latest, transcript=text)
+
+    job = None
+    if wait:
+        seen = await run_in_threadpool(service.store.jobs.get, tenant, id)
+        job = await service.watcher.changed(seen, wait)
+    return await run_in_threadpool(polled, job)
+
+
+@router.get(
+    "/jobs/{id}/transcript",
+    response_model=TranscriptView,
+    responses={200: {"content": _AS_TEXT}} | documented(404, 409),
+)
+async def get_transcript(
+    id: str, service: Services, tenant: TenantName, format: Format = "json"
+) -> Response:
+    text = await service.slowly(
+        tenant, lambda: render(named_transcript(service.store, tenant, id), format)
+    )
+    return Response(text, media_type=MEDIA_TYPES[format])
+
+
+@router.get("/jobs/{id}/story", responses=documented(404))
+def get_story(id: str, service: Services, tenant: TenantName) -> StoryView:
+    """All that explains a job and its bill: submissions, attempts, events and ledger entry."""
+    story = service.store.jobs.story(tenant, id)
+    job = JobView.of(story.job, story.submissions[-1])
+    submissions = [SubmissionView.of(submission) for submission in story.submissions]
+    return StoryView.model_validate(vars(story) | {"job": job, "submissions": submissions})
+
+
+@router.post("/jobs/{id}/cancel", responses=documented(404, 409))
+def cancel_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
+    """Stop a queued or running job, for all its submissions. Nothing is billed."""
+    return _changed(request, service, service.store.control.cancel(tenant, id))
+
+
+@router.post("/jobs/{id}/replay", status_code=202, responses=documented(404, 409, 413, 415))
+async def replay_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
+    """Check a failed job's recording again, and queue the job."""
+    job = await service.slowly(tenant, replay, service.store, service.recordings, tenant, id)
+    service.submitter.wakeups.signal()
+    return await run_in_threadpool(_changed, request, service, job)
+
+
+def _changed(request: Request, service: Service, job: Job) -> JobView:
+    request.state.job = job.id
+    return JobView.of(job, service.store.jobs.latest_submissions(job.tenant, [job.id])[job.id])

@@ -1,0 +1,39 @@
+"""Naming and revising profiles."""
+
+from typing import Annotated
+
+from fastapi import Path
+
+from earmark.api.access import TenantName, tenant_router
+from earmark.api.problems import documented
+from earmark.api.requests import OptionFields
+from earmark.api.service import Services
+from earmark.api.views import Page, ProfileView
+from earmark.domain.tenants import NAME_PATTERN
+
+router = tenant_router("profiles")
+
+
+@router.get("/profiles")
+def list_profiles(service: Services, tenant: TenantName) -> Page[ProfileView]:
+    views = [ProfileView.of(profile) for profile in service.profiles.all(tenant)]
+    return Page[ProfileView](items=views, next_cursor=None)
+
+
+@router.get("/profiles/{name}", responses=documented(404))
+def get_profile(name: str, service: Services, tenant: TenantName) -> ProfileView:
+    return ProfileView.of(service.profiles.get(tenant, name))
+
+
+@router.put("/profiles/{name}", responses=documented(400, 408, 413))
+def revise_profile(
+    name: Annotated[str, Path(pattern=f"^{NAME_PATTERN}$")],
+    options: OptionFields,
+    service: Services,
+    tenant: TenantName,
+) -> ProfileView:
+    """Create or revise a profile. Options left out stay; a new one begins as a copy of `default`.
+
+    Jobs submitted before keep the revision that they were given.
+    """
+    return ProfileView.of(service.profiles.revise(tenant, name, options.choices()))

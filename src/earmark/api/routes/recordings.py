@@ -1,0 +1,90 @@
+"""Uploading audio now, to submit it later."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from earmark.api.access import TenantName, tenant_router
+from earmark.api.document import BINARY, form_schema, request_body
+from earmark.api.idempotency import IdempotencyKey, created, once
+from earmark.api.problems import documented
+from earmark.api.requests import Sent, from_form
+from earmark.api.routes.submissions import REFUSALS
+from earmark.api.service import Service, Services
+from earmark.api.uploads import (
+    MAX_NAME_CHARACTERS,
+    File,
+    is_multipart,
+    receiving_file,
+    receiving_form,
+)
+from earmark.api.views import Page, RecordingView
+from earmark.domain.errors import Unusable
+from earmark.domain.jobs import Recording
+
+router = tenant_router("recordings")
+
+MAX_HASHES = 100
+
+
+class RecordingFields(Sent):
+    """The form has only its file."""
+
+
+@router.post(
+    "/recordings",
+    status_code=201,
+    response_model=RecordingView,
+    responses=REFUSALS,
+    openapi_extra=request_body(form=form_schema(RecordingFields), raw=BINARY),
+)
+async def upload_recording(
+    request: Request,
+    service: Services,
+    tenant: TenantName,
+    name: Annotated[str, Query(max_length=MAX_NAME_CHARACTERS)] = "",
+    key: IdempotencyKey = None,
+) -> Response:
+    """Store a file, sent as the form field `file` or as the body itself. It starts no job.
+
+    The same content always gives the same id.
+    """
+
+    def keep(file: File) -> tuple[int, RecordingView]:
+        stored = service.submitter.store_upload(tenant, file.upload, name or file.name)
+        return 201, RecordingView.model_validate(stored)
+
+    async with once(service, tenant, key) as first:
+        if is_multipart(request):
+            async with receiving_form(request, service, tenant) as form:
+                fields = from_form(RecordingFields, form.fields)
+                answer = await first.answer(fields, form.files, lambda: keep(form.files[0]))
+        else:
+            async with receiving_file(request, service, tenant, "recording") as file:
+                answer = await first.answer(RecordingFields(), [file], lambda: keep(file))
+    return created(answer, "/v1/recordings")
+
+
+@router.get("/recordings")
+def find_recordings(
+    service: Services,
+    tenant: TenantName,
+    sha256: Annotated[list[str], Query(min_length=1, max_length=MAX_HASHES)],
+) -> Page[RecordingView]:
+    """Which of these contents you need not upload again. Repeat `sha256` for each."""
+    found = service.store.jobs.recordings(tenant, sha256s={digest.lower() for digest in sha256})
+    usable = [RecordingView.model_validate(each) for each in found if _is_usable(service, each)]
+    return Page[RecordingView](items=usable, next_cursor=None)
+
+
+@router.get("/recordings/{id}", responses=documented(404))
+def get_recording(id: str, service: Services, tenant: TenantName) -> RecordingView:
+    return RecordingView.model_validate(service.store.jobs.recording(tenant, id))
+
+
+def _is_usable(service: Service, recording: Recording) -> bool:
+    try:
+        service.recordings.check(recording)
+    except Unusable:
+        return False
+    return True

@@ -1,0 +1,3 @@
+from earmark.api.access import tenant_router
+
+router = tenant_router("webhooks")

@@ -1,0 +1,174 @@
+"""Reading a request's files straight into storage. FastAPI's own forms spool a second copy."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+import anyio
+from fastapi import Request
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+from starlette.exceptions import HTTPException
+
+from earmark.api import bodies
+from earmark.api.service import Service
+from earmark.domain.errors import InvalidRequest, Unusable
+from earmark.storage import Upload
+
+MAX_NAME_CHARACTERS = 1024
+_MAX_FIELDS = 2000
+_MAX_FIELD_BYTES = 1 << 17
+_CHUNK_BYTES = 1 << 20
+
+
+@dataclass
+class File:
+    """`refusal` is set for a file of a batch that ran past the size limit."""
+
+    name: str
+    upload: Upload
+    refusal: Unusable | None = None
+
+
+@dataclass
+class Form:
+    fields: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    files: list[File] = field(default_factory=list)
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+@asynccontextmanager
+async def receiving_form(
+    request: Request, service: Service, tenant: str, max_files: int = 1
+) -> AsyncIterator[Form]:
+    """A multipart form with at least one file. Files not kept within the block are removed."""
+    boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
+    if not is_multipart(request) or not boundary:
+        raise HTTPException(415, "Send multipart/form-data, with the recording as `file`.")
+    one_file = service.recordings.limits.max_bytes + bodies.DEFAULT_LIMIT_BYTES
+    bodies.allow(request, one_file if max_files == 1 else max(one_file, service.max_upload_bytes))
+    async with _uploads(service, tenant) as uploads:
+        reader = _FormReader(service, uploads, max_files)
+        try:
+            await _pump(request, service, tenant, reader.parser(boundary).write)
+        except FormParserError as error:
+            raise HTTPException(400, "The multipart body is malformed.") from error
+        if not reader.ended:
+            raise HTTPException(400, "The multipart body ends before its closing boundary.")
+        if not reader.form.files:
+            raise InvalidRequest("The form has no file. With curl, send it as -F file=@PATH.")
+        yield reader.form
+
+
+@asynccontextmanager
+async def receiving_file(
+    request: Request, service: Service, tenant: str, name: str
+) -> AsyncIterator[File]:
+    """A body that is the file itself."""
+    bodies.allow(request, service.recordings.limits.max_bytes)
+    async with _uploads(service, tenant) as uploads:
+        upload = await service.slowly(
+            tenant, uploads.enter_context, service.recordings.storage.receive()
+        )
+        await _pump(request, service, tenant, upload.write)
+        yield File(name, upload)
+
+
+@asynccontextmanager
+async def _uploads(service: Service, tenant: str) -> AsyncIterator[ExitStack]:
+    await anyio.to_thread.run_sync(service.submitter.require_active, tenant)
+    uploads = ExitStack()
+    try:
+        yield uploads
+    finally:
+        with anyio.CancelScope(shield=True):
+            await service.slowly(tenant, uploads.close)
+
+
+async def _pump(
+    request: Request, service: Service, tenant: str, write: Callable[[bytes], object]
+) -> None:
+    # Gathered into large chunks, because each trip to a thread has its price.
+    pending = bytearray()
+    async for chunk in request.stream():
+        pending += chunk
+        if len(pending) >= _CHUNK_BYTES or not chunk:  # An empty chunk ends the stream.
+            await service.slowly(tenant, write, bytes(pending))
+            pending.clear()
+
+
+class _FormReader:
+    def __init__(self, service: Service, uploads: ExitStack, max_files: int) -> None:
+        self._recordings, self._uploads, self._max_files = service.recordings, uploads, max_files
+        self.form, self.ended = Form(), False
+        self._header, self._value, self._disposition = bytearray(), bytearray(), b""
+        self._field, self._text = "", bytearray()
+        self._file: File | None = None
+        self._parts = self._field_bytes = 0
+
+    def parser(self, boundary: bytes) -> MultipartParser:
+        return MultipartParser(
+            boundary,
+            {
+                "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
+                "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
+                "on_header_end": self._end_header,
+                "on_headers_finished": self._begin_part,
+                "on_part_data": lambda data, start, end: self._take(data[start:end]),
+                "on_part_end": self._end_part,
+                "on_end": lambda: setattr(self, "ended", True),
+            },
+        )
+
+    def _end_header(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            self._disposition = bytes(self._value)
+        self._header.clear()
+        self._value.clear()
+
+    def _begin_part(self) -> None:
+        options, self._disposition = parse_options_header(self._disposition)[1], b""
+        self._field = options.get(b"name", b"").decode(errors="replace")
+        self._parts += 1
+        if self._parts > self._max_files + _MAX_FIELDS:
+            raise HTTPException(413, f"A form has at most {_MAX_FIELDS:,} fields.")
+        if self._field.removesuffix("[]") not in ("file", "files"):
+            return
+        if len(self.form.files) == self._max_files:
+            many = f"A batch takes at most {self._max_files:,} files in one request."
+            one = "This route takes one file. Send several to /v1/batches."
+            raise InvalidRequest(one if self._max_files == 1 else many, code="too_many_files")
+        name = options.get(b"filename", b"").decode(errors="replace")[-MAX_NAME_CHARACTERS:]
+        upload = self._uploads.enter_context(self._recordings.storage.receive())
+        self._file = File(name or "recording", upload)
+        self.form.files.append(self._file)
+
+    def _take(self, data: bytes) -> None:
+        if self._file is None:
+            self._field_bytes += len(data)
+            if self._field_bytes > _MAX_FIELD_BYTES:
+                detail = f"Besides `file`, a form holds at most {_MAX_FIELD_BYTES:,} bytes."
+                raise HTTPException(413, detail)
+            self._text += data
+        elif self._file.refusal is None:
+            limit = self._recordings.limits.max_bytes
+            if self._file.upload.size + len(data) <= limit:
+                self._file.upload.write(data)
+                return
+            message = f"The file is larger than the limit of {limit:,} bytes."
+            self._file.refusal = Unusable(message, code="too_large")
+            if self._max_files == 1:
+                raise self._file.refusal
+
+    def _end_part(self) -> None:
+        if self._file:
+            self._file.upload.close()
+        elif self._text:  # A browser sends the fields that were left empty, too.
+            self.form.fields[self._field].append(self._text.decode(errors="replace"))
+        self._file = None
+        self._text.clear()

@@ -1,0 +1,231 @@
+"""What clients get. Nothing here names a worker's machine or a path on the server."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from fastapi import Query
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from earmark.domain.jobs import (
+    Accepted,
+    AttemptOutcome,
+    Batch,
+    EventType,
+    Job,
+    Status,
+    Submission,
+)
+from earmark.domain.options import ChannelMode, Profile
+from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment
+
+Item = TypeVar("Item")
+
+Limit = Annotated[int, Query(ge=1, le=1000, description="Items on a page.")]
+Cursor = Annotated[str | None, Query(max_length=200, description="A page's `next_cursor`.")]
+Format = Literal["json", "txt", "srt", "vtt"]
+Money = Annotated[Decimal, PlainSerializer(lambda amount: format(amount, "f"), str)]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class Page(View, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+    @classmethod
+    def of(cls, found: Sequence[Item], limit: int, cursor: Callable[[Item], str]) -> Self:
+        """`found` holds one item more than `limit` if there is another page."""
+        more = len(found) > limit
+        return cls(items=[*found[:limit]], next_cursor=cursor(found[limit - 1]) if more else None)
+
+
+class ErrorView(View):
+    code: str
+    message: str
+
+
+class FailureView(ErrorView):
+    error_class: str
+    at: datetime
+
+
+class TranscriptView(View):
+    version: int = FORMAT_VERSION
+    tenant: str
+    job: str
+    profile: str
+    usage_event: str
+    language: str | None
+    duration: float
+    text: str
+    warnings: list[Notice]
+    segments: list[Segment]
+
+
+class SubmissionView(View):
+    id: str
+    duplicate: bool
+    name: str
+    batch: str | None
+    external_id: str | None
+    metadata: dict[str, Any]
+    recorded_at: datetime
+    priority: int
+    speakers: list[str]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, submission: Submission) -> Self:
+        return cls.model_validate(vars(submission) | vars(submission.details))
+
+
+class JobView(View):
+    id: str
+    status: Status
+    progress: float = Field(description="From 0 to 1, updated about every two seconds.")
+    attempts: int
+    language: str | None
+    duration: float | None = Field(description="The decoded length, once the job has succeeded.")
+    estimated_seconds: float
+    error: FailureView | None
+    recording: str
+    profile: str = Field(description="The id of the profile's revision.")
+    profile_name: str | None
+    priority: int
+    created_at: datetime
+    finished_at: datetime | None
+    submission: SubmissionView = Field(description="The one just made, or else the latest.")
+
+    @classmethod
+    def of(cls, job: Job, submission: Submission, **more: object) -> Self:
+        own = {"progress": job.progress, "submission": SubmissionView.of(submission)}
+        return cls.model_validate(vars(job) | own | more)
+
+
+class PolledJob(JobView):
+    transcript: TranscriptView | None
+
+
+class AcceptedJob(JobView):
+    duplicate: bool = Field(description="The job existed, so this submission is free.")
+
+    @classmethod
+    def from_accepted(cls, accepted: Accepted) -> Self:
+        return cls.of(accepted.job, accepted.submission, duplicate=accepted.submission.duplicate)
+
+
+class AttemptView(View):
+    number: int
+    started_at: datetime
+    resumed_at_second: float
+    ended_at: datetime | None
+    outcome: AttemptOutcome | None
+    error: FailureView | None
+    runtime: dict[str, str]
+    reported_seconds: float | None
+
+
+class EventView(View):
+    id: str
+    type: EventType
+    created_at: datetime
+    published_at: datetime | None
+
+
+class LedgerEntryView(View):
+    usage_event: str
+    job: str
+    attempt: int
+    profile: str
+    profile_name: str | None
+    duration: float
+    billable_seconds: float | None = Field(description="Null if a provider reported no usage.")
+    price_per_minute: Money | None
+    occurred_at: datetime
+
+
+class StoryView(View):
+    job: JobView
+    submissions: list[SubmissionView]
+    attempts: list[AttemptView]
+    events: list[EventView]
+    ledger_entry: LedgerEntryView | None
+
+
+class RecordingView(View):
+    id: str
+    name: str | None
+    sha256: str
+    bytes: int
+    estimated_seconds: float
+
+
+class Counts(View):
+    queued: int
+    running: int
+    succeeded: int
+    failed: int
+    cancelled: int
+    rejected: int
+    total: int
+
+
+class BatchView(View):
+    id: str
+    done: bool = Field(description="Nothing in it is queued or running.")
+    counts: Counts
+    created_at: datetime
+
+    @classmethod
+    def of(cls, batch: Batch, **more: object) -> Self:
+        total = sum(batch.counts.values()) + batch.rejected
+        counts = {str(status): jobs for status, jobs in batch.counts.items()}
+        counts |= {"rejected": batch.rejected, "total": total}
+        done = not (batch.counts[Status.QUEUED] or batch.counts[Status.RUNNING])
+        return cls.model_validate(vars(batch) | {"counts": counts, "done": done} | more)
+
+
+class BatchItemView(View):
+    name: str
+    external_id: str | None
+    status: Status | Literal["rejected"]
+    job: str | None = None
+    submission: str | None = None
+    duplicate: bool = False
+    error: ErrorView | None
+    retry_after: int | None = Field(None, description="Seconds, if waiting cures the refusal.")
+
+    @classmethod
+    def of(cls, accepted: Accepted) -> Self:
+        job, submission = accepted.job, accepted.submission
+        ids = {"job": job.id, "submission": submission.id, "duplicate": submission.duplicate}
+        state = {"status": job.status, "error": job.error}
+        return cls.model_validate(vars(submission.details) | ids | state)
+
+
+class AcceptedBatch(BatchView):
+    items: list[BatchItemView] = Field(description="One for each that was sent, in that order.")
+
+
+class ProfileView(View):
+    name: str
+    id: str = Field(description="The id of the current revision.")
+    engine: str
+    model: str
+    language: str | None
+    channels: ChannelMode
+    glossary: list[str]
+    words: bool
+    revision: int
+    price_per_minute: Money | None
+
+    @classmethod
+    def of(cls, profile: Profile) -> Self:
+        options = profile.options
+        return cls.model_validate(vars(options) | vars(profile) | {"id": options.digest})

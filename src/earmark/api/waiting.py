@@ -1,0 +1,63 @@
+"""Waiting for jobs to change. However many requests wait, each tenant costs one query a turn."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from contextlib import suppress
+
+from starlette.concurrency import run_in_threadpool
+
+from earmark.domain.errors import Unavailable
+from earmark.domain.jobs import Job
+from earmark.store import Store
+
+_TURN_SECONDS = 0.1
+
+
+class Watcher:
+    """Asks the database, since the worker that changes a job may be on any machine."""
+
+    def __init__(self, store: Store, draining: threading.Event) -> None:
+        self._store, self._draining = store, draining
+        self._waiting: dict[asyncio.Future[Job], Job] = {}
+        self._task: asyncio.Task[None] | None = None
+
+    async def changed(self, job: Job, timeout: float) -> Job:
+        """The job once its status, progress or attempts differ; or as it was, at the timeout.
+
+        Returns at once for a job that has ended, and when the server is draining.
+        """
+        if job.status.is_final or self._draining.is_set():
+            return job
+        future: asyncio.Future[Job] = asyncio.get_running_loop().create_future()
+        self._waiting[future] = job
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._watch())
+        try:
+            return await asyncio.wait_for(future, timeout)
+        except TimeoutError:
+            return job
+        finally:
+            del self._waiting[future]
+
+    async def _watch(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_TURN_SECONDS)
+            waiting = dict(self._waiting)
+            fresh = await run_in_threadpool(self._read, list(waiting.values()))
+            for future, seen in waiting.items():
+                job = fresh.get(seen.id, seen)
+                if not future.done() and (_state(job) != _state(seen) or self._draining.is_set()):
+                    future.set_result(job)
+
+    def _read(self, jobs: list[Job]) -> dict[str, Job]:
+        ids = defaultdict(set)
+        for job in jobs:
+            ids[job.tenant].add(job.id)
+        with suppress(Unavailable):  # The waiting goes on, and so will the database.
+            return {job.id: job for t in ids for job in self._store.jobs.get_many(t, ids[t])}
+        return {}
+
+
+def _state(job: Job) -> tuple[object, ...]:
+    return job.status, job.progress, job.attempts

@@ -1,0 +1,1 @@
+"""Transcribing files of this machine on a remote earmark."""

@@ -1,0 +1,1 @@
+"""Telling tenants' servers about events."""
