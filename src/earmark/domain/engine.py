@@ -8,6 +8,10 @@ from typing import Any, Protocol
 from earmark.domain.options import FileLimits, Options
 from earmark.domain.transcript import Notice, Segment
 
+# A key of `Progress.state`, for an engine whose channels move at different paces: no segment that
+# is still to come starts before this second. Without it, that second is `Progress.seconds`.
+SETTLED_SECONDS = "settled_seconds"
+
 
 @dataclass(frozen=True)
 class Task:

@@ -22,6 +22,7 @@ tl tagalog filipino fil, tr turkish, tt tatar, uk ukrainian, ur urdu, uz uzbek, 
 yi yiddish, yo yoruba, yue cantonese, zh chinese mandarin cmn
 """
 _CODES = {name: names[0] for names in map(str.split, _TABLE.split(",")) for name in names}
+_NAMES = {names[0]: names[1] for names in map(str.split, _TABLE.split(","))}
 
 
 def language_code(text: str) -> str:
@@ -32,3 +33,8 @@ def language_code(text: str) -> str:
             f"Unknown language {text!r}. Give a code such as en or pt-BR, or a name such as German."
         )
     return _CODES[language]
+
+
+def language_name(code: str) -> str:
+    """The English name, in lower case. A provider's code that Whisper lacks stays as it is."""
+    return _NAMES.get(code, code)

@@ -19,6 +19,7 @@ from earmark.store.migrate import migrate
 from earmark.store.outbox import Outbox
 from earmark.store.outputs import Outputs
 from earmark.store.overview import Overview
+from earmark.store.partials import Partials
 from earmark.store.profiles import Profiles
 from earmark.store.provider_calls import ProviderCalls
 from earmark.store.recovery import Recovery
@@ -46,6 +47,7 @@ class Store:
         self.control = Control(database)
         self.claims = Claims(database)
         self.leases = Leases(database)
+        self.partials = Partials(database)
         self.recovery = Recovery(database)
         self.outbox = Outbox(database)
         self.ledger = Ledger(database)

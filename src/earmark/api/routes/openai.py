@@ -1,3 +1,122 @@
-from earmark.api.access import tenant_router
+"""OpenAI's transcription API. The job is durable, so a request that is sent again joins it."""
 
-router = tenant_router("openai")
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+
+from earmark.api.access import TenantName, tenant_router
+from earmark.api.document import form_schema, request_body
+from earmark.api.openai.following import following, why_no_transcript
+from earmark.api.openai.models import model_ids, profile_for
+from earmark.api.openai.requests import TranscriptionFields
+from earmark.api.openai.streaming import Narration, stream
+from earmark.api.openai.views import (
+    DiarizedTranscription,
+    DurationUsage,
+    Model,
+    ModelList,
+    OpenAIError,
+    Transcription,
+    VerboseTranscription,
+)
+from earmark.api.service import Service, Services
+from earmark.api.uploads import File, receiving_form
+from earmark.domain.jobs import Accepted, Job, Status
+from earmark.exports import MEDIA_TYPES, render
+from earmark.store import Store
+
+_EVENTS = "text/event-stream"
+_AS_TEXT = {
+    media_type.partition(";")[0]: {"schema": {"type": "string"}}
+    for media_type in (MEDIA_TYPES["txt"], MEDIA_TYPES["srt"], MEDIA_TYPES["vtt"], _EVENTS)
+}
+
+
+def _documented(*statuses: int | str) -> dict[int | str, dict[str, Any]]:
+    phrases = {n: HTTPStatus(n).phrase for n in statuses if isinstance(n, int)}
+    return {n: {"model": OpenAIError, "description": phrases.get(n, "Refused")} for n in statuses}
+
+
+# With "4XX" there, FastAPI does not add a 422 of its own, which these routes never send.
+router = tenant_router("openai", responses=_documented(401, 403, 429, "4XX", 503))
+
+
+@router.post(
+    "/audio/transcriptions",
+    response_model=Transcription | VerboseTranscription | DiarizedTranscription,
+    responses={200: {"content": _AS_TEXT}} | _documented(400, 404, 408, 409, 413, 500, 507),
+    openapi_extra=request_body(form=form_schema(TranscriptionFields)),
+)
+async def create_transcription(request: Request, service: Services, tenant: TenantName) -> Response:
+    """Upload a file and wait for its transcript. `X-Request-Id` in the answer is the job's id."""
+    async with receiving_form(request, service, tenant) as form:
+        sent, [file] = TranscriptionFields.read(form.fields), form.files
+        accepted = await service.slowly(tenant, _submit, service, tenant, sent, file)
+    job, speakers = accepted.job, accepted.submission.details.speakers
+    request.state.job = job.id
+    headers = {"X-Request-Id": job.id}
+    states = following(request, service, job)
+    if sent.stream and job.status is not Status.FAILED:
+        diarized = sent.response_format == "diarized_json"
+        events = stream(
+            service, states, Narration(service.store, diarized=diarized, speakers=speakers)
+        )
+        unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        return StreamingResponse(events, headers=headers | unbuffered, media_type=_EVENTS)
+    async for state in states:
+        job = state
+    if job.status is Status.SUCCEEDED:
+        body, kind = await service.slowly(tenant, _answer, service.store, job, sent, speakers)
+        return Response(body, headers=headers, media_type=kind)
+    status, error = why_no_transcript(job)
+    request.state.error_code = error.error.code
+    # A retry would only meet the same failure, or queue again what someone has just cancelled.
+    return JSONResponse(error.model_dump(), status, headers | {"X-Should-Retry": "false"})
+
+
+@router.get("/models")
+def list_models(service: Services, tenant: TenantName) -> ModelList:
+    """What `model` may name: your profiles, the allowed models, and OpenAI's names."""
+    created = _created(service, tenant)
+    ids = model_ids(service.profiles, tenant)
+    return ModelList(data=[Model(id=id, created=created) for id in ids])
+
+
+@router.get("/models/{id:path}", responses=_documented(404))
+def get_model(id: str, service: Services, tenant: TenantName) -> Model:
+    profile_for(service.profiles, tenant, id)
+    return Model(id=id, created=_created(service, tenant))
+
+
+def _created(service: Service, tenant: str) -> int:
+    return int(service.store.tenants.get(tenant).created_at.timestamp())
+
+
+def _submit(service: Service, tenant: str, sent: TranscriptionFields, file: File) -> Accepted:
+    profile = sent.applied_to(profile_for(service.profiles, tenant, sent.model))
+    details = sent.details(file.name, None)
+    return service.submitter.submit_upload(tenant, profile, file.upload, details)
+
+
+def _answer(
+    store: Store, job: Job, sent: TranscriptionFields, speakers: tuple[str, ...]
+) -> tuple[str, str]:
+    """The body and its media type."""
+    transcript = store.jobs.transcript(job.tenant, job.id)
+    # From the attempt, because the ledger may be a moment behind.
+    seconds = store.jobs.story(job.tenant, job.id).attempts[-1].reported_seconds
+    usage = None if seconds is None else DurationUsage(seconds=seconds)
+    match format := sent.response_format:
+        case "text":
+            return transcript.text + "\n", MEDIA_TYPES["txt"]
+        case "srt" | "vtt":
+            return render(transcript.with_speakers(speakers), format), MEDIA_TYPES[format]
+        case "json":
+            body = Transcription(text=transcript.text, usage=usage)
+        case "verbose_json":
+            body = VerboseTranscription.of(transcript, usage, words=sent.wants_words)
+        case "diarized_json":
+            body = DiarizedTranscription.of(transcript, usage, speakers)
+    return body.model_dump_json(exclude_none=True), MEDIA_TYPES["json"]

@@ -1,0 +1,71 @@
+"""The form that OpenAI's clients send, with earmark's own details beside it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field
+
+from earmark.api.requests import DetailFields, Id, Words, from_form
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.options import ChannelMode, Profile
+from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS, listed
+from earmark.jobs.profiles import Choices
+
+ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
+Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(listed)]
+
+# These tune OpenAI's own decoding. Failing a client for them would help nobody.
+_PASSED_OVER = ("chunking_strategy", "include")
+_STREAMED_FORMATS = ("json", "text", "diarized_json")
+
+
+class TranscriptionFields(DetailFields):
+    model: Id = Field(description="One of /v1/models. OpenAI's names mean the profile `default`.")
+    response_format: ResponseFormat = "json"
+    stream: bool = False
+    language: Id | None = None
+    languages: Words | None = Field(None, description="With several, the language is detected.")
+    prompt: str | None = Field(None, description="Joins the glossary. A long one keeps its end.")
+    keywords: Words | None = Field(None, description="These join the glossary.")
+    timestamp_granularities: Granularities | None = None
+    temperature: float | None = Field(None, ge=0, le=1, description="Has no effect.")
+    channels: ChannelMode | None = None
+
+    @classmethod
+    def read(cls, fields: Mapping[str, list[str]]) -> Self:
+        if any(name.startswith("known_speaker_") for name in fields):
+            raise _unsupported(
+                "Speakers are told apart by channel, not by voice. "
+                "Instead of known speakers, send `speakers`: a name for each channel."
+            )
+        wanted = {k: v for k, v in fields.items() if k.partition("[")[0] not in _PASSED_OVER}
+        sent = from_form(cls, wanted)
+        if sent.stream and sent.response_format not in _STREAMED_FORMATS:
+            raise _unsupported(f"The formats that stream are {', '.join(_STREAMED_FORMATS)}.")
+        if sent.wants_words and sent.response_format != "verbose_json":
+            raise _unsupported("Word timestamps need the response_format verbose_json.")
+        return sent
+
+    @property
+    def wants_words(self) -> bool:
+        return "word" in (self.timestamp_granularities or ())
+
+    def applied_to(self, profile: Profile) -> Profile:
+        languages = [self.language] if self.language else self.languages or [None]
+        glossary = [*profile.options.glossary, *(self.keywords or ())]
+        # OpenAI takes a prompt of any length and heeds its end, and clients count on that.
+        room = MAX_GLOSSARY_CHARACTERS - sum(map(len, glossary))
+        if self.prompt and room > 0:
+            glossary.append(self.prompt[-room:])
+        choices = Choices(
+            language=languages[0] if len(languages) == 1 else "auto",
+            channels=self.channels,
+            glossary=glossary,
+            words=self.wants_words or None,
+        )
+        return replace(profile, options=choices.applied_to(profile.options))
+
+
+def _unsupported(message: str) -> InvalidRequest:
+    return InvalidRequest(message, code="unsupported_parameter")

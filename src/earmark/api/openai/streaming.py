@@ -1,0 +1,111 @@
+"""A job's text as server-sent events, from its checkpoints and then from its transcript."""
+
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from earmark.api.openai.following import why_no_transcript
+from earmark.api.openai.views import (
+    DiarizedSegment,
+    OpenAIError,
+    OpenAIErrorDetail,
+    TextDelta,
+    TextDone,
+)
+from earmark.api.service import Service
+from earmark.domain.engine import SETTLED_SECONDS
+from earmark.domain.errors import Unavailable
+from earmark.domain.jobs import Job, Status
+from earmark.domain.spacing import join_text
+from earmark.domain.transcript import Segment
+from earmark.store import Store
+
+# Proxies, and OpenAI's client, give up on a connection that stays silent.
+_KEEP_ALIVE_SECONDS = 10
+_INTERRUPTED = OpenAIError(
+    error=OpenAIErrorDetail(
+        message="The stream was interrupted, but the job goes on. Send the request again.",
+        type="server_error",
+        code=Unavailable.code,
+    )
+)
+
+
+class Narration:
+    """Tells each segment once. Only stored work is told, so no crash can take any of it back."""
+
+    def __init__(self, store: Store, *, diarized: bool, speakers: Sequence[str]) -> None:
+        self._store, self._diarized, self._speakers = store, diarized, speakers
+        self._checkpoints = self._count = 0
+        self._held: list[Segment] = []
+        self._told: Counter[tuple[object, ...]] = Counter()
+        self._last_text = ""
+
+    def news(self, job: Job) -> str:
+        return "".join(map(_event, self._events(job)))
+
+    def _events(self, job: Job) -> Iterator[BaseModel]:
+        if job.status is Status.SUCCEEDED:
+            transcript = self._store.jobs.transcript(job.tenant, job.id)
+            yield from self._tell(list(self._untold(transcript.segments)))
+            yield TextDone(text=transcript.text)
+        elif job.status.is_final:
+            yield why_no_transcript(job)[1]
+        elif job.attempts:
+            yield from self._tell(self._settled(job))
+
+    def _settled(self, job: Job) -> list[Segment]:
+        """A channel that is ahead waits for the others, so that the order is the transcript's."""
+        parts = self._store.partials.since(job.tenant, job.id, self._checkpoints)
+        if not parts:
+            return []
+        self._checkpoints += len(parts)
+        found = [*self._held, *(segment for part in parts for segment in part.segments)]
+        found.sort(key=lambda segment: (segment.start, segment.channel or 0))
+        settled = (parts[-1].state or {}).get(SETTLED_SECONDS, parts[-1].seconds)
+        self._held = [segment for segment in found if segment.start >= settled]
+        return found[: len(found) - len(self._held)]
+
+    def _untold(self, segments: Iterable[Segment]) -> Iterator[Segment]:
+        for segment in segments:
+            if self._told[_identity(segment)]:
+                self._told[_identity(segment)] -= 1
+            else:
+                yield segment
+
+    def _tell(self, segments: Iterable[Segment]) -> Iterator[BaseModel]:
+        for segment in segments:
+            labelled = DiarizedSegment.of(self._count, segment, self._speakers)
+            delta = join_text([self._last_text, segment.text]).removeprefix(self._last_text)
+            self._count += 1
+            self._told[_identity(segment)] += 1
+            self._last_text = segment.text or self._last_text
+            yield TextDelta(delta=delta, segment_id=labelled.id if self._diarized else None)
+            if self._diarized:
+                yield labelled
+
+
+async def stream(
+    service: Service, states: AsyncIterator[Job], narration: Narration
+) -> AsyncIterator[str]:
+    sent_at = time.monotonic()
+    try:
+        async for job in states:
+            news = await service.slowly(job.tenant, narration.news, job)
+            if news or time.monotonic() - sent_at >= _KEEP_ALIVE_SECONDS:
+                yield news or ": waiting\n\n"
+                sent_at = time.monotonic()
+    except (Unavailable, ClientDisconnect):
+        yield _event(_INTERRUPTED)
+    yield "data: [DONE]\n\n"
+
+
+def _identity(segment: Segment) -> tuple[object, ...]:
+    return segment.start, segment.channel, segment.text
+
+
+def _event(body: BaseModel) -> str:
+    return f"data: {body.model_dump_json(exclude_none=not isinstance(body, OpenAIError))}\n\n"

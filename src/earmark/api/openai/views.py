@@ -1,0 +1,161 @@
+"""Transcripts, models and errors in OpenAI's shapes."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from statistics import fmean
+from string import ascii_uppercase
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from earmark.domain.transcript import Segment, Transcript
+from earmark.speech.languages import language_name
+
+_LEAST_PROBABILITY = 1e-4
+
+
+class OpenAIErrorDetail(BaseModel):
+    message: str
+    type: str
+    param: str | None = None
+    code: str
+
+
+class OpenAIError(BaseModel):
+    error: OpenAIErrorDetail
+
+
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = Field(description="When the tenant was created, in Unix time.")
+    owned_by: str = "earmark"
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
+
+
+class DurationUsage(BaseModel):
+    """The job's billable length. It is charged once, however often the file is sent."""
+
+    type: Literal["duration"] = "duration"
+    seconds: float
+
+
+class Transcription(BaseModel):
+    text: str
+    usage: DurationUsage | None = Field(None, description="Absent if a provider reported none.")
+
+
+class TimedWord(BaseModel):
+    word: str
+    start: float
+    end: float
+
+
+class VerboseSegment(BaseModel):
+    """Clients require the last four fields. earmark does not keep them, so they are neutral."""
+
+    id: int
+    start: float
+    end: float
+    text: str
+    avg_logprob: float = Field(description="Over the words if they were timed, and otherwise 0.")
+    compression_ratio: float
+    seek: int = 0
+    tokens: list[int] = []
+    temperature: float = 0.0
+    no_speech_prob: float = 0.0
+
+    @classmethod
+    def of(cls, number: int, segment: Segment) -> Self:
+        logs = [math.log(max(w.probability, _LEAST_PROBABILITY)) for w in segment.words or ()]
+        encoded = segment.text.encode()
+        return cls(
+            id=number,
+            start=segment.start,
+            end=segment.end,
+            text=segment.text,
+            avg_logprob=round(fmean(logs or [0]), 4),
+            compression_ratio=round(len(encoded) / len(zlib.compress(encoded)), 4),
+        )
+
+
+class VerboseTranscription(Transcription):
+    task: Literal["transcribe"] = "transcribe"
+    language: str = Field(description="Its English name, in lower case.")
+    duration: float
+    segments: list[VerboseSegment]
+    words: list[TimedWord] | None = None
+
+    @classmethod
+    def of(cls, transcript: Transcript, usage: DurationUsage | None, *, words: bool) -> Self:
+        timed = (
+            TimedWord(word=word.text, start=word.start, end=word.end)
+            for segment in transcript.segments
+            for word in segment.words or ()
+        )
+        return cls(
+            text=transcript.text,
+            usage=usage,
+            language=language_name(transcript.language) if transcript.language else "unknown",
+            duration=transcript.duration,
+            segments=[VerboseSegment.of(*numbered) for numbered in enumerate(transcript.segments)],
+            words=list(timed) if words else None,
+        )
+
+
+class DiarizedSegment(BaseModel):
+    type: Literal["transcript.text.segment"] = "transcript.text.segment"
+    id: str
+    start: float
+    end: float
+    text: str
+    speaker: str
+
+    @classmethod
+    def of(cls, number: int, segment: Segment, names: Sequence[str]) -> Self:
+        return cls(
+            id=f"seg_{number}",
+            start=segment.start,
+            end=segment.end,
+            text=segment.text,
+            speaker=_speaker(segment, names),
+        )
+
+
+class DiarizedTranscription(Transcription):
+    task: Literal["transcribe"] = "transcribe"
+    duration: float
+    segments: list[DiarizedSegment]
+
+    @classmethod
+    def of(cls, transcript: Transcript, usage: DurationUsage | None, names: Sequence[str]) -> Self:
+        return cls(
+            text=transcript.text,
+            usage=usage,
+            duration=transcript.duration,
+            segments=[DiarizedSegment.of(n, s, names) for n, s in enumerate(transcript.segments)],
+        )
+
+
+class TextDelta(BaseModel):
+    type: Literal["transcript.text.delta"] = "transcript.text.delta"
+    delta: str
+    segment_id: str | None = None
+
+
+class TextDone(BaseModel):
+    type: Literal["transcript.text.done"] = "transcript.text.done"
+    text: str
+
+
+def _speaker(segment: Segment, names: Sequence[str]) -> str:
+    """The channel's name or else, as OpenAI has it, a letter."""
+    labels = [*names, *ascii_uppercase[len(names) :]]
+    if segment.speaker and segment.channel is not None and segment.channel < len(labels):
+        return labels[segment.channel]
+    return segment.speaker or "A"
