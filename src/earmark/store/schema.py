@@ -158,6 +158,7 @@ jobs = Table(
     Index("jobs_by_status", "tenant", "status", "id"),
     Index("jobs_by_finish", "tenant", "finished_at"),
     _partial_index("jobs_running", "lease_expires_at", where="status = 'running'"),
+    _partial_index("jobs_failed", "status", "id", "error_code", where="status = 'failed'"),
 )
 Index(
     "jobs_queued",
@@ -278,6 +279,15 @@ outputs = Table(
     Column("path_digest", CleanText, primary_key=True),
     _job(),
     _required("source", CleanText),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    _tenant(primary_key=True),
+    Column("name", CleanText, primary_key=True),
+    Column("label", CleanText, primary_key=True),
+    _required("amount", BigInteger),
 )
 
 api_keys = Table(

@@ -1,7 +1,8 @@
 """The steps from which every change of a job's status is made.
 
 Locks are taken in one order, so that no two transactions can wait for each other: the claim lock,
-one tenant, its jobs, the fair clock. A job's status changes only under its tenant's lock.
+one tenant (or two, under the claim lock), its jobs, the fair clock. A job's status changes only
+under its tenant's lock.
 """
 
 from datetime import timedelta
@@ -12,7 +13,7 @@ from sqlalchemy import ColumnElement, case, delete, insert, literal, literal_col
 from earmark.domain.errors import NotFound
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
-from earmark.store import rows
+from earmark.store import rows, tallies
 from earmark.store.columns import Seconds
 from earmark.store.database import Transaction
 from earmark.store.rows import Row
@@ -51,6 +52,8 @@ def move(tx: Transaction, job: Row, to: Status, **values: Any) -> None:
     recount(tx, job.tenant, queued=queued, running=running, reserved=reserved)
     if queued:
         update_batch_queues(tx, job.id)
+    if to is Status.SUCCEEDED:
+        tallies.count_transcript(tx, job, values["duration"])
 
 
 def update_batch_queues(tx: Transaction, job: str) -> None:
@@ -88,10 +91,12 @@ def end_attempt(
     failure: Failure | None = None,
     **values: Any,
 ) -> None:
-    tx.execute(
-        update(attempts).where(attempts.c.job == job.id, attempts.c.number == job.attempts),
+    latest = update(attempts).where(attempts.c.job == job.id, attempts.c.number == job.attempts)
+    started = tx.execute(
+        latest.returning(attempts.c.started_at),
         {"ended_at": tx.now, "outcome": outcome, **rows.error_columns(failure), **values},
-    )
+    ).scalar_one()
+    tallies.count_attempt(tx, job, started, outcome, failure)
 
 
 def drop_checkpoints(tx: Transaction, job: Row) -> None:

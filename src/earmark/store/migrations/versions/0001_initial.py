@@ -182,6 +182,22 @@ def upgrade() -> None:
         sqlite_where=sa.text("status = 'running'"),
         postgresql_where=sa.text("status = 'running'"),
     )
+    op.create_index(
+        "jobs_failed",
+        "jobs",
+        ["status", "id", "error_code"],
+        sqlite_where=sa.text("status = 'failed'"),
+        postgresql_where=sa.text("status = 'failed'"),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("amount", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="tallies_tenants_fk"),
+        sa.PrimaryKeyConstraint("tenant", "name", "label", name="tallies_pk"),
+    )
     op.create_table(
         "attempts",
         sa.Column("job", sa.Text(), nullable=False),
