@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 from earmark.domain.jobs import Event, EventType
 from earmark.store import rows
 from earmark.store.database import Database, Transaction
+from earmark.store.deliveries import fan_out
 from earmark.store.schema import events, ledger
 
 
@@ -28,6 +29,7 @@ class Outbox:
             )
             taken = [rows.event(row) for row in found]
             _fill_ledger(tx, taken)
+            fan_out(tx, taken)
             delivered = events.c.id.in_([event.id for event in taken])
             tx.execute(update(events).where(delivered), {"published_at": tx.now})
         return len(taken)

@@ -1,9 +1,128 @@
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+"""Sending the deliveries that are due. Any number of dispatchers may run, and any may die."""
 
+import logging
+import random
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Self
+
+from earmark.domain.addresses import AddressGuard
+from earmark.domain.errors import Unavailable
+from earmark.domain.webhooks import Parcel, Reply, TryOutcome
 from earmark.store import Store
+
+log = logging.getLogger(__name__)
+
+REQUEST_SECONDS = 15
+LEASE_TIME = timedelta(seconds=60)
+REQUESTS_A_TENANT = 4
+# With this many under way each tenant gets one, which spares sockets and leaves nobody out.
+_CROWD = 128
+_POLL_SECONDS = 1.0
+_PAUSE_SECONDS = 5.0
+_DRAIN_SECONDS = 2.0
 
 
 @contextmanager
 def dispatching(store: Store, allow: Sequence[str]) -> Iterator[None]:
-    yield
+    guard = AddressGuard(allow)
+
+    def send(parcel: Parcel) -> Reply:
+        from earmark.webhooks.sender import Sender  # Most processes never need an HTTP client.
+
+        return Sender(guard, REQUEST_SECONDS)(parcel)
+
+    with Dispatcher(store, send):
+        yield
+
+
+class Dispatcher:
+    """Each request has a thread to itself, so tenants share nothing that a receiver can hold."""
+
+    def __init__(self, store: Store, send: Callable[[Parcel], Reply]) -> None:
+        self._store, self._send = store, send
+        self._requests: dict[str, list[str]] = {}  # For each tenant, the endpoints being called.
+        self._changed = threading.Condition()
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """A request that is still under way is repeated once its lease has run out."""
+        self._stopping.set()
+        self._wake.set()
+        self._thread.join()
+        self.drain(_DRAIN_SECONDS)
+
+    def drain(self, seconds: float) -> bool:
+        """Wait for the requests under way, and tell whether they all ended."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._requests, seconds)
+
+    def dispatch(self) -> int:
+        """Start one request for each tenant that has room, and return how many there were."""
+        started = 0
+        for tenant, webhooks in self._store.deliveries.waiting().items():
+            with self._changed:
+                busy = [*self._requests.get(tenant, ())]
+                crowded = sum(map(len, self._requests.values())) >= _CROWD
+            if len(busy) >= (1 if crowded else REQUESTS_A_TENANT):
+                continue
+            # The least busy, so that a tenant's slow endpoint does not shut out its others.
+            webhook = min(random.sample(webhooks, len(webhooks)), key=busy.count)
+            if parcel := self._store.deliveries.claim_next(webhook, LEASE_TIME):
+                thread = threading.Thread(target=self._deliver, args=(webhook, parcel), daemon=True)
+                with self._changed:
+                    thread.start()
+                    self._requests.setdefault(tenant, []).append(webhook)
+                started += 1
+        return started
+
+    def _run(self) -> None:
+        while True:
+            self._wake.clear()
+            if self._stopping.is_set():
+                return
+            try:
+                if not self.dispatch():
+                    self._wake.wait(_POLL_SECONDS)
+            except Exception as error:
+                _log_trouble(error)
+                self._stopping.wait(_PAUSE_SECONDS)
+
+    def _deliver(self, webhook: str, parcel: Parcel) -> None:
+        tenant = parcel.event.tenant
+        try:
+            reply = self._try(parcel)
+            status = self._store.deliveries.settle_if_held(parcel, reply)
+            # Never the URL, which may hold a credential.
+            ids = {"tenant": tenant, "job": parcel.event.job, "delivery": parcel.delivery}
+            log.info("webhook", extra=ids | vars(reply) | {"webhook": webhook, "status": status})
+        except Exception as error:
+            _log_trouble(error)
+        finally:
+            with self._changed:
+                self._requests[tenant].remove(webhook)
+                if not self._requests[tenant]:
+                    del self._requests[tenant]
+                self._changed.notify_all()
+            self._wake.set()
+
+    def _try(self, parcel: Parcel) -> Reply:
+        try:
+            return self._send(parcel)
+        except Exception as error:  # It must use up a try, or it would come back for ever.
+            _log_trouble(error)
+            return Reply(TryOutcome.INTERNAL_ERROR)
+
+
+def _log_trouble(error: Exception) -> None:
+    if isinstance(error, Unavailable):
+        log.warning("webhooks wait", extra={"code": error.code, "error": error.message})
+    else:
+        log.error("webhooks met an unexpected error", exc_info=error)

@@ -1,3 +1,113 @@
-from earmark.api.access import tenant_router
+"""Webhook endpoints and their delivery logs."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AnyUrl, Field, UrlConstraints
+
+from earmark.api.access import TenantName, tenant_router
+from earmark.api.problems import documented
+from earmark.api.requests import Sent
+from earmark.api.service import Services
+from earmark.api.views import Cursor, Limit, Page, View
+from earmark.domain.addresses import AddressGuard
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.jobs import EventType
+from earmark.domain.webhooks import EVENT_TYPES, DeliveryStatus, TryOutcome
 
 router = tenant_router("webhooks")
+
+Url = Annotated[AnyUrl, UrlConstraints(max_length=2000, allowed_schemes=["https", "http"])]
+
+
+class WebhookRequest(Sent):
+    url: Url
+    event_types: list[Literal["job.succeeded", "job.failed", "job.cancelled"]] | None = Field(
+        None, min_length=1, max_length=100, description="Default: all three."
+    )
+
+
+class WebhookView(View):
+    id: str
+    url: str
+    event_types: list[EventType]
+    created_at: datetime
+
+
+class CreatedWebhook(WebhookView):
+    secret: str = Field(description="It verifies the signatures, and is shown only this once.")
+
+
+class TryView(View):
+    started_at: datetime
+    seconds: float
+    outcome: TryOutcome
+    http_status: int | None
+
+
+class DeliveryView(View):
+    id: str
+    event: str = Field(description="Sent as the header `webhook-id`.")
+    event_type: EventType
+    job: str
+    status: DeliveryStatus
+    next_try_at: datetime | None
+    tries: list[TryView] = Field(description="The latest 20, oldest first.")
+    created_at: datetime
+
+
+@router.post("/webhooks", status_code=201, responses=documented(400, 408, 409, 413))
+def create_webhook(wanted: WebhookRequest, service: Services, tenant: TenantName) -> CreatedWebhook:
+    """Have events from now on sent to a URL, with Standard Webhooks signatures."""
+    url = wanted.url
+    if url.username or url.password:
+        raise InvalidRequest("A webhook's URL holds no user name or password: check its signature.")
+    # Only a courtesy. What counts is the address that each delivery connects to.
+    if not AddressGuard(service.webhook_allow).could_permit(url.host or ""):
+        raise InvalidRequest(
+            "That address is not public. The operator can allow it with EARMARK_WEBHOOK_ALLOW.",
+            code="address_refused",
+        )
+    event_types = wanted.event_types or EVENT_TYPES
+    webhook, secret = service.store.webhooks.create(tenant, str(url), event_types)
+    return CreatedWebhook(**vars(webhook), secret=secret)
+
+
+@router.get("/webhooks")
+def list_webhooks(service: Services, tenant: TenantName) -> Page[WebhookView]:
+    views = [WebhookView.model_validate(webhook) for webhook in service.store.webhooks.all(tenant)]
+    return Page[WebhookView](items=views, next_cursor=None)
+
+
+@router.get("/webhooks/{id}", responses=documented(404))
+def get_webhook(id: str, service: Services, tenant: TenantName) -> WebhookView:
+    return WebhookView.model_validate(service.store.webhooks.get(tenant, id))
+
+
+@router.delete("/webhooks/{id}", status_code=204, responses=documented(404))
+async def delete_webhook(id: str, service: Services, tenant: TenantName) -> None:
+    """Delete an endpoint, with its log and all that was still to be sent to it."""
+    await service.slowly(tenant, service.store.webhooks.delete, tenant, id)
+
+
+@router.get("/webhooks/{id}/deliveries", responses=documented(404))
+def list_deliveries(
+    id: str,
+    service: Services,
+    tenant: TenantName,
+    status: DeliveryStatus | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[DeliveryView]:
+    """The endpoint's log, newest first."""
+    found = service.store.deliveries.page(tenant, id, status, before=cursor, limit=limit + 1)
+    views = [DeliveryView.model_validate(delivery) for delivery in found]
+    return Page[DeliveryView].of(views, limit, lambda delivery: delivery.id)
+
+
+@router.post(
+    "/webhooks/{id}/deliveries/{delivery}/redeliver", status_code=202, responses=documented(404)
+)
+def redeliver(id: str, delivery: str, service: Services, tenant: TenantName) -> DeliveryView:
+    """Send it again now, with the same `webhook-id` and a new series of tries."""
+    return DeliveryView.model_validate(service.store.deliveries.redeliver(tenant, id, delivery))
