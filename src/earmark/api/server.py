@@ -1,5 +1,6 @@
 """Running the API until a signal, and then draining it."""
 
+import logging
 import socket
 from collections.abc import Callable
 from ipaddress import ip_address
@@ -9,6 +10,8 @@ from fastapi import FastAPI
 
 from earmark.api.service import Service
 from earmark.domain.errors import InvalidRequest
+
+log = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -43,9 +46,11 @@ def run_server(
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
+            log.info("listening", extra={"url": address_of(listener)})
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            log.info("draining", extra={"seconds": drain_seconds})
             service.draining.set()  # Requests that only wait for a job answer now.
             on_stop()
             await super().shutdown(sockets)

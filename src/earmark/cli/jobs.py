@@ -15,6 +15,7 @@ from earmark.cli.common import (
     show_json,
     show_table,
 )
+from earmark.cli.replay import replay
 from earmark.cli.story import facts, history
 from earmark.domain.jobs import Job, JobFilter, Status
 from earmark.domain.tenants import LOCAL_TENANT
@@ -72,14 +73,7 @@ def cancel(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
     show(f"Cancelled {job}.")
 
 
-@app.command()
-def replay(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
-    """Check a failed job's recording again, and queue the job."""
-    from earmark.jobs.replay import replay
-
-    with open_app() as earmark:
-        replay(earmark.store, earmark.recordings, tenant, job)
-    show(f"Queued {job}. A worker, or the next `earmark transcribe` of its file, will run it.")
+app.command()(replay)
 
 
 def _as_json(job: Job) -> dict[str, object]:

@@ -1,3 +1,123 @@
+"""`earmark profile`"""
+
+import re
+from dataclasses import replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
-app = typer.Typer(no_args_is_help=True)
+from earmark.cli.common import JsonOption, TenantOption, open_app, show_json, show_table
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.options import DEFAULT_PROFILE, REMOTE, Options, Profile
+from earmark.domain.tenants import LOCAL_TENANT
+
+if TYPE_CHECKING:
+    from earmark.app import App
+
+app = typer.Typer(no_args_is_help=True, help="Set a tenant's profiles, providers and prices.")
+
+
+@app.command("list")
+def list_profiles(tenant: TenantOption = LOCAL_TENANT, as_json: JsonOption = False) -> None:
+    """List a tenant's profiles."""
+    with open_app() as earmark:
+        earmark.require_tenant(tenant)
+        _show(earmark.profiles.all(tenant), as_json)
+
+
+@app.command("set")
+def set_profile(
+    name: Annotated[str, typer.Argument(metavar="[NAME]", help="The profile.")] = DEFAULT_PROFILE,
+    tenant: TenantOption = LOCAL_TENANT,
+    price: Annotated[
+        str | None,
+        typer.Option("--price-per-minute", metavar="DECIMAL|none", help="Such as 0.006."),
+    ] = None,
+    provider: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|none", help="One of EARMARK_PROVIDERS, to do the work."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="An allowed model, or the provider's.")
+    ] = None,
+    language: Annotated[str | None, typer.Option(metavar="CODE|auto", help="Such as en.")] = None,
+    channels: Annotated[
+        str | None, typer.Option(metavar="auto|mix|split", help="As for transcribe.")
+    ] = None,
+    glossary: Annotated[
+        str | None, typer.Option(metavar="LIST", help="Names and terms, with commas between.")
+    ] = None,
+    words: Annotated[
+        bool | None, typer.Option("--words/--no-words", help="Give each word its times.")
+    ] = None,
+    revision: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=1_000_000, help="Raise it to transcribe again."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Create or change a profile. What is not given stays; earlier jobs keep what they had."""
+    from earmark.jobs.options import listed
+    from earmark.jobs.profiles import Choices
+
+    terms = None if glossary is None else listed(glossary)
+    choices = Choices(None, language, channels, terms, words, revision)
+
+    def edit(profile: Profile) -> Profile:
+        options = choices.applied_to(_with_engine(earmark, profile.options, provider, model))
+        return Profile(options, name, profile.price_per_minute if price is None else _price(price))
+
+    with open_app() as earmark:
+        if tenant == LOCAL_TENANT:
+            earmark.store.tenants.ensure(tenant)
+        profiles = earmark.profiles  # Now: its first use writes, which `edit` must not.
+        _show([profiles.change(tenant, name, edit)], as_json)
+
+
+def _with_engine(earmark: "App", old: Options, provider: str | None, model: str | None) -> Options:
+    if provider is None and model is None:
+        return old
+    provider = old.provider if provider is None else provider
+    if provider is None or provider.lower() == "none":
+        if model is None and old.provider is None:
+            return old
+        wanted = earmark.profiles.allowed_models[0] if model is None else model
+        return replace(old, engine=Options.engine, model=earmark.profiles.allowed(wanted))
+    if provider not in earmark.settings.providers:
+        known = ", ".join(earmark.settings.providers) or "none"
+        raise InvalidRequest(f"There is no provider {provider}. EARMARK_PROVIDERS has: {known}.")
+    if model is None and provider == old.provider:
+        return old
+    if not model or not model.strip():
+        raise InvalidRequest("Give the provider's name for its model, such as --model whisper-1.")
+    return replace(old, engine=REMOTE + provider, model=model.strip())
+
+
+def _price(text: str) -> Decimal | None:
+    if text.strip().lower() == "none":
+        return None
+    if not re.fullmatch(r"[0-9]{1,9}|[0-9]{0,9}\.[0-9]{1,9}", text.strip()):
+        raise InvalidRequest(
+            "A price has up to nine digits on each side of a point, such as 0.006, "
+            "and no comma, sign or currency."
+        )
+    return Decimal(text)
+
+
+def _show(profiles: list[Profile], as_json: bool) -> None:
+    if not as_json:
+        show_table(("Profile", "Revision", "Price a minute", "Options"), map(_row, profiles))
+        return
+    for profile in profiles:
+        known_by = {"name": profile.name, "id": profile.options.digest}
+        show_json(known_by | vars(profile.options) | {"price_per_minute": _shown_price(profile)})
+
+
+def _row(profile: Profile) -> tuple[object, ...]:
+    options = ", ".join(f"{name} {value}" for name, value in profile.options.to_json().items())
+    return profile.name, profile.options.digest, _shown_price(profile), options
+
+
+def _shown_price(profile: Profile) -> str | None:
+    return None if profile.price_per_minute is None else format(profile.price_per_minute, "f")

@@ -26,14 +26,13 @@ def serve(
 ) -> None:
     """Run the HTTP API and workers. SIGTERM or Ctrl-C drains them."""
     from earmark.api.server import address_of, listen, run_server
-    from earmark.cli.logs import log_as_json
-    from earmark.cli.progress import RunDisplay
+    from earmark.cli.logs import log_as_json, showing_pulls
 
     log_as_json()
     with open_app() as app, suppress(KeyboardInterrupt), ExitStack() as running:
         listener = running.enter_context(listen(host, port))
-        with RunDisplay() as display:
-            pool = running.enter_context(app.background("serve", workers, display.pulling))
+        with showing_pulls() as on_progress:
+            pool = running.enter_context(app.background("serve", workers, on_progress))
         run_server(
             app.api(),
             listener,
@@ -45,13 +44,15 @@ def serve(
 
 def _greet(store: "Store", url: str) -> None:
     lines = [f"earmark is listening on {url} (API reference: {url}/docs)"]
+    # An operator who has made keys, or revoked them all, does not want another.
     if not store.keys.all():
         store.tenants.ensure(LOCAL_TENANT)
         _, secret = store.keys.create(LOCAL_TENANT, label="first start")
         curl = f'curl -H "Authorization: Bearer {secret}"'
         lines += [
             f"\nYour key, for the tenant {LOCAL_TENANT}. It is shown only this once:\n\n  {secret}",
-            f"\nSubmit a recording of yours:\n\n  {curl} -F file=@call.wav {url}/v1/jobs",
-            f"\nList the jobs:\n\n  {curl} {url}/v1/jobs\n",
+            f"\nList your jobs:\n\n  {curl} {url}/v1/jobs",
+            f"\nSubmit a recording, here call.wav:\n\n  {curl} -F file=@call.wav {url}/v1/jobs",
+            "\nFor more: `earmark tenant create NAME`, `earmark key create --operator`.\n",
         ]
     print("\n".join(lines), flush=True)

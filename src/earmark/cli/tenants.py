@@ -1,3 +1,137 @@
+"""`earmark tenant`"""
+
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
 import typer
 
-app = typer.Typer(no_args_is_help=True)
+from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
+from earmark.cli.keys import show_secret
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.tenants import LOCAL_TENANT, Tenant
+from earmark.domain.usage import Quota
+
+if TYPE_CHECKING:
+    from earmark.store.tenants import TenantChanges
+
+app = typer.Typer(no_args_is_help=True, help="Create tenants, set their limits, and suspend them.")
+
+
+def _limit_option(meaning: str) -> Any:
+    return typer.Option(metavar="N|none", help=meaning)
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The tenant's name.")]
+Weight = Annotated[
+    float | None, typer.Option(metavar="W", help="Its share of the workers. At first 1.")
+]
+MaxRunning = Annotated[str | None, _limit_option("Jobs running at once.")]
+MaxQueued = Annotated[str | None, _limit_option("Jobs waiting at once.")]
+MonthlyMinutes = Annotated[str | None, _limit_option("Minutes of audio in a UTC month.")]
+RequestsPerMinute = Annotated[str | None, _limit_option("HTTP requests, for all its keys.")]
+
+
+@app.command()
+def create(
+    name: Name,
+    weight: Weight = None,
+    max_running: MaxRunning = None,
+    max_queued: MaxQueued = None,
+    monthly_minutes: MonthlyMinutes = None,
+    requests_per_minute: RequestsPerMinute = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Create a tenant and its first key. It has no limits but those given."""
+    limits = _changes(weight, max_running, max_queued, monthly_minutes, requests_per_minute)
+    with open_app() as earmark:
+        earmark.store.tenants.create(name, **limits)
+        _, secret = earmark.store.keys.create(name)
+    if as_json:
+        show_json({"tenant": name, "api_key": secret})
+    else:
+        show_secret(f"Created the tenant {name}.", secret)
+
+
+@app.command("list")
+def list_tenants(as_json: JsonOption = False) -> None:
+    """List tenants, with what each uses and its limits."""
+    with open_app() as earmark:
+        _show(earmark.store.tenants.standings(), as_json)
+
+
+@app.command()
+def update(
+    name: Name,
+    weight: Weight = None,
+    max_running: MaxRunning = None,
+    max_queued: MaxQueued = None,
+    monthly_minutes: MonthlyMinutes = None,
+    requests_per_minute: RequestsPerMinute = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change the limits given, at once. `none` lifts one."""
+    changes = _changes(weight, max_running, max_queued, monthly_minutes, requests_per_minute)
+    if not changes:
+        raise InvalidRequest("Give a limit to change, such as --max-running 4.")
+    _update(name, changes, as_json)
+
+
+@app.command()
+def suspend(name: Name, as_json: JsonOption = False) -> None:
+    """Refuse a tenant's submissions and hold its queue. It can still read."""
+    _update(name, {"suspended": True}, as_json)
+
+
+@app.command()
+def resume(name: Name, as_json: JsonOption = False) -> None:
+    """End a suspension."""
+    _update(name, {"suspended": False}, as_json)
+
+
+def _update(name: str, changes: "TenantChanges", as_json: bool) -> None:
+    with open_app() as earmark:
+        if name == LOCAL_TENANT:
+            earmark.store.tenants.ensure(name)
+        earmark.store.tenants.update(name, **changes)
+        _show(earmark.store.tenants.standings(name), as_json)
+
+
+def _changes(weight: float | None, *limits: str | None) -> "TenantChanges":
+    names = ("max_running", "max_queued", "monthly_minutes", "requests_per_minute")
+    given = {n: _limit(n, text) for n, text in zip(names, limits, strict=True) if text is not None}
+    return cast("TenantChanges", given if weight is None else given | {"weight": weight})
+
+
+def _limit(name: str, text: str) -> int | None:
+    try:
+        return None if text.strip().lower() == "none" else int(text)
+    except ValueError:
+        option = name.replace("_", "-")
+        raise InvalidRequest(f"--{option} takes a whole number in digits, or none.") from None
+
+
+def _show(standings: list[tuple[Tenant, Quota]], as_json: bool) -> None:
+    if as_json:
+        for tenant, quota in standings:
+            show_json(vars(tenant) | {"quota": quota})
+    elif standings:
+        headers = ("Tenant", "State", "Weight", "Running", "Queued", "Minutes", "Requests")
+        show_table(headers, (_row(*standing) for standing in standings))
+    else:
+        show("No tenants.")
+
+
+def _row(tenant: Tenant, quota: Quota) -> tuple[object, ...]:
+    minutes, rate = (quota.used_seconds + quota.reserved_seconds) / 60, tenant.requests_per_minute
+    return (
+        tenant.name,
+        "suspended" if tenant.suspended else "active",
+        f"{tenant.weight:g}",
+        _out_of(f"{tenant.running:,}", tenant.max_running),
+        _out_of(f"{tenant.queued:,}", tenant.max_queued),
+        _out_of(f"{minutes:,.1f}", tenant.monthly_minutes),
+        "any" if rate is None else f"{rate:,}/min",
+    )
+
+
+def _out_of(used: str, limit: int | None) -> str:
+    return used if limit is None else f"{used} of {limit:,}"

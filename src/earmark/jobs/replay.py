@@ -1,14 +1,62 @@
-"""Giving a failed job another run."""
+"""Giving failed jobs another run."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from earmark.domain.errors import Conflict, EarmarkError, Forbidden, LimitReached, Unusable
 from earmark.domain.jobs import Job, require_replayable
 from earmark.jobs.recordings import Recordings
 from earmark.store import Store
+from earmark.store.overview import DeadLetter, DeadLetterFilter
+
+_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Without a `refusal` the job was queued, or in a dry run would have been."""
+
+    tenant: str
+    job: str
+    refusal: EarmarkError | None = None
 
 
 def replay(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:
     """Queue a failed job again, if its recording would be accepted today."""
+    _checked(store, recordings, tenant, job)
+    return store.control.replay(tenant, job)
+
+
+def replay_each(
+    store: Store, recordings: Recordings, jobs: Iterable[tuple[str, str]], *, dry_run: bool
+) -> Iterator[Verdict]:
+    """Replay (tenant, job) pairs. One that is refused stays as it is, and stops no other."""
+    allowance = cache(store.control.allowance)
+    for tenant, job in jobs:
+        try:
+            if dry_run:
+                seconds = _checked(store, recordings, tenant, job).estimated_seconds
+                allowance(tenant).take(seconds)
+            else:
+                replay(store, recordings, tenant, job)
+        except (Conflict, Forbidden, LimitReached, Unusable) as refusal:
+            yield Verdict(tenant, job, refusal)
+        else:
+            yield Verdict(tenant, job)
+
+
+def failed_jobs(store: Store, only: DeadLetterFilter) -> Iterator[tuple[str, str]]:
+    """Oldest first, and each once, even if it fails again while the rest are being replayed."""
+    page: list[DeadLetter] = []
+    while page := store.overview.dead_letters(
+        only, past=page[-1].job if page else None, limit=_PAGE, newest_first=False
+    ):
+        yield from ((letter.tenant, letter.job) for letter in page)
+
+
+def _checked(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:
     found = store.jobs.get(tenant, job)
     require_replayable(found.status)
     with recordings.verified(store.jobs.recording(tenant, found.recording)):
-        pass
-    return store.control.replay(tenant, job)
+        return found

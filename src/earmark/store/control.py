@@ -9,6 +9,7 @@ from earmark.store.database import Database, Transaction
 from earmark.store.jobs import read_job
 from earmark.store.rows import Row
 from earmark.store.schema import jobs
+from earmark.store.tenants import read_tenant
 from earmark.store.transitions import (
     NO_ERROR,
     emit,
@@ -46,6 +47,11 @@ class Control:
             requeue(tx, row, failures=0, **NO_ERROR)
             emit(tx, row, EventType.REPLAYED, error_code=row.error_code)
             return read_job(tx, tenant, job)
+
+    def allowance(self, tenant: str) -> quotas.Allowance:
+        """For a dry run: taking from it reserves nothing."""
+        with self.database.read() as tx:
+            return quotas.Allowance(tx, read_tenant(tx, tenant))
 
 
 def _lock(tx: Transaction, tenant: str, job: str) -> Row:

@@ -15,6 +15,7 @@ from earmark.store.database import Database
 from earmark.store.schema import api_keys, tenants
 from earmark.store.tenants import read_tenant
 
+MAX_LABEL_CHARACTERS = 200
 _PREFIX = "em_"
 _HINT_LENGTH = len(_PREFIX) + 6
 
@@ -39,6 +40,8 @@ class Keys:
         """The key and its secret, which cannot be had again."""
         if (tenant is None) != (role is Role.OPERATOR):
             raise InvalidRequest("A key belongs either to a tenant or to the operator.")
+        if len(label) > MAX_LABEL_CHARACTERS:
+            raise InvalidRequest(f"A key's label has at most {MAX_LABEL_CHARACTERS} characters.")
         secret = _PREFIX + secrets.token_hex(24)
         with self.database.write() as tx:
             if tenant is not None:
@@ -52,14 +55,21 @@ class Keys:
             row = tx.execute(_CALLER, {"digest": _digest(secret)}).first()
         return Caller(row.id, row.tenant, Role(row.role), row.requests_per_minute) if row else None
 
-    def all(self) -> list[Key]:
+    def all(self, tenant: str | None = None) -> list[Key]:
+        query = select(api_keys).order_by(api_keys.c.id)
         with self.database.read() as tx:
-            return [_key(row) for row in tx.execute(select(api_keys).order_by(api_keys.c.id))]
+            if tenant is not None:
+                query = query.where(api_keys.c.tenant == read_tenant(tx, tenant).name)
+            return [_key(row) for row in tx.execute(query)]
 
-    def revoke(self, key: str) -> Key:
+    def revoke(self, key: str, tenant: str | None = None) -> Key:
+        """`key` is an id, or the secret itself, which may be all that is known of a leak."""
+        which = (api_keys.c.id == key) | (api_keys.c.digest == _digest(key))
+        if tenant is not None:
+            which &= api_keys.c.tenant == tenant
         with self.database.write() as tx:
             once = func.coalesce(api_keys.c.revoked_at, literal(tx.now, Moment))
-            revoke = update(api_keys).where(api_keys.c.id == key).values(revoked_at=once)
+            revoke = update(api_keys).where(which).values(revoked_at=once)
             if row := tx.execute(revoke.returning(api_keys)).first():
                 return _key(row)
         raise NotFound("There is no such key.")

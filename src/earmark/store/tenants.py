@@ -23,7 +23,8 @@ class TenantChanges(TypedDict, total=False):
     suspended: bool
 
 
-_MAX_LIMIT = 1_000_000_000
+MAX_LIMIT = 1_000_000_000
+MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,13 @@ class Tenants:
         with self.database.read() as tx:
             return quotas.standing(tx, read_tenant(tx, name))
 
+    def standings(self, name: str | None = None) -> list[tuple[Tenant, Quota]]:
+        """The named tenant, or else all, each with this month's use."""
+        every = select(tenants).order_by(tenants.c.name)
+        with self.database.read() as tx:
+            found = tx.execute(every).all() if name is None else [read_tenant(tx, name)]
+            return [(rows.build(Tenant, row), quotas.standing(tx, row)) for row in found]
+
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
         _check(changes)
         with self.database.write() as tx:
@@ -75,9 +83,9 @@ def read_tenant(tx: Transaction, name: str) -> rows.Row:
 
 def _check(changes: TenantChanges) -> None:
     # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
-    if not 0.001 <= changes.get("weight", 1) <= 1000:
-        raise InvalidRequest("A tenant's weight lies between 0.001 and 1000.")
+    if not MIN_WEIGHT <= changes.get("weight", 1) <= MAX_WEIGHT:
+        raise InvalidRequest(f"A tenant's weight lies between {MIN_WEIGHT} and {MAX_WEIGHT}.")
     for limit in ("max_running", "max_queued", "monthly_minutes", "requests_per_minute"):
         value = changes.get(limit)
-        if isinstance(value, int) and not 0 <= value <= _MAX_LIMIT:
-            raise InvalidRequest(f"The limit {limit} lies between 0 and {_MAX_LIMIT:,}.")
+        if isinstance(value, int) and not 0 <= value <= MAX_LIMIT:
+            raise InvalidRequest(f"The limit {limit} lies between 0 and {MAX_LIMIT:,}.")

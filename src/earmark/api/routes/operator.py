@@ -1,3 +1,152 @@
+"""What an operator's key opens: tenants, their keys and the queue, but no speech or file names."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self, cast
+
+from fastapi import Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import Field
+
 from earmark.api.access import operator_router
+from earmark.api.metrics import Metrics
+from earmark.api.problems import documented
+from earmark.api.requests import Moment, Sent
+from earmark.api.service import Services
+from earmark.api.views import Cursor, Limit, Page, View
+from earmark.domain.tenants import NAME_PATTERN, Key, Role, Tenant
+from earmark.domain.usage import Period, Quota
+from earmark.store.keys import MAX_LABEL_CHARACTERS
+from earmark.store.overview import DeadLetter, DeadLetterFilter, Snapshot
+from earmark.store.tenants import MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
 
 router = operator_router("operator")
+
+_TENANTS = "/v1/operator/tenants"
+_BODY_REFUSED = (400, 408, 413)
+
+Cap = Annotated[int, Field(ge=0, le=MAX_LIMIT, strict=True)] | None
+
+
+class TenantFields(Sent):
+    """A field that is left out stays as it is. Null lifts a limit."""
+
+    weight: float = Field(1, ge=MIN_WEIGHT, le=MAX_WEIGHT)
+    max_running: Cap = None
+    max_queued: Cap = None
+    monthly_minutes: Cap = None
+    requests_per_minute: Cap = None
+    suspended: bool = False
+
+    def changes(self) -> TenantChanges:
+        return cast(TenantChanges, self.model_dump(exclude_unset=True, exclude={"name"}))
+
+
+class NewTenant(TenantFields):
+    name: str = Field(pattern=f"^{NAME_PATTERN}$")
+
+
+class NewKey(Sent):
+    role: Literal["read", "write"] = "write"
+    label: str = Field("", max_length=MAX_LABEL_CHARACTERS)
+
+
+class TenantView(View):
+    name: str
+    weight: float
+    max_running: int | None
+    max_queued: int | None
+    monthly_minutes: int | None
+    requests_per_minute: int | None
+    suspended: bool
+    queued: int
+    running: int
+    quota: Quota
+    created_at: datetime
+
+    @classmethod
+    def of(cls, tenant: Tenant, quota: Quota) -> Self:
+        return cls.model_validate(vars(tenant) | {"quota": quota})
+
+
+class CreatedTenant(View):
+    tenant: str
+    api_key: str = Field(description="Shown only this once.")
+
+
+class CreatedKey(View):
+    key: Key
+    api_key: str = Field(description="Shown only this once.")
+
+
+@router.get(_TENANTS)
+def list_tenants(service: Services) -> Page[TenantView]:
+    views = [TenantView.of(*standing) for standing in service.store.tenants.standings()]
+    return Page[TenantView](items=views, next_cursor=None)
+
+
+@router.post(_TENANTS, status_code=201, responses=documented(409, *_BODY_REFUSED))
+def create_tenant(new: NewTenant, service: Services) -> CreatedTenant:
+    """Create a tenant and its first key."""
+    service.store.tenants.create(new.name, **new.changes())
+    return CreatedTenant(tenant=new.name, api_key=service.store.keys.create(new.name)[1])
+
+
+@router.get(_TENANTS + "/{name}", responses=documented(404))
+def get_tenant(name: str, service: Services) -> TenantView:
+    return TenantView.of(*service.store.tenants.standings(name)[0])
+
+
+@router.patch(_TENANTS + "/{name}", responses=documented(404, *_BODY_REFUSED))
+def update_tenant(name: str, fields: TenantFields, service: Services) -> TenantView:
+    """Change a tenant's limits, or suspend or resume it."""
+    service.store.tenants.update(name, **fields.changes())
+    service.submitter.wakeups.signal()
+    return get_tenant(name, service)
+
+
+@router.get(_TENANTS + "/{name}/keys", responses=documented(404))
+def list_keys(name: str, service: Services) -> Page[Key]:
+    return Page[Key](items=service.store.keys.all(name), next_cursor=None)
+
+
+@router.post(_TENANTS + "/{name}/keys", status_code=201, responses=documented(404, *_BODY_REFUSED))
+def create_key(name: str, new: NewKey, service: Services) -> CreatedKey:
+    """Operators' keys are made only on the command line."""
+    key, secret = service.store.keys.create(name, Role(new.role), new.label)
+    return CreatedKey(key=key, api_key=secret)
+
+
+@router.delete(_TENANTS + "/{name}/keys/{id}", responses=documented(404))
+def revoke_key(name: str, id: str, service: Services) -> Key:
+    return service.store.keys.revoke(id, name)
+
+
+@router.get("/v1/operator/overview")
+def get_overview(service: Services) -> Snapshot:
+    """The queue's depth and age, busy workers, failures by reason and the outbox's lag."""
+    return service.store.overview.snapshot()
+
+
+@router.get("/v1/operator/dead-letters")
+def list_dead_letters(
+    service: Services,
+    tenant: str | None = None,
+    batch: str | None = None,
+    error_code: str | None = None,
+    failed_from: Moment | None = None,
+    failed_before: Moment | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[DeadLetter]:
+    """Every tenant's failed jobs, newest first."""
+    only = DeadLetterFilter(tenant, batch, error_code, Period(failed_from, failed_before))
+    found = service.store.overview.dead_letters(only, past=cursor, limit=limit + 1)
+    return Page[DeadLetter].of(found, limit, lambda letter: letter.job)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(service: Services) -> Response:
+    """For Prometheus. Every API process gives the same figures."""
+    text = generate_latest(Metrics(service.store.overview.snapshot()))
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
