@@ -1,0 +1,140 @@
+"""The operator's commands. They run in this process, which saves a second for each."""
+
+import json
+import shlex
+
+import pytest
+from typer.testing import CliRunner
+
+from earmark.cli import app
+from earmark.domain.errors import InvalidRequest, NotFound
+from tests.support.service import client_for
+
+
+@pytest.fixture
+def run(api, monkeypatch):
+    monkeypatch.setenv("EARMARK_HOME", str(api.app.settings.home))
+    monkeypatch.setenv("EARMARK_MODEL", "tiny")
+    monkeypatch.setenv("EARMARK_PROVIDERS", json.dumps({"second": {"url": api.url}}))
+    monkeypatch.delenv("EARMARK_DATABASE_URL", raising=False)
+
+    def run(line, status=0):
+        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        if "--json" in line:
+            return [json.loads(printed) for printed in result.stdout.splitlines()]
+        return result.stdout
+
+    return run
+
+
+def send(api, name, tenant="acme"):
+    return api.client(tenant).post("/v1/jobs", files={"file": api.audio(name)}).json()["id"]
+
+
+def test_tenant_is_created_changed_suspended_and_resumed(run, api):
+    [created] = run("tenant create acme --max-running 2 --max-queued 5 --json")
+    assert created.keys() == {"tenant", "api_key"}
+    assert api.store.keys.identify(created["api_key"]).tenant == created["tenant"] == "acme"
+
+    [tenant] = run("tenant update acme --max-queued None --monthly-minutes 600 --json")
+
+    assert (tenant["max_running"], tenant["max_queued"]) == (2, None)
+    assert "suspended" in run("tenant suspend acme")
+    assert "active" in run("tenant resume acme")
+    assert "0.0 of 600" in run("tenant list")
+
+
+def test_keys_are_shown_once_stored_hashed_and_revoked_by_id_or_by_themselves(run, api):
+    reader = run("key create local --read-only --label reports").strip()
+    [operator] = run("key create --operator --json")
+    assert [key["role"] for key in run("key list --json")] == ["read", "operator"]
+    assert reader not in run("key list local")
+    stored = b"".join(path.read_bytes() for path in api.app.settings.home.glob("earmark.db*"))
+    assert b"reports" in stored
+    assert reader.encode() not in stored
+
+    for secret, named, path in (
+        (reader, reader, "/v1/jobs"),
+        (operator["api_key"], operator["id"], "/metrics"),
+    ):
+        with client_for(api.url, secret) as client:
+            assert client.get(path).status_code == 200
+            run(f"key revoke {named}")
+            assert client.get(path).status_code == 401
+
+
+def test_price_reaches_the_ledger_exactly_and_a_change_spares_earlier_jobs(run, api):
+    run("tenant create acme")
+    run("profile set --tenant acme --price-per-minute 0.0060 --language en")
+    send(api, "before.wav")
+    run("profile set --tenant acme --price-per-minute none")
+    send(api, "after.wav")
+    api.work()
+
+    prices = [str(entry.price_per_minute) for entry in api.store.ledger.entries("acme")]
+    assert prices == ["0.0060", "None"]
+    assert run("profile list --tenant acme --json")[0]["language"] == "en"
+
+
+def test_profile_moves_to_a_provider_and_back(run):
+    [remote] = run("profile set cloud --provider second --model whisper-1 --json")
+    [kept] = run("profile set cloud --words --json")
+    [back] = run("profile set cloud --provider none --json")
+
+    assert [(p["engine"], p["model"], p["words"]) for p in (remote, kept, back)] == [
+        ("remote:second", "whisper-1", False),
+        ("remote:second", "whisper-1", True),
+        ("whisper", "tiny", True),
+    ]
+
+
+def test_wrong_calls_name_their_cause(run):
+    for line, cause in {
+        "tenant create acme --max-queued 1.5": "--max-queued takes a whole number",
+        "tenant update acme": "Give a limit",
+        "tenant suspend acme": "no tenant named acme",
+        "key create": "either a tenant's name or --operator",
+        "key revoke key_0": "no such key",
+        "profile set --price-per-minute 0,006": "no comma",
+        "profile set --provider third": "EARMARK_PROVIDERS has: second",
+        "profile set --provider second": "name for its model",
+        "profile set --model base": "models allowed are: tiny",
+        "jobs replay": "or --all",
+        "jobs replay job_0 --since 2h": "not both",
+        "jobs replay --since 3/4/26": "is no time",
+        "jobs replay --tenant acme": "no tenant named acme",
+    }.items():
+        with pytest.raises((InvalidRequest, NotFound), match=cause):
+            run(line)
+
+
+def test_replay_does_what_its_dry_run_said_and_leaves_a_succeeded_job_alone(run, api):
+    done = send(api, "done.wav")
+    api.work()
+    lost, fits, too_many = (send(api, f"{n}.wav") for n in range(3))
+    other = send(api, "other.wav", "zenith")
+    api.work(mishap="refuse")
+    story = api.store.jobs.story("acme", done)
+    stored = api.store.jobs.story("acme", lost).recording.storage_key
+    (api.app.settings.home / "recordings" / stored).unlink()
+    run("tenant update acme --max-queued 1")
+    replay = "jobs replay --tenant acme --error-code unreadable_audio --since 1h --json"
+
+    planned = run(f"{replay} --dry-run", status=1)
+    assert api.store.overview.snapshot().dead_letters == {"unreadable_audio": 4}
+    did = run(replay, status=1)
+
+    for verdicts, status in ((planned, "would_queue"), (did, "queued")):
+        assert [
+            (v["job"], v["error"]["code"] if v["error"] else v["status"]) for v in verdicts
+        ] == [
+            (lost, "recording_missing"),
+            (fits, status),
+            (too_many, "queue_full"),
+        ]
+    assert run("jobs replay --before 2020-01-01T09:30Z --json") == []
+    assert run("jobs replay --all --json", status=1)[-1]["job"] == other
+    [refused] = run(f"jobs replay {done} --tenant acme --json", status=1)
+    assert refused["error"]["code"] == "not_replayable"
+    assert api.store.jobs.story("acme", done) == story
