@@ -1,5 +1,6 @@
 """The one place that wires the parts together."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,11 +10,12 @@ from earmark.broker import LocalWakeups
 from earmark.domain.disks import writing_to
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
+from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
-from earmark.settings import Settings
+from earmark.settings import Provider, Settings
 from earmark.speech import hardware, models
 from earmark.storage import FolderStorage, open_storage
 from earmark.store import Store
@@ -21,13 +23,16 @@ from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.inference import InferenceProcess
 from earmark.worker.messages import EngineSpec
-from earmark.worker.pool import Pool, log_trouble
+from earmark.worker.pool import FOREGROUND_ROLE, Pool, log_trouble
 from earmark.worker.presence import Presence
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-WHISPER = "earmark.speech.whisper:WhisperEngine"
+_ENGINES = "earmark.speech.engines:Engines"
+_MODELS_FRESH_SECONDS = 5.0
+# Beside an API, inference takes only the CPU that requests leave.
+_NICENESS = {"serve": 19}
 _WORKER_OVERHEAD_BYTES = 600_000_000
 
 
@@ -46,6 +51,7 @@ class App:
             self.store = Store(settings.database_url or settings.home / "earmark.db")
         self.recordings = Recordings(storage, settings.limits)
         self.wakeups = LocalWakeups()
+        self._runnable: tuple[float, Scope] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -108,18 +114,29 @@ class App:
             yield pool
 
     def what_runs_here(self) -> Scope:
-        """Asked before each claim, so that a model pulled meanwhile is put to use."""
+        """Asked at every claim and step. A model pulled meanwhile shows within seconds."""
         if self._engine:
             return Scope()
+        now = time.monotonic()
+        if self._runnable is None or now - self._runnable[0] > _MODELS_FRESH_SECONDS:
+            self._runnable = now, self._find_runners()
+        return self._runnable[1]
+
+    def _find_runners(self) -> Scope:
         names = {model.name for model in models.installed(self.settings.models)}
         names.update(self.profiles.allowed_models)  # A folder used as it is, is in no list.
         remote = {REMOTE + name for name in self.settings.providers}
         return Scope(runners=frozenset(Options(name).runner for name in names) | remote)
 
-    def inference(self, warm_model: str | None = None) -> InferenceProcess:
-        arguments = {"models_dir": self.settings.models, "device": self.settings.device}
-        engine = self._engine or EngineSpec(WHISPER, arguments, warm_model)
-        return InferenceProcess(engine, self.settings.stall_seconds)
+    def inference(self, warm_model: str | None = None, niceness: int = 0) -> InferenceProcess:
+        settings = self.settings
+        arguments = {
+            "models_dir": settings.models,
+            "device": settings.device,
+            "providers": {name: _endpoint(found) for name, found in settings.providers.items()},
+        }
+        engine = self._engine or EngineSpec(_ENGINES, arguments, warm_model)
+        return InferenceProcess(engine, settings.stall_seconds, niceness)
 
     def prepare_model(self, name: str, on_progress: models.OnProgress | None = None) -> int:
         """Have the model on this machine, and return how many workers the machine should run."""
@@ -148,7 +165,19 @@ class App:
             scope=scope,
             lease_time=settings.lease_time,
             max_running=settings.max_running,
+            # Whoever presses Ctrl-C on a command wants it to end now.
+            drain_seconds=0 if role == FOREGROUND_ROLE else settings.drain_seconds,
         )
-        inferences = [self.inference(warm_model) for _ in range(workers)]
+        inferences = [self.inference(warm_model, _NICENESS.get(role, 0)) for _ in range(workers)]
         presence = Presence(settings.home / "processes", role)
         return Pool(context, presence, self.wakeups, inferences, on_settled, on_trouble)
+
+
+def _endpoint(provider: Provider) -> Endpoint:
+    return Endpoint(
+        url=str(provider.url),
+        api_key=provider.api_key.get_secret_value().strip() if provider.api_key else None,
+        max_bytes=int(provider.max_file_size),
+        timeout_seconds=provider.timeout_seconds,
+        response_format=provider.response_format,
+    )

@@ -32,6 +32,7 @@ class Provider(BaseModel, frozen=True, extra="forbid"):
     api_key: SecretStr | None = None
     max_file_size: ByteSize = Field(default=ByteSize(25_000_000), ge=100_000)
     timeout_seconds: float = Field(default=600, gt=0)
+    response_format: Literal["verbose_json", "json"] = "verbose_json"
 
 
 class Settings(BaseSettings):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from earmark.domain.options import FileLimits, Options
+from earmark.domain.providers import Answer
 from earmark.domain.transcript import Notice, Segment
 
 # A key of `Progress.state`, for an engine whose channels move at different paces: no segment that
@@ -32,16 +33,29 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class Calling:
+    """The next step sends `seconds` of audio to a provider, so the call must go on record now.
+
+    `Progress` follows if the call gave text. Otherwise its `Answer` does, and then an error.
+    """
+
+    provider: str
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Progress:
     """A point from which the work can go on.
 
     `segments` are those found since the last step, in any order. A task resumed from `state`
     yields exactly the segments that would have followed. `seconds` of the recording are done.
+    `answer` is set when a provider's call gave the segments.
     """
 
     seconds: float
     segments: tuple[Segment, ...]
     state: Mapping[str, Any]
+    answer: Answer | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class Finished:
     warnings: tuple[Notice, ...] = ()
 
 
-Step = Loaded | Progress | Finished
+Step = Loaded | Calling | Answer | Progress | Finished
 
 
 class Engine(Protocol):

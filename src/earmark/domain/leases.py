@@ -11,16 +11,20 @@ from earmark.domain.transcript import Segment
 
 @dataclass(frozen=True)
 class Scope:
-    """The jobs that a worker may claim. None means any."""
+    """The jobs that a worker may claim. None means any. `paused` runners are left out for now."""
 
     runners: frozenset[str] | None = None
     tenant: str | None = None
     batch: str | None = None
+    paused: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Lease:
-    """`token` is the fence: a write that carries a stale one changes nothing."""
+    """`token` is the fence: a write that carries a stale one changes nothing.
+
+    `runners` are all that its holder can run.
+    """
 
     tenant: str
     job: str
@@ -28,6 +32,7 @@ class Lease:
     token: str
     options: Options
     recording: Recording
+    runners: frozenset[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,29 @@
 """Calls to a remote provider. Their record holds only ids, codes and figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+
+from earmark.domain.errors import EarmarkError
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A server with OpenAI's transcription API, as the operator has set it up."""
+
+    url: str = field(repr=False)
+    api_key: str | None = field(repr=False)
+    max_bytes: int
+    timeout_seconds: float
+    response_format: str = "verbose_json"
+
+
+class ProviderTrouble(EarmarkError):
+    """A call failed in a way that may pass. `retry_after` is the wait asked for, in seconds."""
+
+    def __init__(self, message: str, *, code: str, retry_after: float = 0.0) -> None:
+        super().__init__(message, code=code)
+        self.retry_after = retry_after
 
 
 class CallOutcome(StrEnum):
@@ -10,6 +31,15 @@ class CallOutcome(StrEnum):
     FAILED = "failed"  # The provider was not reached, or answered with an error.
     UNCERTAIN = "uncertain"  # No usable answer came. The provider may have worked, and charged.
     DISCARDED = "discarded"  # Transcribed, but the text is in no transcript: the job ended first.
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How a call ended."""
+
+    outcome: CallOutcome
+    http_status: int | None = None
+    reported_seconds: float | None = None
 
 
 @dataclass(frozen=True)

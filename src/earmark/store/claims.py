@@ -1,6 +1,7 @@
 """Giving a worker its next job."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -11,9 +12,11 @@ from earmark.domain.leases import Lease, Scope
 from earmark.domain.options import Options
 from earmark.store import fairness, rows
 from earmark.store.database import Database, Lock, Transaction
+from earmark.store.leases import give_up
 from earmark.store.rows import Row
 from earmark.store.schema import attempts, jobs, recordings, revisions, tenants
 from earmark.store.transitions import lock_job, lock_tenant, move
+from earmark.store.waiting import kept_waiting
 
 
 class _Outrun(Exception):
@@ -32,6 +35,7 @@ class Claims:
         max_running: int | None = None,
     ) -> Lease | None:
         """Take the next job in fair order, unless `max_running` jobs run across all workers."""
+        scope = scope or Scope()
         while True:
             try:
                 with self.database.write() as tx:
@@ -39,10 +43,35 @@ class Claims:
                     tx.lock(Lock.CLAIM)
                     if max_running is not None and _running(tx) >= max_running:
                         return None
-                    chosen = _choose(tx, scope or Scope())
-                    return _start(tx, *chosen, worker, lease_time) if chosen else None
+                    name = tx.execute(fairness.eligible(tx, scope).limit(1)).scalar()
+                    if name is None:
+                        return None
+                    return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
             except _Outrun:
-                continue  # In a new transaction, so as never to hold two tenants' locks.
+                continue  # In a new transaction, which lets go of that tenant's lock.
+
+    def is_in_the_way(self, lease: Lease, scope: Scope) -> bool:
+        """Whether `make_way` is worth a checkpoint. It only reads, so it can be asked often."""
+        with self.database.read() as tx:
+            return kept_waiting(tx, lease, scope) is not None
+
+    def make_way(
+        self, lease: Lease, worker: str, lease_time: timedelta, scope: Scope
+    ) -> Lease | None:
+        """Exchange this job for that of a tenant kept waiting. None, and no change, if none is.
+
+        It is one transaction, so the next worker to ask finds that tenant with a job running.
+        """
+        with suppress(_Outrun), self.database.write() as tx:
+            tx.lock(Lock.CLAIM)
+            if name := kept_waiting(tx, lease, scope):
+                # Two tenants' locks, both before the fair clock's. The claim lock makes that
+                # safe: nobody without it ever holds one tenant and waits for another.
+                lock_tenant(tx, lease.tenant)
+                tenant, job = _lock_first(tx, scope, name)
+                give_up(tx, lease)
+                return _start(tx, tenant, job, worker, lease_time, scope)
+        return None
 
 
 def _running(tx: Transaction) -> int:
@@ -50,10 +79,7 @@ def _running(tx: Transaction) -> int:
     return tx.execute(select(func.sum(tenants.c.running))).scalar() or 0
 
 
-def _choose(tx: Transaction, scope: Scope) -> tuple[Row, Row] | None:
-    name = tx.execute(fairness.eligible(tx, scope).limit(1)).scalar()
-    if name is None:
-        return None
+def _lock_first(tx: Transaction, scope: Scope, name: str) -> tuple[Row, Row]:
     tenant = lock_tenant(tx, name)
     del tx.now  # The lock may have been slow to come, and the lease must not start in the past.
     at_limit = tenant.max_running is not None and tenant.running >= tenant.max_running
@@ -64,7 +90,9 @@ def _choose(tx: Transaction, scope: Scope) -> tuple[Row, Row] | None:
     return tenant, job
 
 
-def _start(tx: Transaction, tenant: Row, job: Row, worker: str, lease_time: timedelta) -> Lease:
+def _start(
+    tx: Transaction, tenant: Row, job: Row, worker: str, lease_time: timedelta, scope: Scope
+) -> Lease:
     # The attempt is counted now: a file that kills its worker must still run out of attempts.
     number, token = job.attempts + 1, secrets.token_hex(16)
     left = job.estimated_seconds - job.seconds_saved
@@ -94,4 +122,4 @@ def _start(tx: Transaction, tenant: Row, job: Row, worker: str, lease_time: time
     ).one()
     fairness.charge_claim(tx, tenant, advance)
     options, recording = Options.from_json(work.options), rows.build(Recording, work)
-    return Lease(job.tenant, job.id, number, token, options, recording)
+    return Lease(job.tenant, job.id, number, token, options, recording, scope.runners)

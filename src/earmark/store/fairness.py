@@ -9,7 +9,7 @@ level, the one whose last turn is longer ago goes first.
 from sqlalchemy import ColumnElement, Select, case, literal_column, or_, select, update
 
 from earmark.domain.jobs import Status
-from earmark.domain.leases import Scope
+from earmark.domain.leases import Lease, Scope
 from earmark.store.database import Transaction
 from earmark.store.rows import Row
 from earmark.store.schema import installation, jobs, submissions, tenants
@@ -27,6 +27,8 @@ def first_job(tx: Transaction, scope: Scope, tenant: str | ColumnElement[str]) -
     ready = [jobs.c.available_at <= tx.now]
     if scope.runners is not None:
         ready.append(jobs.c.runner.in_(sorted(scope.runners)))
+    if scope.paused:
+        ready.append(jobs.c.runner.not_in(sorted(scope.paused)))
     if scope.batch is None:
         queue = select(jobs.c.id).where(jobs.c.tenant == tenant, has_status(Status.QUEUED), *ready)
         return queue.order_by(jobs.c.priority.desc(), jobs.c.id).limit(1)
@@ -68,15 +70,16 @@ def charge_claim(tx: Transaction, tenant: Row, seconds: float) -> None:
     _advance_clock(tx, tenant.served)
 
 
-def correct(tx: Transaction, tenant: Row, seconds: float) -> None:
+def correct(tx: Transaction, tenant: Row, lease: Lease, seconds: float) -> None:
     """Charge for more audio than was paid for, or give some back."""
     served = tenant.served + seconds / tenant.weight
     tx.execute(update(tenants).where(tenants.c.name == tenant.name), {"served": served})
     if seconds < 0:
         # Or a tenant that hands its job back would go ahead of the newcomer that it made way for.
         catch_up(tx, tenant.name)
-    # What nobody else was waiting for leaves no debt.
-    next_up = tx.execute(eligible(tx, Scope()).limit(1)).first()
+    # What nobody else was waiting for leaves no debt. A job that this worker cannot run was not
+    # waiting for it, and one that no worker can run would otherwise stop the clock.
+    next_up = tx.execute(eligible(tx, Scope(lease.runners)).limit(1)).first()
     _advance_clock(tx, min(served, next_up.served) if next_up else served)
 
 

@@ -11,11 +11,13 @@ from earmark.domain.engine import Finished
 from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.domain.leases import Checkpoint, Lease
+from earmark.domain.providers import Answer
 from earmark.domain.transcript import Segment, Transcript
 from earmark.store import fairness, quotas
 from earmark.store.columns import storable
 from earmark.store.database import Database, Transaction
 from earmark.store.failures import count_failure
+from earmark.store.provider_calls import record_answer
 from earmark.store.rows import Row
 from earmark.store.schema import attempts, checkpoints, jobs, transcripts
 from earmark.store.transitions import (
@@ -61,13 +63,18 @@ class Leases:
         segments = tuple(Segment.from_json(found) for part in parts for found in part.segments)
         return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
 
-    def checkpoint(self, lease: Lease, part: Checkpoint) -> None:
-        """Keep the segments found since the last checkpoint. Safe to call again with the same."""
+    def checkpoint(self, lease: Lease, part: Checkpoint, answer: Answer | None = None) -> None:
+        """Keep the segments found since the last checkpoint. Safe to call again with the same.
+
+        `answer` is that of the provider's call that gave them.
+        """
         segments = storable([segment.to_json() for segment in part.segments])
         row = {"job": lease.job, "seconds": part.seconds, "segments": segments, "state": part.state}
         earlier = select(checkpoints).where(checkpoints.c.job == lease.job)
         with self.database.write() as tx:
             tenant, job = _hold(tx, lease)
+            if answer:
+                record_answer(tx, lease, answer)
             last = tx.execute(earlier.order_by(checkpoints.c.number.desc()).limit(1)).first()
             # A connection can fail after its commit, and then the worker sends the part again.
             if last and segments and last.segments == segments:
@@ -82,7 +89,7 @@ class Leases:
                 "failures": 0 if round(part.seconds, 3) > job.seconds_saved else job.failures,
             }
             tx.execute(update(jobs).where(jobs.c.id == job.id), values)
-            fairness.correct(tx, tenant, charged - job.seconds_charged)
+            fairness.correct(tx, tenant, lease, charged - job.seconds_charged)
 
     def complete(
         self,
@@ -129,7 +136,7 @@ class Leases:
             move(tx, job, Status.SUCCEEDED, **figures, **NO_ERROR)
             quotas.settle(tx, tenant, duration)
             cost = max(duration, fairness.MIN_CHARGE_SECONDS)
-            fairness.correct(tx, tenant, cost - job.seconds_charged)
+            fairness.correct(tx, tenant, lease, cost - job.seconds_charged)
         return transcript
 
     def fail(
@@ -138,21 +145,27 @@ class Leases:
         failure: Failure,
         *,
         terminal: bool = False,
+        retry_after: float = 0.0,
         runtime: Mapping[str, str] | None = None,
     ) -> Status:
         """Queue the job for a retry, or fail it when that is useless or it has had its tries."""
         with self.database.write() as tx:
             _, job = _hold(tx, lease)
             end_attempt(tx, job, AttemptOutcome.FAILED, failure, **_ran(runtime))
-            return count_failure(tx, job, failure, terminal=terminal)
+            asked = timedelta(seconds=retry_after)
+            return count_failure(tx, job, failure, terminal=terminal, at_least=asked)
 
     def hand_back(self, lease: Lease) -> None:
         """Queue the job again at once, with its checkpoint. This is no failure."""
         with self.database.write() as tx:
-            tenant, job = _hold(tx, lease)
-            end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
-            requeue(tx, job)
-            fairness.correct(tx, tenant, job.seconds_saved - job.seconds_charged)
+            give_up(tx, lease)
+
+
+def give_up(tx: Transaction, lease: Lease) -> None:
+    tenant, job = _hold(tx, lease)
+    end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
+    requeue(tx, job)
+    fairness.correct(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
 
 
 def _is_held(lease: Lease) -> ColumnElement[bool]:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from earmark.domain.engine import Finished, Loaded, Progress, Task
+from earmark.domain.engine import Calling, Finished, Loaded, Progress, Task
 from earmark.domain.errors import LeaseLost, Unavailable
 from earmark.domain.leases import Checkpoint, Lease
+from earmark.domain.providers import Answer, CallOutcome
 from earmark.domain.transcript import Segment
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat, Stopping
@@ -13,6 +14,9 @@ from earmark.worker.messages import Raised
 
 # With less audio left than this, reloading the model for more threads would not pay.
 _WORTH_MORE_THREADS_SECONDS = 120
+# With less than this, finishing frees the worker about as soon as making way would.
+_NEARLY_DONE_SECONDS = 30
+_LOOK_AROUND_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,24 @@ class Lost:
     """The job was cancelled or taken over."""
 
 
-Outcome = Transcribed | Raised | HandedBack | Lost
+@dataclass(frozen=True)
+class MadeWay:
+    """The job is back in the queue, and the worker holds another tenant's instead."""
+
+    lease: Lease
+
+
+Outcome = Transcribed | Raised | HandedBack | MadeWay | Lost
 
 
 class Attempt:
-    def __init__(self, context: Context, inference: Inference, lease: Lease) -> None:
+    def __init__(self, worker: str, context: Context, inference: Inference, lease: Lease) -> None:
+        self._worker = worker
         self._context, self._inference, self._lease = context, inference, lease
         self.heartbeat = Heartbeat(context, lease)
         self._saved: list[Segment] = []
         self._unsaved: Checkpoint | None = None
-        self._saved_at = context.monotonic()
+        self._saved_at = self._looked_at = context.monotonic()
 
     def run(self) -> Outcome:
         context, lease = self._context, self._lease
@@ -71,31 +83,75 @@ class Attempt:
                 case Loaded(runtime):
                     self.heartbeat.runtime = runtime
                     self._inference.go_on()
+                case Calling():
+                    self.heartbeat.pulse()  # A worker that is stopping begins no call.
+                    self._context.store.provider_calls.begin(self._lease, step)
+                    self.heartbeat.in_call = True
+                    self._inference.go_on()
+                case Answer():
+                    self._context.store.provider_calls.end(self._lease, step)
+                    self._inference.go_on()
                 case Progress():
-                    self._advance(task, step)
+                    if other := self._advance(task, step):
+                        return MadeWay(other)
                 case Finished():
                     return Transcribed((*self._saved, *self._unsaved_segments), step)
                 case Raised():
                     return step
 
-    def _advance(self, task: Task, step: Progress) -> None:
+    def _advance(self, task: Task, step: Progress) -> Lease | None:
+        """Ask for the next step, or else return the lease that this one was exchanged for."""
+        context = self._context
         part = Checkpoint(step.seconds, self._unsaved_segments + step.segments, step.state)
         self._unsaved, self.heartbeat.seconds_done = part, step.seconds
+        if step.answer:
+            self._save_answer(step.answer)
         self.heartbeat.pulse()
-        now = self._context.monotonic()
-        if now - self._saved_at < self._context.checkpoint_seconds:
-            self._inference.go_on()
-            return
-        self._context.store.leases.checkpoint(self._lease, part)
-        self._saved += part.segments
-        self._unsaved, self._saved_at = None, now
-        threads = self._context.cores.threads_for(self._inference.threads)
         left = self._lease.recording.estimated_seconds - step.seconds
-        if threads != self._inference.threads and left > _WORTH_MORE_THREADS_SECONDS:
+        # Far past its estimate, a file may go on for any length.
+        if abs(left) > _NEARLY_DONE_SECONDS and self._is_in_the_way():
+            self._save()
+            claims, scope = context.store.claims, context.scope_now()
+            if other := claims.make_way(self._lease, self._worker, context.lease_time, scope):
+                return other
+        if context.monotonic() - self._saved_at < context.checkpoint_seconds:
+            self._inference.go_on()
+            return None
+        self._save()
+        threads = context.cores.threads_for(self._inference.threads)
+        worth_it = left > _WORTH_MORE_THREADS_SECONDS and not task.options.provider
+        if threads != self._inference.threads and worth_it:
             self._inference.prepare(threads)
             self._inference.begin(replace(task, resume=step.state))
         else:
             self._inference.go_on()
+        return None
+
+    def _is_in_the_way(self) -> bool:
+        now = self._context.monotonic()
+        if now - self._looked_at < _LOOK_AROUND_SECONDS:
+            return False
+        self._looked_at = now
+        try:
+            return self._context.store.claims.is_in_the_way(self._lease, self._context.scope_now())
+        except Unavailable:
+            return False  # The heartbeat decides how long an outage is ridden out.
+
+    def _save(self, answer: Answer | None = None) -> None:
+        if part := self._unsaved:
+            self._context.store.leases.checkpoint(self._lease, part, answer)
+            self._saved += part.segments
+            self._unsaved, self._saved_at = None, self._context.monotonic()
+
+    def _save_answer(self, answer: Answer) -> None:
+        """What a provider may charge for is kept at once."""
+        self.heartbeat.in_call = False
+        try:
+            self._save(answer)
+        except LeaseLost:
+            too_late = replace(answer, outcome=CallOutcome.DISCARDED)
+            self._context.store.provider_calls.end(self._lease, too_late)
+            raise
 
     @property
     def _unsaved_segments(self) -> tuple[Segment, ...]:

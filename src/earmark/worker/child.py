@@ -16,7 +16,9 @@ from earmark.domain.engine import Engine, Step, Task
 from earmark.worker.messages import Raised
 
 
-def main() -> None:
+def main(niceness: int) -> None:
+    if niceness:
+        os.nice(niceness)  # Before any thread starts: on Linux each has its own, and inherits it.
     # A service manager signals every process at once. The worker alone decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -63,4 +65,4 @@ def _listen(inbox: SimpleQueue[Any]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

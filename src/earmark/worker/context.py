@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from earmark.domain.leases import Scope
 from earmark.jobs.recordings import Recordings
 from earmark.store import Store
 from earmark.worker.cores import Cores
+from earmark.worker.pauses import Pauses
 
 
 @dataclass(frozen=True)
@@ -21,5 +22,10 @@ class Context:
     lease_time: timedelta = timedelta(seconds=30)
     max_running: int | None = None
     checkpoint_seconds: float = 10.0
+    drain_seconds: float = 0.0
     monotonic: Callable[[], float] = time.monotonic
     stopping: threading.Event = field(default_factory=threading.Event)
+    pauses: Pauses = field(default_factory=Pauses)
+
+    def scope_now(self) -> Scope:
+        return replace(self.scope(), paused=self.pauses.at(self.monotonic()))

@@ -20,14 +20,20 @@ class Heartbeat:
         self._lease_seconds = context.lease_time.total_seconds()
         self._interval = min(self._lease_seconds / 3, _MAX_INTERVAL_SECONDS)
         self._tried_at = self._renewed_at = context.monotonic()
+        self._stop_at: float | None = None
+        self.in_call = False
         self.seconds_done = 0.0
         self.runtime: Mapping[str, str] | None = None
 
     def pulse(self) -> None:
         """Call often. Renews the lease when that is due, and raises when the work must stop."""
-        if self._context.stopping.is_set():
-            raise Stopping
         now = self._context.monotonic()
+        if self._context.stopping.is_set():
+            if self._stop_at is None:
+                self._stop_at = now + self._context.drain_seconds
+            # A window of our own is cheap to do again, but a provider's call may be paid for twice.
+            if not self.in_call or now >= self._stop_at:
+                raise Stopping
         if now - self._tried_at < self._interval:
             return
         self._tried_at = now

@@ -36,8 +36,8 @@ class Inference(Protocol):
 class InferenceProcess:
     """Long-lived, so the model loads once; a process, so that a hang or crash can be ended."""
 
-    def __init__(self, spec: EngineSpec, stall_seconds: float) -> None:
-        self._spec, self._stall_seconds = spec, stall_seconds
+    def __init__(self, spec: EngineSpec, stall_seconds: float, niceness: int = 0) -> None:
+        self._spec, self._stall_seconds, self._niceness = spec, stall_seconds, niceness
         self._child: subprocess.Popen[bytes] | None = None
         self._replies: SimpleQueue[Step | Raised | None] = SimpleQueue()
         self._in_step = False
@@ -49,7 +49,7 @@ class InferenceProcess:
         if alive and threads == self.threads and not self._in_step:
             return
         self.close()
-        self._child = _start_child(threads)
+        self._child = _start_child(threads, self._niceness)
         self.threads, self._replies = threads, SimpleQueue()
         threading.Thread(
             target=_read, args=(self._child.stdout, self._replies), daemon=True
@@ -116,15 +116,17 @@ class InferenceProcess:
         return Raised(failure, terminal=False)
 
 
-def _start_child(threads: int) -> subprocess.Popen[bytes]:
+def _start_child(threads: int, niceness: int) -> subprocess.Popen[bytes]:
     environment = inference_environment(threads) | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "earmark.worker.child"],
+            [sys.executable, "-P", "-m", "earmark.worker.child", str(niceness)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **environment},
-            start_new_session=True,  # Ctrl-C must reach only the worker, which hands the job back.
+            # Ctrl-C must reach only the worker, which hands the job back. Not a new session:
+            # Linux may share the CPU evenly between sessions, whatever their niceness.
+            process_group=0,
         )
     except OSError as error:
         raise Unavailable(f"Cannot start the engine's process: {error.strerror}.") from error

@@ -10,6 +10,7 @@ from earmark.domain.errors import Unavailable
 from earmark.usage.publisher import publish
 from earmark.worker.context import Context
 from earmark.worker.inference import Inference
+from earmark.worker.messages import wordless_trace
 from earmark.worker.presence import Presence
 from earmark.worker.worker import Worker
 
@@ -23,7 +24,7 @@ def log_trouble(error: Exception) -> None:
     if isinstance(error, Unavailable):
         log.warning("pausing", extra={"code": error.code, "error": error.message})
     else:
-        log.error("pausing after an unexpected error", exc_info=error)
+        log.error("pausing after an unexpected error", extra={"trace": wordless_trace(error)})
 
 
 class Pool:

@@ -8,7 +8,7 @@ from typing import assert_never
 
 from earmark.domain.errors import DiskFull, LeaseLost, Unavailable
 from earmark.domain.leases import Lease
-from earmark.worker.attempt import Attempt, HandedBack, Lost, Outcome, Transcribed
+from earmark.worker.attempt import Attempt, HandedBack, Lost, MadeWay, Outcome, Transcribed
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat
 from earmark.worker.inference import Inference
@@ -53,23 +53,31 @@ class Worker:
             self._inference.close()
 
     def work_once(self) -> bool:
-        """Claim a job and settle its attempt. False if there was nothing to claim."""
+        """Claim a job and settle its attempt, and any that it makes way for. False if idle."""
         context = self._context
         lease = context.store.claims.claim_next(
-            self._name, context.lease_time, context.scope(), context.max_running
+            self._name, context.lease_time, context.scope_now(), context.max_running
         )
         if lease is None:
             return False
+        while isinstance(outcome := self._attempt(lease), MadeWay):
+            lease = outcome.lease
+        return True
+
+    def _attempt(self, lease: Lease) -> Outcome:
+        context = self._context
         log.info("attempt started", extra=_about(lease))
-        attempt = Attempt(context, self._inference, lease)
+        attempt = Attempt(self._name, context, self._inference, lease)
         with context.cores.working():
             outcome = attempt.run()
         self._inference.abandon()
+        if isinstance(outcome, Raised) and outcome.retry_after:
+            context.pauses.pause(lease.options.runner, context.monotonic() + outcome.retry_after)
         self._settle_patiently(lease, outcome, attempt.heartbeat)
         self._on_settled(lease.job)
         if isinstance(outcome, HandedBack) and outcome.trouble:
             raise outcome.trouble
-        return True
+        return outcome
 
     def _settle_patiently(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
         while True:
@@ -91,8 +99,14 @@ class Worker:
             case Transcribed(segments, finished):
                 leases.complete(lease, segments, finished, heartbeat.runtime)
                 log.info("job succeeded", extra=about | {"audio_seconds": finished.duration})
-            case Raised(failure, terminal, trace):
-                status = leases.fail(lease, failure, terminal=terminal, runtime=heartbeat.runtime)
+            case Raised(failure, terminal, trace, retry_after):
+                status = leases.fail(
+                    lease,
+                    failure,
+                    terminal=terminal,
+                    retry_after=retry_after,
+                    runtime=heartbeat.runtime,
+                )
                 about |= {"code": failure.code, "error": failure.message, "status": status}
                 log.warning("attempt failed", extra=about | {"trace": trace})
             case HandedBack(unsaved):
@@ -102,6 +116,8 @@ class Worker:
                         leases.checkpoint(lease, unsaved)
                 leases.hand_back(lease)
                 log.info("job handed back", extra=about)
+            case MadeWay(other):
+                log.info("job made way", extra=about | {"for_job": other.job})
             case Lost():
                 raise LeaseLost("The lease is no longer held.")
             case _:

@@ -1,0 +1,30 @@
+"""The engine that a worker runs: Whisper or a remote provider, as each task asks."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from earmark.domain.engine import Step, Task
+from earmark.domain.errors import ModelUnavailable
+from earmark.domain.providers import Endpoint
+from earmark.speech.whisper import Device, WhisperEngine
+
+
+class Engines:
+    def __init__(
+        self, models_dir: Path, threads: int, device: Device, providers: Mapping[str, Endpoint]
+    ) -> None:
+        self._whisper = WhisperEngine(models_dir, threads, device)
+        self._providers = providers
+
+    def load(self, model: str) -> None:
+        self._whisper.load(model)
+
+    def transcribe(self, task: Task) -> Iterator[Step]:
+        name = task.options.provider
+        if name is None:
+            return self._whisper.transcribe(task)
+        if name not in self._providers:
+            raise ModelUnavailable(f"EARMARK_PROVIDERS has no provider named {name}.")
+        from earmark.speech.remote.engine import RemoteEngine
+
+        return RemoteEngine(name, self._providers[name]).transcribe(task)

@@ -1,0 +1,1 @@
+"""Transcribing with a provider that has OpenAI's API."""

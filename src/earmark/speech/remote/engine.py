@@ -1,0 +1,77 @@
+"""The engine that sends a recording to a provider, a piece at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from earmark.audio.channels import choose_tracks
+from earmark.audio.decode import Decoder
+from earmark.domain.engine import Calling, Finished, Loaded, Progress, Step, Task
+from earmark.domain.providers import Answer, CallOutcome, Endpoint
+from earmark.domain.transcript import Segment
+from earmark.speech.position import Position
+from earmark.speech.remote.calls import Fruitless, call, connect
+from earmark.speech.remote.pieces import next_piece
+from earmark.speech.tape import Tape
+from earmark.speech.vad import FRAME_SECONDS
+
+
+class RemoteEngine:
+    """It never tries a call again: the job's own retry does, from the checkpoint before it."""
+
+    def __init__(self, name: str, endpoint: Endpoint) -> None:
+        self._name, self._endpoint = name, endpoint
+
+    def load(self, model: str) -> None:
+        """The provider has the model."""
+
+    def transcribe(self, task: Task) -> Iterator[Step]:
+        yield Loaded({"provider": self._name})
+        position = Position.from_json(task.resume) if task.resume else _beginning(task)
+        reported: float | None = task.resume["reported"] if task.resume else 0.0
+        with (
+            task.audio.open("rb") as file,
+            Decoder(file, task.limits) as decoder,
+            connect(self._endpoint) as client,
+        ):
+            tape = Tape(decoder, position.tracks)
+            while _has_more(tape, position):
+                track = position.behind
+                piece = next_piece(tape, track, position.offsets[track], self._endpoint.max_bytes)
+                segments: tuple[Segment, ...] = ()
+                answer = None
+                if piece.wav:
+                    yield Calling(self._name, piece.seconds)
+                    key = f"{task.key}-{track}-{piece.start}-{piece.end}"
+                    reply = call(client, self._endpoint, key, piece.wav, task.options)
+                    if isinstance(reply, Fruitless):
+                        yield reply.answer
+                        raise reply.error
+                    end = min(piece.end * FRAME_SECONDS, tape.seconds)
+                    channel = position.tracks[track].channel
+                    segments = reply.placed(piece.start * FRAME_SECONDS, end, channel)
+                    answer = Answer(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
+                    reported = _total(reported, reply.reported_seconds)
+                    if segments and not position.language:
+                        position = replace(position, language=reply.language_code)
+                position = position.moved(track, piece.end)
+                done = sum(position.offsets) / len(position.offsets) * FRAME_SECONDS
+                state = position.to_json() | {"reported": reported}
+                yield Progress(min(done, tape.seconds), segments, state, answer)
+        yield Finished(position.language, decoder.seconds, reported, tuple(decoder.warnings))
+
+
+def _beginning(task: Task) -> Position:
+    with task.audio.open("rb") as file:
+        tracks = choose_tracks(file, task.options.channels, task.limits)
+    return Position(tracks, (0,) * len(tracks), task.options.language)
+
+
+def _has_more(tape: Tape, position: Position) -> bool:
+    behind = min(position.offsets)
+    tape.release(behind)
+    return tape.reach(behind + 1) > behind
+
+
+def _total(so_far: float | None, reported: float | None) -> float | None:
+    """One piece without a report leaves the whole unknown."""
+    return None if so_far is None or reported is None else so_far + reported

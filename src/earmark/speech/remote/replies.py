@@ -1,0 +1,93 @@
+"""What a provider says about a piece, and where that lies on the recording's timeline."""
+
+import math
+from bisect import bisect_right
+
+from pydantic import BaseModel, Field
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.transcript import Segment, Word, speaker_label
+from earmark.speech.languages import language_code
+
+_MAX_REPORTED_SECONDS = 86_400
+
+
+class _Timed(BaseModel, allow_inf_nan=False):
+    start: float
+    end: float
+
+
+class _Word(_Timed):
+    word: str
+    probability: float | None = Field(default=None, ge=0, le=1)
+
+
+class _Segment(_Timed):
+    text: str
+    avg_logprob: float | None = None
+
+
+class _Usage(BaseModel, allow_inf_nan=False):
+    seconds: float | None = Field(default=None, ge=0, le=_MAX_REPORTED_SECONDS)
+
+
+class Reply(BaseModel):
+    """OpenAI's `verbose_json`, of which its `json` is a part."""
+
+    text: str
+    language: str | None = None
+    segments: list[_Segment] | None = None
+    words: list[_Word] | None = None
+    usage: _Usage | None = None
+
+    @property
+    def reported_seconds(self) -> float | None:
+        """None for usage in tokens too: turning those into seconds would be a guess."""
+        return self.usage.seconds if self.usage else None
+
+    @property
+    def language_code(self) -> str | None:
+        try:
+            return language_code(self.language or "")
+        except InvalidRequest:
+            return None
+
+    def placed(self, start: float, end: float, channel: int | None) -> tuple[Segment, ...]:
+        """The segments of a piece that runs from `start` to `end`. No time lies outside it."""
+
+        def span(timed: _Timed) -> tuple[float, float]:
+            times = (timed.start, max(timed.start, timed.end))
+            first, last = (round(min(start + max(time, 0), end), 3) for time in times)
+            return first, last
+
+        given = self.segments or [_Segment(start=0, end=end - start, text=self.text)]
+        spoken = sorted((part for part in given if part.text.strip()), key=lambda part: part.start)
+        speaker = None if channel is None else speaker_label(channel)
+        segments = []
+        for part, words in zip(spoken, self._words_of(spoken), strict=True):
+            likelihood = math.exp(min(part.avg_logprob or 0, 0))
+            timed = tuple(
+                Word(*span(word), text, _probability(word, likelihood))
+                for word, text in zip(words, _spellings(part, words), strict=True)
+            )
+            text = " ".join(part.text.split())
+            segments.append(Segment(*span(part), text, speaker, channel, timed or None))
+        return tuple(segments)
+
+    def _words_of(self, segments: list[_Segment]) -> list[list[_Word]]:
+        starts = [segment.start for segment in segments]
+        groups: list[list[_Word]] = [[] for _ in segments]
+        for word in self.words or ():
+            if groups and word.word.strip():
+                groups[max(0, bisect_right(starts, (word.start + word.end) / 2) - 1)].append(word)
+        return groups
+
+
+def _spellings(segment: _Segment, words: list[_Word]) -> list[str]:
+    """OpenAI's words have no punctuation, so they take the text's where the two line up."""
+    written = segment.text.split()
+    return written if len(written) == len(words) else [word.word.strip() for word in words]
+
+
+def _probability(word: _Word, otherwise: float) -> float:
+    return round(otherwise if word.probability is None else word.probability, 3)

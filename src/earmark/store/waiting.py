@@ -1,0 +1,52 @@
+"""Whom a running job should make way for."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, or_, select
+
+from earmark.domain.leases import Lease, Scope
+from earmark.store import fairness
+from earmark.store.database import Transaction
+from earmark.store.schema import attempts, installation, jobs, tenants
+
+# An idle worker, on any machine, looks several times in this long. So a job that has waited
+# longer has found none, and nobody needs to keep a list of workers.
+IDLE_WORKER_WAIT = timedelta(seconds=2)
+# A tenant's only worker holds off, so that a tenant with several makes way first if it can.
+ONLY_WORKER_WAIT = timedelta(seconds=15)
+# Against those who were already waiting when it was claimed, a job has this long. Resuming
+# decodes the file again up to the checkpoint, so two long files must not swap at every step.
+TURN = timedelta(seconds=60)
+
+
+def kept_waiting(tx: Transaction, lease: Lease, scope: Scope) -> str | None:
+    """The first tenant in turn that has nothing running, and a job for this lease's worker."""
+    idle = fairness.eligible(tx, scope).where(
+        tenants.c.running == 0, tenants.c.name != lease.tenant
+    )
+    if not tx.execute(idle.limit(1)).first():
+        return None  # The usual case, in one statement.
+    holder = tx.execute(select(tenants).where(tenants.c.name == lease.tenant)).one()
+    clock = tx.execute(select(installation.c.fair_clock)).scalar_one()
+    attempt = (attempts.c.job == lease.job) & (attempts.c.number == lease.attempt)
+    started_at = tx.execute(select(attempts.c.started_at).where(attempt)).scalar_one()
+    most_running = tx.execute(select(func.max(tenants.c.running))).scalar_one()
+    wait = ONLY_WORKER_WAIT if holder.running == 1 < most_running else IDLE_WORKER_WAIT
+
+    first, done = jobs.alias("first"), jobs.alias("done")
+    its_first = fairness.first_job(tx, scope, tenants.c.name).correlate(tenants).scalar_subquery()
+    since = select(first.c.available_at).where(first.c.id == its_first).scalar_subquery()
+    last_finish = (
+        select(func.max(done.c.finished_at))
+        .where(done.c.tenant == tenants.c.name)
+        .scalar_subquery()
+    )
+    waiting = idle.where(
+        tenants.c.served <= max(holder.served, clock),
+        since <= tx.now - wait,
+        # The worker that has just finished this tenant's job is about to look for its next.
+        or_(last_finish.is_(None), last_finish <= tx.now - IDLE_WORKER_WAIT),
+    )
+    if tx.now - started_at < TURN:
+        waiting = waiting.where(since > started_at)
+    return tx.execute(waiting.limit(1)).scalar()
