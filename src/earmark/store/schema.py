@@ -277,7 +277,7 @@ outputs = Table(
     "outputs",
     metadata,
     Column("path_digest", CleanText, primary_key=True),
-    _job(),
+    _required("job", CleanText),  # No foreign key: `earmark submit` writes a server's jobs.
     _required("source", CleanText),
 )
 

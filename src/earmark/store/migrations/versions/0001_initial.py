@@ -252,7 +252,6 @@ def upgrade() -> None:
         sa.Column("path_digest", sa.Text(), nullable=False),
         sa.Column("job", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="outputs_jobs_fk"),
         sa.PrimaryKeyConstraint("path_digest", name="outputs_pk"),
     )
     op.create_table(
