@@ -84,8 +84,14 @@ class Recordings:
         yield path
         with _reading():
             after = path.stat()
-        if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+        if (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
+            return
+        if recording.storage_key is None:
             raise _changed()
+        # Of two uploads of one content that race, the slower replaces the file with its twin.
+        with _reading(), _open(path) as file:
+            if _hash(file, pulse) != recording.sha256:
+                raise _changed()
 
     def _locate(self, recording: Recording) -> Path:
         if recording.storage_key is None:

@@ -38,7 +38,13 @@ class Submitter:
         recording = replace(self.recordings.describe(tenant, upload), name=details.name)
         self.store.intake.check(recording, profile, details)
         self.recordings.storage.keep(tenant, upload)
-        accepted = self.store.intake.accept(recording, profile, details)
+        try:
+            accepted = self.store.intake.accept(recording, profile, details)
+        except (LimitReached, Forbidden):
+            # Things changed since the check. The file may have a twin in use, so it cannot be
+            # removed: it stays as a recording, and not as bytes that no row accounts for.
+            self.store.intake.save_recording(recording)
+            raise
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
         self.wakeups.signal()
         return accepted

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from earmark.domain.disks import writing_to
+from earmark.domain.errors import Unavailable
 
 _PLACE = "the recordings"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -45,6 +46,7 @@ class FolderStorage:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._incoming = root / ".incoming"
+        self._was_reachable = False
 
     def key_for(self, tenant: str, sha256: str) -> str:
         # The digest keeps "Acme" and "acme" apart on a file system that ignores case.
@@ -56,20 +58,32 @@ class FolderStorage:
 
     def is_reachable(self) -> bool:
         """False when a shared folder is not mounted, which says nothing about any one file."""
-        return self._incoming.is_dir()
+        reachable = self._incoming.is_dir()
+        self._was_reachable |= reachable
+        return reachable
 
     @contextmanager
     def receive(self) -> Iterator[Upload]:
         """Nothing is left of an upload that is not passed to `keep` within the block."""
         path = self._incoming / secrets.token_hex(16)
         with writing_to(_PLACE):
-            self._incoming.mkdir(parents=True, exist_ok=True)
+            self._prepare()
             upload = Upload(path, path.open("xb"))
         try:
             yield upload
         finally:
             upload.close()
             path.unlink(missing_ok=True)
+
+    def _prepare(self) -> None:
+        if self._was_reachable:
+            # Made again in a bare mount point, the folder would take uploads that the mount then
+            # hides, and workers would fail every job for its missing file.
+            if not self.is_reachable():
+                raise Unavailable("The folder of recordings cannot be reached.")
+        else:
+            self._incoming.mkdir(parents=True, exist_ok=True)
+            self._was_reachable = True
 
     def keep(self, tenant: str, upload: Upload) -> str:
         """Make the upload durable, as it must be before the database points to it."""
@@ -80,7 +94,7 @@ class FolderStorage:
             with upload.path.open("r+b") as file:
                 os.fsync(file.fileno())
             target.parent.mkdir(parents=True, exist_ok=True)
-            # A worker may be reading the twin that is there, and takes a new one for a change.
+            # A worker may be reading the twin that is there, and would have to hash a new one.
             if not (target.is_file() and filecmp.cmp(upload.path, target, shallow=False)):
                 upload.path.replace(target)
             for folder in target.parents[:3]:
