@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,7 +14,10 @@ from earmark.exports import render
 from earmark.store import Store
 
 _ITEMS_A_QUERY = 500
-_MAX_PART_CHARACTERS = 50
+_MANIFEST = "manifest.jsonl"
+_MAX_FOLDERS = 8
+_MAX_PART_BYTES = 200  # With an id and a suffix, under the 255 that file systems allow.
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _UNSAFE = re.compile(r'[\0-\x1f\x7f<>:"|?*]')
 
 
@@ -33,12 +37,12 @@ class _Pipe(io.RawIOBase):
 
 
 def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Iterator[bytes]:
-    pipe, manifest, taken = _Pipe(), [], set[str]()
+    pipe, manifest, paths = _Pipe(), [], _Paths()
     with ZipFile(pipe, "w", ZIP_DEFLATED) as archive:
         for item in _items(store, tenant, batch):
             details, path = item.submission.details, None
             if item.job.status is Status.SUCCEEDED:
-                path = _free_path(item.submission, format, taken)
+                path = paths.take(item.submission, format)
                 transcript = store.jobs.transcript(tenant, item.job.id)
                 archive.writestr(path, render(transcript.with_speakers(details.speakers), format))
                 yield pipe.empty()
@@ -46,7 +50,7 @@ def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Itera
             manifest.append(
                 json.dumps(line | {"status": item.job.status, "transcript": path}) + "\n"
             )
-        archive.writestr("manifest.jsonl", "".join(manifest))
+        archive.writestr(_MANIFEST, "".join(manifest))
     yield pipe.empty()
 
 
@@ -57,15 +61,35 @@ def _items(store: Store, tenant: str, batch: str) -> Iterator[Accepted]:
         after = page[-1].submission.id
 
 
-def _free_path(submission: Submission, format: str, taken: set[str]) -> str:
-    """The sender's name for the file, made safe to unpack anywhere."""
-    *folders, name = re.split(r"[/\\]", submission.details.name)
-    *folders, stem = (
-        _UNSAFE.sub("_", part)[:_MAX_PART_CHARACTERS].strip(". ")
-        for part in (*folders, PurePosixPath(name).stem)
-    )
-    base = "/".join([*filter(None, folders), stem or submission.id])
-    if base.casefold() in taken:
-        base += f"-{submission.id}"
-    taken.add(base.casefold())
-    return f"{base}.{format}"
+class _Paths:
+    """Senders' names for their files, made safe to unpack anywhere, and none over another."""
+
+    def __init__(self) -> None:
+        self._files, self._folders = {_MANIFEST}, set[str]()
+
+    def take(self, submission: Submission, format: str) -> str:
+        *folders, name = re.split(r"[/\\]", submission.details.name)
+        folders = [*filter(None, map(_safe, folders))][-_MAX_FOLDERS:]
+        if self._files.intersection(_parents(folders)):
+            folders = []
+        base = "/".join([*folders, _safe(PurePosixPath(name).stem) or submission.id])
+        folded = _folded(f"{base}.{format}")
+        if folded in self._files or folded in self._folders:
+            base += f"-{submission.id}"
+        self._files.add(_folded(path := f"{base}.{format}"))
+        self._folders.update(_parents(folders))
+        return path
+
+
+def _safe(part: str) -> str:
+    short = _UNSAFE.sub("_", part).encode()[:_MAX_PART_BYTES].decode(errors="ignore").strip(". ")
+    return f"_{short}" if _WINDOWS_DEVICE.match(short) else short
+
+
+def _parents(folders: list[str]) -> list[str]:
+    return [_folded("/".join(folders[: depth + 1])) for depth in range(len(folders))]
+
+
+def _folded(path: str) -> str:
+    """As the least discerning file system sees it."""
+    return unicodedata.normalize("NFD", path).casefold()
