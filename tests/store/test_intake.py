@@ -5,9 +5,11 @@ import pytest
 
 from earmark.domain.errors import (
     InvalidRequest,
+    LimitReached,
     NotFound,
 )
 from earmark.domain.jobs import Details, Failure, JobFilter, Status
+from earmark.domain.options import Profile
 from earmark.store.outputs import Owner
 from tests.support.queue import (
     OPTIONS,
@@ -65,6 +67,23 @@ def test_numbers_that_cannot_be_stored_become_null_or_are_refused(store):
     assert accepted.submission.details.metadata == {"score": None}
     with pytest.raises(InvalidRequest, match="priority"):
         submit(store, priority=2**31)
+
+
+def test_many_at_once_make_requeue_and_join_jobs_as_one_by_one_would(store):
+    cancelled = submit(store, content="old", priority=9)
+    store.control.cancel("acme", cancelled)
+    store.tenants.update("acme", max_queued=2)
+    sent = [("new", 0), ("old", 1), ("over", 0), ("new", 3), ("old", 0)]
+    items = [
+        (store.intake.save_recording(recording(content=content)), Details("a", priority=priority))
+        for content, priority in sent
+    ]
+    new, old, over, *again = store.intake.accept_saved("acme", Profile(OPTIONS), items)
+    assert isinstance(over, LimitReached)
+    assert [accepted.job.id for accepted in again] == [new.job.id, cancelled]
+    assert (new.job.priority, old.job.priority, old.job.status) == (3, 1, Status.QUEUED)
+    with pytest.raises(NotFound):
+        store.intake.accept_saved(store.tenants.ensure("other").name, Profile(OPTIONS), items)
 
 
 def test_jobs_are_paged_newest_first_and_fetched_in_any_number(store):

@@ -2,8 +2,10 @@
 
 import re
 import threading
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from http.client import HTTPConnection
 
 import httpx2
 import pytest
@@ -56,6 +58,17 @@ class Running:
         path = self.app.settings.home.parent / "audio.wav"
         return name, write_recording(path, seconds, seed=name).read_bytes()
 
+    def submit(self, client, file="call.wav", **fields):
+        return client.post("/v1/jobs", files={"file": self.audio(file)}, data=fields)
+
+    def upload(self, client, file="call.wav"):
+        """The id of a new recording."""
+        return client.post("/v1/recordings", files={"file": self.audio(file)}).json()["id"]
+
+    def stored_files(self):
+        """All that is in storage, uploads on their way in included."""
+        return [path for path in self.app.recordings.storage.root.rglob("*") if path.is_file()]
+
 
 def client_for(url, key):
     headers = {"Authorization": f"Bearer {key}"}
@@ -100,3 +113,65 @@ def serve(earmark, *arguments, **options):
     greeting = process.stdout.readline()
     assert "listening" in greeting, (earmark.folder / "serve.log").read_text()
     return process, re.search(r"http://\S+", greeting)[0]
+
+
+def refusal(response):
+    """The status and code of an answer, which must be a whole RFC 9457 problem."""
+    assert response.headers["content-type"] == "application/problem+json", response.text
+    problem = response.json()
+    assert problem.keys() == {"type", "title", "status", "code", "detail"}
+    assert problem["status"] == response.status_code
+    return response.status_code, problem["code"]
+
+
+def until(condition):
+    """For what the server does in its own time, and tells no client about."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "It never came to pass."
+        time.sleep(0.01)
+
+
+class SlowUpload:
+    """A form that is sent by hand, a piece at a time."""
+
+    def __init__(self, api, path, key, content, **headers):
+        form = httpx2.Request("POST", api.url, files={"file": ("call.wav", content)})
+        self.unsent = form.read()
+        self.connection = HTTPConnection(api.url.removeprefix("http://"), timeout=PATIENCE)
+        api.exits.callback(self.connection.close)
+        self.connection.putrequest("POST", path, skip_host=True)
+        for name, value in {**form.headers, "Authorization": f"Bearer {key}", **headers}.items():
+            self.connection.putheader(name, value)
+        self.connection.endheaders()
+
+    def send(self, size=None):
+        piece = self.unsent[:size]
+        self.unsent = self.unsent[len(piece) :]
+        self.connection.send(piece)
+
+    def answer(self):
+        got = self.connection.getresponse()
+        return httpx2.Response(got.status, headers=got.getheaders(), content=got.read())
+
+
+def belongings(api, client):
+    """One of each thing that a tenant can own, by the path segment that comes before its id.
+
+    The API of `start_api` has no dispatcher, so the webhook is never called.
+    """
+    profile = client.put("/v1/profiles/private-profile", json={"words": True}).json()["name"]
+    webhook = client.post("/v1/webhooks", json={"url": "https://hooks.invalid/"}).json()["id"]
+    recording = api.upload(client)
+    batch = client.post("/v1/batches", json={"items": [recording], "profile": profile}).json()
+    api.work()
+    [delivery] = client.get(f"/v1/webhooks/{webhook}/deliveries").json()["items"]
+    return {
+        "profiles": profile,
+        "models": profile,
+        "webhooks": webhook,
+        "deliveries": delivery["id"],
+        "recordings": recording,
+        "batches": batch["id"],
+        "jobs": batch["items"][0]["job"],
+    }

@@ -1,11 +1,14 @@
 """Holding every request body to a size and to a pace."""
 
+import time
+
 import anyio
 from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
 DEFAULT_LIMIT_BYTES = 1 << 20
+_MIN_BYTES_A_SECOND = 1000
 
 
 class Body:
@@ -19,19 +22,25 @@ class Body:
         self._receive, self._stall_seconds = request.receive, stall_seconds
         self._declared = int(request.headers.get("content-length") or 0)
         self._size = 0
+        self._patience = stall_seconds
         self._complete = False
 
     async def receive(self) -> Message:
         if self._complete:  # Now it only listens for the client to leave, which may take long.
             return await self._receive()
         self._check(self._declared)
+        started = time.monotonic()
         try:
-            with anyio.fail_after(self._stall_seconds):
+            with anyio.fail_after(self._patience):
                 message = await self._receive()
         except TimeoutError:
-            detail = f"Nothing arrived for {self._stall_seconds:g} s, so the request was dropped."
+            detail = f"Too little arrived for {self._stall_seconds:g} s, so the body was dropped."
             raise HTTPException(408, detail, {"Connection": "close"}) from None
-        self._size += len(message.get("body", b""))
+        size = len(message.get("body", b""))
+        # Bytes buy time, so one byte now and then does not hold a file and a key for ever.
+        gained = size / _MIN_BYTES_A_SECOND - (time.monotonic() - started)
+        self._patience = min(self._stall_seconds, self._patience + gained)
+        self._size += size
         self._complete = not message.get("more_body", False)
         self._check(self._size)
         return message

@@ -48,6 +48,21 @@ _CODE_BY_STATUS = {
     413: "too_large",
     415: "unsupported_media_type",
 }
+_MEANINGS = {
+    400: "The body is malformed.",
+    401: "The key is missing, unknown or revoked.",
+    403: "The key is not for this, or the tenant is suspended.",
+    404: "There is no such thing, or it is another tenant's.",
+    408: "The body stalled.",
+    409: "The thing's state does not allow this, or the Idempotency-Key is in use.",
+    413: "The request or the file is too large.",
+    415: "The file is not audio, or the body is of the wrong type.",
+    422: "A value is wrong, or the recording cannot be used.",
+    429: "One of the tenant's limits is reached.",
+    503: "The database or the storage cannot be reached.",
+    507: "The server's disk is full.",
+}
+_RETRY_AFTER = {"description": "Seconds, if waiting helps.", "schema": {"type": "integer"}}
 
 
 class Problem(BaseModel):
@@ -62,7 +77,12 @@ class Problem(BaseModel):
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {n: {"description": HTTPStatus(n).phrase, "content": content} for n in statuses}
+    return {
+        status: {"description": _MEANINGS.get(status) or HTTPStatus(status).phrase}
+        | ({"headers": {"Retry-After": _RETRY_AFTER}} if status in (429, 503, 507) else {})
+        | {"content": content}
+        for status in statuses
+    }
 
 
 def invalid(problems: Sequence[Mapping[str, Any]]) -> errors.InvalidRequest:

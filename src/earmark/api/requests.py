@@ -1,6 +1,7 @@
 """What clients send, as JSON or as the fields of a form."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,21 +19,35 @@ from pydantic import (
 )
 from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from earmark.api import bodies
 from earmark.api.problems import invalid
 from earmark.api.uploads import MAX_NAME_CHARACTERS
+from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details
 from earmark.domain.options import ChannelMode
 from earmark.jobs.options import listed, resolve_speakers
 from earmark.jobs.profiles import Choices
+from earmark.store.columns import storable
 
 MAX_BATCH_FILES = 1000
 MAX_BATCH_REFERENCES = 10_000
 MAX_BATCH_JSON_BYTES = 16 << 20
 _MAX_METADATA_BYTES = 8192
+_MAX_METADATA_DEPTH = 16
+_MAX_JSON_VALUES = 500_000
+_FILE_TYPES = ("audio/", "video/", "application/octet-stream")
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def _unambiguous(value: Any) -> Any:
+    """Any number passes for Unix time, which would put 20240501 in 1970."""
+    digits = re.fullmatch(r"-?(\d+)(\.\d*)?", str(value))
+    if digits and len(digits[1]) not in (9, 10, 12, 13):
+        raise ValueError("write it like 2024-05-01T09:30:00Z, or as Unix time")
+    return value
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -52,15 +67,35 @@ def _as_list(value: Any) -> Any:
     return value
 
 
-def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if len(json.dumps(metadata, ensure_ascii=False).encode()) > _MAX_METADATA_BYTES:
+def _small(metadata: Any) -> Any:
+    text = json.dumps(metadata, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    if len(text.encode()) > _MAX_METADATA_BYTES:
         raise ValueError(f"metadata holds at most {_MAX_METADATA_BYTES:,} bytes")
+    if _depth(metadata) > _MAX_METADATA_DEPTH:
+        raise ValueError(f"metadata is nested at most {_MAX_METADATA_DEPTH} deep")
     return metadata
 
 
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
-Words = Annotated[list[str], BeforeValidator(_as_list), Field(max_length=1000)]
-Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_decoded), AfterValidator(_small)]
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def _speaker_names(names: list[str]) -> list[str]:
+    try:
+        return list(resolve_speakers(names))
+    except InvalidRequest as error:  # As a ValueError it is told which of 10,000 items it is in.
+        raise ValueError(error.message.removesuffix(".")) from None
+
+
+Moment = Annotated[datetime, BeforeValidator(_unambiguous), AfterValidator(_in_utc)]
+# Made storable here, since a revision's id must be the hash of the glossary that is stored.
+Words = Annotated[
+    list[str], Field(max_length=1000), BeforeValidator(_as_list), AfterValidator(storable)
+]
+Speakers = Annotated[Words, AfterValidator(_speaker_names)]
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(lambda value: _small(_decoded(value)))]
 Id = Annotated[str, Field(min_length=1, max_length=255)]
 
 
@@ -97,7 +132,7 @@ class DetailFields(Sent):
     priority: int | None = Field(
         None, ge=-1_000_000, le=1_000_000, description="Higher goes first among your jobs."
     )
-    speakers: Words | None = Field(None, description="A name for each channel.")
+    speakers: Speakers | None = Field(None, description="A name for each channel.")
 
     def details(
         self, name: str, batch: str | None, shared: "DetailFields | None" = None
@@ -109,7 +144,7 @@ class DetailFields(Sent):
             for field in DetailFields.model_fields
             if (value := getattr(source, field, None)) is not None
         }
-        given["speakers"] = resolve_speakers(given.get("speakers", ()))
+        given["speakers"] = tuple(given.get("speakers", ()))
         return replace(Details(name, batch), **given)
 
 
@@ -154,8 +189,17 @@ def from_form(model: type[Model], fields: Mapping[str, list[str]]) -> Model:
 async def from_body(
     model: type[Model], request: Request, limit: int = bodies.DEFAULT_LIMIT_BYTES
 ) -> Model:
+    if request.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
+        raise HTTPException(415, "Send JSON, or send the recording as the form field `file`.")
     bodies.allow(request, limit)
+    return await run_in_threadpool(_from_json, model, await request.body())
+
+
+def _from_json(model: type[Model], body: bytes) -> Model:
+    # Parsed, a value of two bytes takes a hundred. This counts them roughly, before that cost.
+    if sum(map(body.count, b",[{")) > _MAX_JSON_VALUES:
+        raise HTTPException(413, f"A request holds at most {_MAX_JSON_VALUES:,} JSON values.")
     try:
-        return await run_in_threadpool(model.model_validate_json, await request.body())
+        return model.model_validate_json(body)
     except ValidationError as error:
-        raise invalid(error.errors()) from None
+        raise invalid(error.errors(include_url=False, include_input=False)) from None

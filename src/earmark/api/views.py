@@ -18,6 +18,7 @@ from earmark.domain.jobs import (
     Submission,
 )
 from earmark.domain.options import ChannelMode, Profile
+from earmark.domain.providers import CallOutcome
 from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment
 
 Item = TypeVar("Item")
@@ -100,7 +101,9 @@ class JobView(View):
     priority: int
     created_at: datetime
     finished_at: datetime | None
-    submission: SubmissionView = Field(description="The one just made, or else the latest.")
+    submission: SubmissionView = Field(
+        description="The one just made, or else the latest that fits the filters."
+    )
 
     @classmethod
     def of(cls, job: Job, submission: Submission, **more: object) -> Self:
@@ -147,7 +150,20 @@ class LedgerEntryView(View):
     duration: float
     billable_seconds: float | None = Field(description="Null if a provider reported no usage.")
     price_per_minute: Money | None
+    amount: Money | None = Field(description="Null without a price or without reported usage.")
     occurred_at: datetime
+
+
+class ProviderCallView(View):
+    job: str
+    attempt: int
+    number: int
+    provider: str
+    sent_seconds: float
+    started_at: datetime
+    outcome: CallOutcome
+    http_status: int | None
+    reported_seconds: float | None
 
 
 class StoryView(View):
@@ -156,6 +172,7 @@ class StoryView(View):
     attempts: list[AttemptView]
     events: list[EventView]
     ledger_entry: LedgerEntryView | None
+    provider_calls: list[ProviderCallView]
 
 
 class RecordingView(View):

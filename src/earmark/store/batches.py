@@ -26,7 +26,7 @@ class Batches:
     def page(self, tenant: str, *, before: str | None = None, limit: int = 50) -> list[Batch]:
         """Newest first."""
         query = select(batches).where(batches.c.tenant == tenant)
-        if before is not None:
+        if before:
             query = query.where(batches.c.id < before)
         with self.database.read() as tx:
             found = tx.execute(query.order_by(batches.c.id.desc()).limit(limit)).all()

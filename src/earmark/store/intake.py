@@ -11,6 +11,7 @@ from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
 from earmark.store import fairness, rows
+from earmark.store.columns import storable
 from earmark.store.database import Database, Transaction
 from earmark.store.jobs import require_batch
 from earmark.store.quotas import Allowance
@@ -126,7 +127,7 @@ def _accept(
             target.status = Status.QUEUED if target.status == Status.CANCELLED else target.status
             target.priority = details.priority
             joined.append(target)
-        details = replace(details, recorded_at=details.recorded_at or tx.now)
+        details = _as_stored(replace(details, recorded_at=details.recorded_at or tx.now))
         submission = Submission(new_id("sub"), target.id, duplicate, details, tx.now)
         new_submissions.append(_submission_row(submission, recording, target))
         outcomes.append(submission)
@@ -139,6 +140,12 @@ def _accept(
     touched = rows.named_jobs.where(jobs.c.id.in_([target.id for target in targets.values()]))
     found = {row.id: rows.job(row) for row in tx.execute(touched)}
     return [Accepted(o, found[o.job]) if isinstance(o, Submission) else o for o in outcomes]
+
+
+def _as_stored(details: Details) -> Details:
+    """So that the answer to a submission is what a later read gives."""
+    fields = storable(vars(details))
+    return Details(**fields | {"speakers": tuple(fields["speakers"])})
 
 
 def _check_details(tx: Transaction, tenant: str, all_details: Sequence[Details]) -> None:

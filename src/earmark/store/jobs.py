@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Text, cast, exists, func, select
+from sqlalchemy import ColumnElement, FromClause, Text, cast, exists, func, select
 
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
@@ -19,6 +19,7 @@ from earmark.store.schema import (
     events,
     jobs,
     ledger,
+    provider_calls,
     recordings,
     revisions,
     submissions,
@@ -63,17 +64,21 @@ class Jobs:
     ) -> list[Job]:
         """Newest first. Pass the last id as `before` for the next page."""
         query = rows.named_jobs.where(jobs.c.tenant == tenant, *_matching(tenant, only))
-        if before is not None:
+        if before:
             query = query.where(jobs.c.id < before)
         with self.database.read() as tx:
             found = tx.execute(query.order_by(jobs.c.id.desc()).limit(limit))
             return [rows.job(row) for row in found]
 
-    def latest_submissions(self, tenant: str, ids: Collection[str]) -> dict[str, Submission]:
-        """By job id."""
+    def latest_submissions(
+        self, tenant: str, ids: Collection[str], only: JobFilter = _ALL
+    ) -> dict[str, Submission]:
+        """By job id: the latest of those that have the filter's batch and external id."""
         theirs = submissions.alias("theirs")
-        latest = select(func.max(theirs.c.id)).where(theirs.c.job == jobs.c.id).scalar_subquery()
-        wanted = select(latest).where(jobs.c.tenant == tenant, jobs.c.id.in_(ids))
+        latest = select(func.max(theirs.c.id)).where(
+            theirs.c.job == jobs.c.id, *_submitted_as(theirs, only)
+        )
+        wanted = select(latest.scalar_subquery()).where(jobs.c.tenant == tenant, jobs.c.id.in_(ids))
         with self.database.read() as tx:
             found = tx.execute(select(submissions).where(submissions.c.id.in_(wanted)))
             return {row.job: rows.submission(row) for row in found}
@@ -118,11 +123,11 @@ class Jobs:
             found = read_job(tx, tenant, job)
             revision = (revisions.c.tenant == tenant) & (revisions.c.id == found.profile)
             options = tx.execute(select(revisions.c.options).where(revision)).scalar_one()
-            sent, tried, told, billed = (
+            sent, tried, told, billed, called = (
                 tx.execute(
                     select(table).where(table.c.job == job).order_by(*table.primary_key)
                 ).all()
-                for table in (submissions, attempts, events, ledger)
+                for table in (submissions, attempts, events, ledger, provider_calls)
             )
             return Story(
                 job=found,
@@ -132,6 +137,7 @@ class Jobs:
                 attempts=tuple(map(rows.attempt, tried)),
                 events=tuple(map(rows.event, told)),
                 ledger_entry=rows.build(LedgerEntry, billed[0]) if billed else None,
+                provider_calls=tuple(map(rows.provider_call, called)),
             )
 
 
@@ -159,14 +165,17 @@ def within(moment: ColumnElement[datetime], period: Period) -> list[ColumnElemen
     return after + ([moment < period.end] if period.end else [])
 
 
+def _submitted_as(table: FromClause, only: JobFilter) -> list[ColumnElement[bool]]:
+    wanted = {"batch": only.batch, "external_id": only.external_id}
+    return [table.c[name] == value for name, value in wanted.items() if value is not None]
+
+
 def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
     submitted = select(submissions.c.job).where(submissions.c.tenant == tenant)
     if only.status is not None:
         yield jobs.c.status == only.status
-    if only.batch is not None:
-        yield jobs.c.id.in_(submitted.where(submissions.c.batch == only.batch))
-    if only.external_id is not None:
-        yield jobs.c.id.in_(submitted.where(submissions.c.external_id == only.external_id))
+    if wanted := _submitted_as(submissions, only):
+        yield jobs.c.id.in_(submitted.where(*wanted))
     if only.profile is not None:
         yield (jobs.c.profile == only.profile) | (jobs.c.profile_name == only.profile)
     if only.error_code is not None:

@@ -54,7 +54,7 @@ def list_jobs(
     created = Period(created_from, created_before)
     only = JobFilter(status, batch, external_id, profile, error_code, created)
     jobs = service.store.jobs.page(tenant, only, before=cursor, limit=limit + 1)
-    latest = service.store.jobs.latest_submissions(tenant, [job.id for job in jobs])
+    latest = service.store.jobs.latest_submissions(tenant, [job.id for job in jobs], only)
     views = [JobView.of(job, latest[job.id]) for job in jobs]
     return Page[JobView].of(views, limit, lambda job: job.id)
 

@@ -51,16 +51,17 @@ async def upload_recording(
     """
 
     def keep(file: File) -> tuple[int, RecordingView]:
-        stored = service.submitter.store_upload(tenant, file.upload, name or file.name)
+        stored = service.submitter.store_upload(tenant, file.upload, file.name)
         return 201, RecordingView.model_validate(stored)
 
     async with once(service, tenant, key) as first:
         if is_multipart(request):
             async with receiving_form(request, service, tenant) as form:
-                fields = from_form(RecordingFields, form.fields)
-                answer = await first.answer(fields, form.files, lambda: keep(form.files[0]))
+                fields, [file] = from_form(RecordingFields, form.fields), form.files
+                file.name = name or file.name
+                answer = await first.answer(fields, [file], lambda: keep(file))
         else:
-            async with receiving_file(request, service, tenant, "recording") as file:
+            async with receiving_file(request, service, tenant, name or "recording") as file:
                 answer = await first.answer(RecordingFields(), [file], lambda: keep(file))
     return created(answer, "/v1/recordings")
 

@@ -1,0 +1,103 @@
+"""Walks the OpenAPI document, so a new route is either covered or fails here."""
+
+import hashlib
+import io
+import re
+from zipfile import ZipFile
+
+import pytest
+
+from earmark.domain.tenants import Role
+from tests.support.service import belongings
+
+PUBLIC = {"GET /healthz", "GET /readyz"}
+# What a tenant would send to each route that takes a body, to get at what is another's.
+BODIES = {
+    "POST /v1/jobs": lambda theirs, file: [
+        {"json": {"recording": theirs["recordings"]}},
+        {"files": file, "data": {"batch": theirs["batches"]}},
+        {"files": file, "data": {"profile": theirs["profiles"]}},
+    ],
+    "POST /v1/batches": lambda theirs, file: [
+        {"json": {"items": [], "batch": theirs["batches"]}},
+        {"json": {"items": [], "profile": theirs["profiles"]}},
+    ],
+    "POST /v1/audio/transcriptions": lambda theirs, file: [
+        {"files": file, "data": {"model": theirs["profiles"]}}
+    ],
+}
+# Routes that can name nothing of another's: they make something for the caller.
+CREATIONS = {
+    "POST /v1/recordings": lambda file: {"files": file},
+    "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
+    "PUT /v1/profiles/{name}": lambda file: {"json": {"language": "fr"}},
+}
+
+
+@pytest.fixture
+def routes(api):
+    paths = api.client().get("/openapi.json").json()["paths"]
+    found = {f"{m.upper()} {path}": spec for path in paths for m, spec in paths[path].items()}
+    assert found.keys() >= {*PUBLIC, *BODIES, *CREATIONS}
+    return {route: spec for route, spec in found.items() if route not in PUBLIC}
+
+
+def call(client, route, ids=None, **request):
+    """A parameter is the id of what the segment before it names."""
+    method, path = route.split()
+    path = re.sub(r"(\w+)/\{\w+\}", lambda m: f"{m[1]}/{ids[m[1]] if ids else 'none'}", path)
+    return client.request(method, path, **request)
+
+
+def text_of(answer):
+    if answer.headers["content-type"] == "application/zip":  # It holds the time of day.
+        return ZipFile(io.BytesIO(answer.content)).read("manifest.jsonl").decode()
+    return answer.text
+
+
+def test_every_route_needs_a_key_of_the_right_kind(api, routes):
+    nobody, reader, operator = api.client(), api.client(role=Role.READ), api.client(None)
+    del nobody.headers["Authorization"]
+    for route, spec in routes.items():
+        assert spec["security"] == [{"key": []}], route
+        assert call(nobody, route).status_code == 401, route
+        if "operator" in spec["tags"]:
+            assert call(api.client(), route).status_code == 403, route
+        else:
+            assert call(operator, route).status_code == 403, route
+            assert (call(reader, route).status_code == 403) != route.startswith("GET"), route
+
+
+def test_no_route_shows_or_changes_what_is_another_tenants(api, routes):
+    routes = {route: spec for route, spec in routes.items() if "operator" not in spec["tags"]}
+    owner, stranger = api.client("acme"), api.client("other")
+    file = {"file": api.audio("strange.wav")}
+    query = {"sha256": hashlib.sha256(api.audio()[1]).hexdigest()}
+
+    def read(client, ids):
+        answers = {r: call(client, r, ids, params=query) for r in routes if r.startswith("GET")}
+        return {route: (answer.status_code, text_of(answer)) for route, answer in answers.items()}
+
+    # To the stranger, all is as it was before the owner had anything: lists, sums and errors.
+    alone = read(stranger, None)
+    theirs = belongings(api, owner)
+    before = read(owner, theirs)
+    assert {status for status, _ in before.values()} == {200}
+    assert read(stranger, theirs) == alone
+
+    for route in routes.keys() - CREATIONS.keys():
+        if "requestBody" in routes[route]:
+            for request in BODIES[route](theirs, file):
+                assert call(stranger, route, theirs, **request).status_code == 404, route
+        elif "{" in route:
+            assert call(stranger, route, theirs).status_code == 404, route
+        else:
+            assert route.startswith("GET"), route
+    for route, request in CREATIONS.items():
+        assert call(stranger, route, theirs, **request(file)).is_success, route
+    assert read(owner, theirs) == before
+
+    # Each 404 above was for the key and not for the id. Deletions go last.
+    for route in sorted(routes, key=lambda route: route.startswith("DELETE")):
+        if "{" in route:
+            assert call(owner, route, theirs).status_code != 404, route

@@ -1,0 +1,53 @@
+from dataclasses import replace
+from decimal import Decimal
+
+from tests.support.service import refusal
+
+
+def test_spellings_of_one_wish_are_one_job_and_each_option_makes_another(api):
+    client = api.client()
+
+    def job(**options):
+        return api.submit(client, **options).json()["id"]
+
+    assert job() == job(language="auto", words="false", model="openai/whisper-tiny", name="")
+    assert job(language="de", glossary="Ada, Acme") == job(
+        language="German", glossary=["Ada", " Acme"]
+    )
+    options = {"language": "en", "glossary": "Ada", "channels": "mix", "words": 1, "revision": 2}
+    assert len({job(), *(job(**{name: value}) for name, value in options.items())}) == 6
+
+
+def test_revising_a_profile_changes_only_later_jobs(api_on_each_database):
+    api = api_on_each_database
+    client = api.client()
+    first = client.put("/v1/profiles/sales", json={"language": "de", "glossary": ["A\0"]}).json()
+    assert client.get("/v1/profiles/sales").json() == first
+    old = api.submit(client, profile="sales").json()
+    second = client.put("/v1/profiles/sales", json={"words": True}).json()
+    new = api.submit(client, profile="sales").json()
+
+    assert (second["language"], second["words"]) == ("de", True)
+    assert client.get(f"/v1/jobs/{old['id']}").json()["profile"] == first["id"]
+    assert (new["profile"], new["profile_name"], new["duplicate"]) == (second["id"], "sales", False)
+    assert [p["name"] for p in client.get("/v1/profiles").json()["items"]] == ["default", "sales"]
+    assert refusal(api.submit(client, profile="support")) == (404, "not_found")
+
+
+def test_tenant_chooses_only_among_allowed_models(start_api, tmp_path):
+    api = start_api(allowed_models="base")
+    client = api.client()
+    assert api.submit(client, model="Base").status_code == 202
+    for model in ("small", "someone/whisper", str(tmp_path)):
+        revised = client.put("/v1/profiles/x", json={"model": model})
+        for answer in (revised, api.submit(client, model=model)):
+            assert refusal(answer) == (422, "model_not_allowed")
+
+
+def test_price_and_engine_stay_the_operators(api):
+    client = api.client()
+    price = Decimal("0.0060")
+    api.app.profiles.change("acme", "default", lambda old: replace(old, price_per_minute=price))
+    assert client.put("/v1/profiles/own", json={}).json()["price_per_minute"] == "0.0060"
+    for field in ("price_per_minute", "engine"):
+        assert refusal(client.put("/v1/profiles/own", json={field: "0"}))[0] == 422
