@@ -31,8 +31,9 @@ if TYPE_CHECKING:
 
 _ENGINES = "earmark.speech.engines:Engines"
 _MODELS_FRESH_SECONDS = 5.0
-# Beside an API, inference takes only the CPU that requests leave.
-_NICENESS = {"serve": 19}
+# Beside an API, inference yields to requests. Not the full 19, at which any other busy program on
+# the machine would all but stop it.
+_NICENESS = {"serve": 10}
 _WORKER_OVERHEAD_BYTES = 600_000_000
 
 
