@@ -32,6 +32,14 @@ TAMPERING = [
     ("belongs to its tenant", "UPDATE recordings SET tenant = 'zenith'"),
     ("queues of its batches", "UPDATE submissions SET queued_priority = NULL"),
     ("counts match", "UPDATE tenants SET running = 0"),
+    ("at the price", "UPDATE ledger SET price_per_minute = '0.01'"),
+    ("at the price", "UPDATE ledger SET profile_name = 'other'"),
+    ("at the price", "UPDATE jobs SET price_per_minute = '0.01'"),
+    ("at the price", """UPDATE events SET payload = '{"price_per_minute": "0.01"}'"""),
+    ("quota reserves", "UPDATE tenants SET reserved_seconds = reserved_seconds + 1"),
+    ("quota has used", "UPDATE tenants SET used_seconds = used_seconds + 1"),
+    ("quota has used", "UPDATE tenants SET used_seconds = 0, used_month = NULL"),
+    ("quota has used", "UPDATE tenants SET used_seconds = 0, used_month = '2031-01-01 00:00:00'"),
 ]
 
 
@@ -43,6 +51,7 @@ def test_every_invariant_notices_tampering(store):
     store.leases.fail(claim(store), CRASH, terminal=True)
     claim(store)
     store.outbox.publish()
+    assert store.audit.breaches() == []
 
     tried = set()
     for words, tampering in TAMPERING:

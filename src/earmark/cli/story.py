@@ -5,6 +5,7 @@ from datetime import datetime
 
 from earmark.cli.common import clock_time, moment
 from earmark.domain.jobs import Attempt, Failure, Status, Story
+from earmark.domain.providers import CallOutcome, ProviderCall
 
 
 def facts(story: Story) -> Iterator[tuple[str, str]]:
@@ -23,7 +24,10 @@ def facts(story: Story) -> Iterator[tuple[str, str]]:
         yield "Length", f"{clock_time(job.duration)}, language {job.language or 'unknown'}"
     if entry := story.ledger_entry:
         billed = "unreported" if entry.billable_seconds is None else f"{entry.billable_seconds} s"
-        yield "Ledger", f"{billed} billable, usage event {entry.usage_event}"
+        cost = (
+            "" if entry.amount is None else f", {entry.amount:f} at {entry.price_per_minute:f}/min"
+        )
+        yield "Ledger", f"{billed} billable{cost}, usage event {entry.usage_event}"
 
 
 def history(story: Story) -> list[tuple[datetime, str]]:
@@ -34,11 +38,19 @@ def history(story: Story) -> list[tuple[datetime, str]]:
         entries.append((submission.created_at, f"{how} as {submission.details.name}{batch}"))
     for attempt in story.attempts:
         entries += _attempt(attempt)
+    for call in story.provider_calls:
+        entries.append((call.started_at, f"Attempt {call.attempt} {provider_call(call)}"))
     for event in story.events:
         entries.append((event.created_at, f"Event {event.type} ({event.id})"))
         if event.published_at:
             entries.append((event.published_at, f"Event {event.type} published"))
     return sorted(entries, key=lambda entry: entry[0])
+
+
+def provider_call(call: ProviderCall) -> str:
+    answer = f" (HTTP {call.http_status})" if call.http_status else ""
+    free = "" if call.outcome is CallOutcome.TRANSCRIBED else ", not charged"
+    return f"sent {clock_time(call.sent_seconds)} to {call.provider}: {call.outcome}{answer}{free}"
 
 
 def _attempt(attempt: Attempt) -> Iterator[tuple[datetime, str]]:

@@ -1,6 +1,10 @@
 """`earmark usage` and `earmark audit`"""
 
-from typing import Annotated
+import sys
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,13 +13,26 @@ from earmark.cli.common import (
     TenantOption,
     clock_time,
     counted,
+    moment,
     open_app,
     show,
     show_json,
     show_table,
 )
+from earmark.cli.story import provider_call
+from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import LOCAL_TENANT
-from earmark.domain.usage import Period
+from earmark.domain.usage import LedgerLine, Usage
+
+if TYPE_CHECKING:
+    from earmark.usage.report import Report
+
+_CALLS_SHOWN = 10
+
+
+class Breakdown(StrEnum):
+    DAY = "day"
+    PROFILE = "profile"
 
 
 def usage(
@@ -23,42 +40,125 @@ def usage(
         str | None,
         typer.Option(metavar="WHEN", help="A UTC year, month or day, such as 2026-03."),
     ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Instead of a period: from this moment.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Up to, but without, this moment.")
+    ] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this profile, or this revision.")
+    ] = None,
+    by: Annotated[
+        Breakdown | None, typer.Option(case_sensitive=False, help="Add a row for each.")
+    ] = None,
+    ledger: Annotated[
+        bool, typer.Option("--ledger", help="Print the ledger's lines, as CSV unless --json.")
+    ] = False,
     tenant: TenantOption = LOCAL_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Show what was accepted, what was completed and what is billable."""
-    from rich.filesize import decimal
-
-    from earmark.usage.periods import parse_period
+    from earmark.usage.lines import pages
+    from earmark.usage.periods import choose_period
     from earmark.usage.publisher import publish
+    from earmark.usage.report import report
 
-    within = parse_period(period) if period else Period()
+    within = choose_period(period, _moment(start), _moment(end))
     with open_app() as app:
         app.require_tenant(tenant)
         publish(app.store)
-        used = app.store.ledger.usage(tenant, within)
+        if ledger:
+            _show_ledger(pages(app.store, tenant, within, profile), as_json)
+            return
+        app.store.tenants.ensure(tenant)  # The built-in one has a quota before its first job.
+        found = report(app.store, tenant, within, profile)
     if as_json:
-        show_json(used)
+        show_json(vars(found) | {"quota": _quota(found)})
         return
+    span = f"{start or ''} to {end or 'now'}".strip() if start or end else period or "all time"
+    _show_totals(", ".join(filter(None, (tenant, profile, span))), found)
+    if by is Breakdown.DAY:
+        _show_rows("Day", ((str(day.day), day) for day in found.days))
+    elif by is Breakdown.PROFILE:
+        _show_rows("Profile", ((f"{p.profile} {p.profile_name or ''}", p) for p in found.profiles))
+    _show_notes(found)
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        when = datetime.fromisoformat(text.strip())
+        return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidRequest("Write a time like 2026-03-14 or 2026-03-14T09:30+01:00.") from None
+
+
+def _quota(found: "Report") -> dict[str, object]:
+    return vars(found.quota) | {"left_seconds": found.quota.left_seconds}
+
+
+def _show_ledger(pages: Iterable[list[LedgerLine]], as_json: bool) -> None:
+    from earmark.usage.lines import cells, to_csv
+
+    if as_json:
+        for page in pages:
+            for line in page:
+                show_json(cells(line))
+    elif sys.stdout.isatty():  # A name may hold control characters.
+        for text in to_csv(pages):
+            for row in text.splitlines():
+                show(row)
+    else:
+        sys.stdout.buffer.writelines(text.encode() for text in to_csv(pages))
+
+
+def _show_totals(title: str, used: Usage) -> None:
+    from rich.filesize import decimal
+
     accepted, completed, billable = used.accepted, used.completed, used.billable
-    unreported = counted(billable.unreported_jobs, "job") + " with unreported usage"
+    notes = [] if used.amount is None else [f"amount {used.amount:f}"]
+    if billable.unreported_jobs:
+        notes.append(counted(billable.unreported_jobs, "job") + " with unreported usage")
+    files = f"{counted(accepted.files, 'file')}, {decimal(accepted.bytes)}"
     rows = (
-        (
-            "Accepted",
-            accepted.seconds,
-            f"{counted(accepted.files, 'file')}, {decimal(accepted.bytes)}",
-        ),
+        ("Accepted", accepted.seconds, files),
         ("Completed", completed.seconds, counted(completed.jobs, "job")),
-        ("Billable", billable.seconds, unreported if billable.unreported_jobs else ""),
+        ("Billable", billable.seconds, ", ".join(notes)),
     )
     show_table(
-        (f"{tenant}, {period or 'all time'}", "Audio", "Seconds", ""),
+        (title, "Audio", "Seconds", ""),
         ((name, clock_time(seconds), f"{seconds:.3f}", note) for name, seconds, note in rows),
     )
 
 
+def _show_rows(title: str, rows: Iterable[tuple[str, Usage]]) -> None:
+    show()
+    show_table(
+        (title, "Files", "Completed", "Billable seconds", "Amount"),
+        (
+            (name, u.accepted.files, u.completed.jobs, f"{u.billable.seconds:.3f}", u.amount)
+            for name, u in rows
+        ),
+    )
+
+
+def _show_notes(found: "Report") -> None:
+    quota, unbilled = found.quota, found.unbilled_calls
+    if quota.limit_seconds is not None and quota.left_seconds is not None:
+        left = f"{quota.left_seconds / 60:,.1f} of {quota.limit_seconds / 60:,.0f} minutes left"
+        show()
+        show(f"Quota: {left} until {moment(quota.resets_at)}.")
+    if unbilled.calls:
+        show()
+        show(f"{counted(unbilled.calls, 'provider call')} gave no transcript. The latest:")
+        latest = unbilled.latest[:_CALLS_SHOWN]
+        show_table(("", "", ""), ((moment(c.started_at), c.job, provider_call(c)) for c in latest))
+
+
 def audit(as_json: JsonOption = False) -> None:
-    """Check that jobs, transcripts, events and the ledger agree. Exits 1 on a breach."""
+    """Check that jobs, events, the ledger, prices and quotas agree. Exits 1 on a breach."""
     from earmark.store.audit import INVARIANTS
 
     with open_app() as app:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from earmark.domain.errors import Conflict, EarmarkError
 from earmark.domain.options import Options
+from earmark.domain.providers import ProviderCall
 from earmark.domain.usage import LedgerEntry, Period
 
 
@@ -184,6 +185,7 @@ class Story:
     attempts: tuple[Attempt, ...]
     events: tuple[Event, ...]
     ledger_entry: LedgerEntry | None
+    provider_calls: tuple[ProviderCall, ...] = ()
 
 
 def require_replayable(status: Status) -> None:

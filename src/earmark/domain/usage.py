@@ -1,8 +1,12 @@
 """Three quantities that stay apart: accepted, completed and billable."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+_AMOUNT_PLACES = 6
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,20 @@ class Quota:
     reserved_seconds: float
     resets_at: datetime
 
+    @property
+    def left_seconds(self) -> float | None:
+        if self.limit_seconds is None:
+            return None
+        return max(0.0, round(self.limit_seconds - self.used_seconds - self.reserved_seconds, 3))
+
+
+def amount_for(seconds: float | None, price_per_minute: Decimal | None) -> Decimal | None:
+    """One entry's charge. Each is rounded alone, so that a bill is the exact sum of its lines."""
+    if seconds is None or price_per_minute is None:
+        return None
+    exact = Fraction(round(seconds * 1000), 60_000) * Fraction(price_per_minute)
+    return Decimal(round(exact * 10**_AMOUNT_PLACES)).scaleb(-_AMOUNT_PLACES)
+
 
 @dataclass(frozen=True)
 class AcceptedUsage:
@@ -51,9 +69,36 @@ class BillableUsage:
 
 @dataclass(frozen=True)
 class Usage:
-    accepted: AcceptedUsage
-    completed: CompletedUsage
-    billable: BillableUsage
+    """`amount` is the sum of the ledger entries that have one, and None if none has."""
+
+    accepted: AcceptedUsage = field(default_factory=AcceptedUsage)
+    completed: CompletedUsage = field(default_factory=CompletedUsage)
+    billable: BillableUsage = field(default_factory=BillableUsage)
+    amount: Decimal | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        amounts = [amount for amount in (self.amount, other.amount) if amount is not None]
+        return Usage(
+            AcceptedUsage(*_summed(self.accepted, other.accepted)),
+            CompletedUsage(*_summed(self.completed, other.completed)),
+            BillableUsage(*_summed(self.billable, other.billable)),
+            sum(amounts, Decimal()) if amounts else None,
+        )
+
+
+def _summed(one: object, other: object) -> list[Any]:
+    # Lengths are whole milliseconds, so rounding removes only the error of binary fractions.
+    return [round(value + getattr(other, name), 3) for name, value in vars(one).items()]
+
+
+@dataclass(frozen=True)
+class UsagePart:
+    """Some of the usage of one profile revision on one UTC day."""
+
+    day: date
+    profile: str
+    profile_name: str | None
+    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -68,6 +113,19 @@ class LedgerEntry:
     occurred_at: datetime
     profile_name: str | None = None
     price_per_minute: Decimal | None = None
+
+    @property
+    def amount(self) -> Decimal | None:
+        return amount_for(self.billable_seconds, self.price_per_minute)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerLine(LedgerEntry):
+    """An entry, with how many submissions its job has, and how the first one named the call."""
+
+    submissions: int
+    name: str | None
+    external_id: str | None
 
 
 @dataclass(frozen=True)

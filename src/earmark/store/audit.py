@@ -48,13 +48,17 @@ def _tenant_sum(seconds: ColumnElement[float], which: ColumnElement[bool]) -> Sc
     return total.where(jobs.c.tenant == tenants.c.name, which).scalar_subquery()
 
 
+def _told(name: str) -> ColumnElement[str]:
+    told: ColumnElement[str] = events.c.payload[name].as_string()
+    return told
+
+
 _is_usage = events.c.type == EventType.SUCCEEDED
 _is_open = attempts.c.ended_at.is_(None)
 _ledger_disagrees = or_(
     ~_is_usage,
     ledger.c.job != events.c.job,
     ledger.c.profile != jobs.c.profile,
-    ledger.c.price_per_minute.is_distinct_from(jobs.c.price_per_minute),
     ledger.c.attempt != jobs.c.attempts,
     ledger.c.occurred_at != events.c.created_at,
     ledger.c.duration.is_distinct_from(jobs.c.duration),
@@ -62,6 +66,12 @@ _ledger_disagrees = or_(
     func.round(events.c.payload["billable_seconds"].as_float() * 1000).is_distinct_from(
         ledger.c.billable_seconds
     ),
+)
+
+_latest_success = (
+    select(func.max(jobs.c.finished_at))
+    .where(jobs.c.tenant == tenants.c.name, has_status(Status.SUCCEEDED))
+    .scalar_subquery()
 )
 
 INVARIANTS: dict[str, Select[str]] = {
@@ -84,6 +94,16 @@ INVARIANTS: dict[str, Select[str]] = {
     .outerjoin(jobs, jobs.c.id == ledger.c.job)
     .outerjoin(attempts, (attempts.c.job == ledger.c.job) & (attempts.c.number == ledger.c.attempt))
     .where(or_(events.c.id.is_(None), jobs.c.id.is_(None), _ledger_disagrees)),
+    "A job is billed at the price and under the profile name it was accepted with": _jobs_where(
+        *(
+            differs
+            for name in ("price_per_minute", "profile_name")
+            for differs in (
+                _count(ledger, ledger.c[name].is_distinct_from(jobs.c[name])) > 0,
+                _count(events, _is_usage, _told(name).is_distinct_from(jobs.c[name])) > 0,
+            )
+        )
+    ),
     "A transcript names its own job and usage event": select(transcripts.c.job)
     .join(events, (events.c.job == transcripts.c.job) & _is_usage)
     .where(
@@ -130,10 +150,18 @@ INVARIANTS: dict[str, Select[str]] = {
         or_(
             tenants.c.queued != _tenant_count(Status.QUEUED),
             tenants.c.running != _tenant_count(Status.RUNNING),
-            tenants.c.reserved_seconds
-            != _tenant_sum(jobs.c.estimated_seconds, jobs.c.finished_at.is_(None)),
+        )
+    ),
+    "A tenant's quota reserves the estimates of its unfinished jobs": select(tenants.c.name).where(
+        tenants.c.reserved_seconds
+        != _tenant_sum(jobs.c.estimated_seconds, jobs.c.finished_at.is_(None))
+    ),
+    "A tenant's quota has used the length of the month's transcripts": select(tenants.c.name).where(
+        or_(
             tenants.c.used_seconds
             != _tenant_sum(jobs.c.duration, jobs.c.finished_at >= tenants.c.used_month),
+            tenants.c.used_month.is_(None) & _latest_success.is_not(None),
+            tenants.c.used_month > _latest_success,
         )
     ),
 }

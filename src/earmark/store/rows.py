@@ -18,6 +18,7 @@ from earmark.domain.jobs import (
     Status,
     Submission,
 )
+from earmark.domain.providers import CallOutcome, ProviderCall
 from earmark.store.schema import jobs, submissions
 
 if TYPE_CHECKING:
@@ -64,6 +65,10 @@ def attempt(row: Row) -> Attempt:
 
 def event(row: Row) -> Event:
     return build(Event, row, type=EventType(row.type))
+
+
+def provider_call(row: Row) -> ProviderCall:
+    return build(ProviderCall, row, outcome=CallOutcome(row.outcome))
 
 
 def error_columns(failure: Failure | None) -> dict[str, str | None]:

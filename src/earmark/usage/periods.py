@@ -25,3 +25,12 @@ def parse_period(text: str) -> Period:
     except (ValueError, OverflowError):
         message = "A period is a year (2026), a month (2026-03) or a day (2026-03-14)."
         raise InvalidRequest(message) from None
+
+
+def choose_period(name: str | None, start: datetime | None, end: datetime | None) -> Period:
+    """A named period, or else the time between two moments. With nothing given, all time."""
+    if name and (start or end):
+        raise InvalidRequest("Give a period, or a start and an end, but not both.")
+    if start and end and start > end:
+        raise InvalidRequest("The end lies before the start.")
+    return parse_period(name) if name else Period(start, end)

@@ -1,0 +1,69 @@
+"""The whole ledger, a page at a time, and as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from decimal import Decimal
+
+from earmark.domain.usage import LedgerLine, Period
+from earmark.store import Store
+
+COLUMNS = (
+    "usage_event",
+    "occurred_at",
+    "job",
+    "attempt",
+    "submissions",
+    "name",
+    "external_id",
+    "profile",
+    "profile_name",
+    "duration",
+    "billable_seconds",
+    "price_per_minute",
+    "amount",
+)
+
+_LINES_A_QUERY = 1000
+# What makes a spreadsheet run a cell. A leading apostrophe is doubled, so that one can be undone.
+_FORMULA = re.compile(r"[\t\r\n']|[\s\x00-\x1f]*[-=+@－＝＋＠]")
+
+
+def pages(
+    store: Store, tenant: str, period: Period, profile: str | None = None
+) -> Iterator[list[LedgerLine]]:
+    """No connection is held between pages, so a slow reader ties up nothing."""
+    after = None
+    while page := store.ledger.lines(tenant, period, profile, after=after, limit=_LINES_A_QUERY):
+        yield page
+        after = page[-1].usage_event
+
+
+def cells(line: LedgerLine) -> dict[str, object]:
+    """The line's columns, with times and money as exact text."""
+    return {column: _plain(getattr(line, column)) for column in COLUMNS}
+
+
+def to_csv(pages: Iterable[list[LedgerLine]]) -> Iterator[str]:
+    yield _rows([COLUMNS])
+    for page in pages:
+        yield _rows(map(_as_text, cells(line).values()) for line in page)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _rows(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    # All quoted, or a spreadsheet that splits at semicolons would start a cell inside a name.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue()

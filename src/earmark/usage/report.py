@@ -1,0 +1,70 @@
+"""A tenant's usage in a period: in all, by profile and by day."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+
+from earmark.domain.providers import CallOutcome, ProviderCall
+from earmark.domain.usage import Period, Quota, Usage
+from earmark.store import Store
+
+LATEST_CALLS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class DayUsage(Usage):
+    day: date
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileUsage(Usage):
+    profile: str
+    profile_name: str | None
+
+
+@dataclass(frozen=True)
+class UnbilledCalls:
+    """Provider calls that gave no transcript. The provider may charge for them; earmark won't."""
+
+    calls: int
+    uncertain: int
+    sent_seconds: float
+    latest: list[ProviderCall]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Usage):
+    """`quota` is always this month's. It and `unbilled_calls` cover every profile."""
+
+    tenant: str
+    period: Period
+    profiles: list[ProfileUsage]
+    days: list[DayUsage]
+    quota: Quota
+    unbilled_calls: UnbilledCalls
+
+
+def report(store: Store, tenant: str, period: Period, profile: str | None = None) -> Report:
+    days: dict[date, Usage] = defaultdict(Usage)
+    profiles: dict[tuple[str, str], Usage] = defaultdict(Usage)
+    for part in store.ledger.parts(tenant, period, profile):
+        days[part.day] += part.usage
+        profiles[part.profile_name or "", part.profile] += part.usage
+    calls = store.provider_calls.unbilled(tenant, period)
+    return Report(
+        **vars(sum(days.values(), Usage())),
+        tenant=tenant,
+        period=period,
+        profiles=[
+            ProfileUsage(**vars(profiles[name, id]), profile=id, profile_name=name or None)
+            for name, id in sorted(profiles)
+        ],
+        days=[DayUsage(**vars(days[day]), day=day) for day in sorted(days)],
+        quota=store.tenants.quota(tenant),
+        unbilled_calls=UnbilledCalls(
+            calls=len(calls),
+            uncertain=sum(call.outcome is CallOutcome.UNCERTAIN for call in calls),
+            sent_seconds=round(sum(call.sent_seconds for call in calls), 3),
+            latest=calls[::-1][:LATEST_CALLS],
+        ),
+    )
