@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from earmark.audio.channels import Track
+from earmark.domain.engine import SETTLED_SECONDS
+from earmark.speech.vad import FRAME_SECONDS
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Position:
             "tracks": [track.to_json() for track in self.tracks],
             "offsets": list(self.offsets),
             "language": self.language,
+            SETTLED_SECONDS: int(min(self.offsets) * FRAME_SECONDS),
         }
 
     @classmethod

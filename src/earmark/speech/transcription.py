@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from earmark.domain.engine import SETTLED_SECONDS, Progress
+from earmark.domain.engine import Progress
 from earmark.domain.options import Options
 from earmark.domain.transcript import Segment
 from earmark.speech.decoding import Recognizer, encode
@@ -35,8 +35,7 @@ class Transcription:
             self.position = self.position.moved(track, offset)
             self._tape.release(min(self.position.offsets))
             done = sum(self.position.offsets) / len(self.position.offsets) * FRAME_SECONDS
-            settled = {SETTLED_SECONDS: int(min(self.position.offsets) * FRAME_SECONDS)}
-            yield Progress(min(done, self._tape.seconds), found, self.position.to_json() | settled)
+            yield Progress(min(done, self._tape.seconds), found, self.position.to_json())
 
     def _upcoming(self) -> Iterator[tuple[int, Window | None, int]]:
         """The windows after the current position, each with its track and the offset after it."""

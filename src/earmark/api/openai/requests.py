@@ -52,14 +52,14 @@ class TranscriptionFields(DetailFields):
         return "word" in (self.timestamp_granularities or ())
 
     def applied_to(self, profile: Profile) -> Profile:
-        languages = [self.language] if self.language else self.languages or [None]
+        languages = [self.language] if self.language else self.languages or []
         glossary = [*profile.options.glossary, *(self.keywords or ())]
         # OpenAI takes a prompt of any length and heeds its end, and clients count on that.
         room = MAX_GLOSSARY_CHARACTERS - sum(map(len, glossary))
         if self.prompt and room > 0:
             glossary.append(self.prompt[-room:])
         choices = Choices(
-            language=languages[0] if len(languages) == 1 else "auto",
+            language="auto" if len(languages) > 1 else next(iter(languages), None),
             channels=self.channels,
             glossary=glossary,
             words=self.wants_words or None,

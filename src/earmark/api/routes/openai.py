@@ -1,6 +1,5 @@
 """OpenAI's transcription API. The job is durable, so a request that is sent again joins it."""
 
-from http import HTTPStatus
 from typing import Any
 
 from fastapi import Request, Response
@@ -35,8 +34,7 @@ _AS_TEXT = {
 
 
 def _documented(*statuses: int | str) -> dict[int | str, dict[str, Any]]:
-    phrases = {n: HTTPStatus(n).phrase for n in statuses if isinstance(n, int)}
-    return {n: {"model": OpenAIError, "description": phrases.get(n, "Refused")} for n in statuses}
+    return {status: {"model": OpenAIError} for status in statuses}
 
 
 # With "4XX" there, FastAPI does not add a 422 of its own, which these routes never send.
