@@ -30,6 +30,6 @@ def test_a_json_line_stays_whole_above_the_bar(earmark, tmp_path):
 
 
 def test_a_stop_during_the_search_does_not_say_that_nothing_was_found(capsys):
-    Summary(Path("out"), "local", as_json=False).close()
+    Summary(Path("out"), str, as_json=False).close()
 
     assert capsys.readouterr() == ("", "")

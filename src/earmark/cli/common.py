@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,6 +36,25 @@ ChannelsOption = Annotated[
         metavar="auto|mix|split",
         help="Transcribe channels apart (split), together (mix), or apart when they differ (auto).",
     ),
+]
+WordsOption = Annotated[bool, typer.Option("--words", help="Give each word its times.")]
+GlossaryOption = Annotated[
+    str,
+    typer.Option(
+        "--glossary", metavar="LIST", help="Names and terms to expect, with commas between."
+    ),
+]
+SpeakersOption = Annotated[
+    str,
+    typer.Option(
+        "--speakers", metavar="LIST", help="A name for each channel, such as Caller,Agent."
+    ),
+]
+DEFAULT_OUT = Path("transcripts")
+OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the transcripts go.")]
+FormatsOption = Annotated[
+    list[str] | None,
+    typer.Option("--format", metavar="LIST", help="Some of json,txt,srt,vtt. Default: all."),
 ]
 WorkersOption = Annotated[
     int | None,

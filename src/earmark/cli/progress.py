@@ -50,6 +50,16 @@ class RunDisplay(Observer):
         title = "Waiting for the model" if stage == "waiting" else f"{stage.capitalize()} the model"
         self._update(title, done, total, f"{decimal(done)} of {decimal(total)}" if total else "")
 
+    def uploading(self, bytes_sent: int) -> None:
+        detail = f"{decimal(bytes_sent)} sent, {self._finished} of {self._inputs} files done"
+        if self._stage == "Transcribing":
+            self._bar.update(self._task, detail=detail)
+        else:
+            self._update("Uploading", 0, None, detail)
+
+    def noted(self, message: str) -> None:
+        say(message, style="yellow")
+
     def progressed(self, seconds_done: float, seconds_total: float) -> None:
         if not seconds_total:  # So far every file was done before.
             self._bar.update(self._task, detail=f"{self._finished} of {self._inputs} files")

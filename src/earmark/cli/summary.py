@@ -1,27 +1,47 @@
-"""What `transcribe` prints: a line for each result, and the closing summary."""
+"""What `transcribe` and `submit` print: a line for each result, and the closing summary."""
 
 import json
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
+
+import typer
 
 from earmark.cli.common import clock_time, counted, say, show, show_json
 from earmark.cli.progress import RunDisplay
-from earmark.domain.tenants import LOCAL_TENANT
+from earmark.domain.errors import EarmarkError
 from earmark.local.results import Result
 
 
 class Summary(RunDisplay):
-    def __init__(self, out: Path, tenant: str, as_json: bool) -> None:
+    def __init__(self, out: Path, how_to_replay: Callable[[str], str], as_json: bool) -> None:
         super().__init__()
         self._out, self._as_json = out, as_json
-        self._for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"
+        self._how_to_replay = how_to_replay
         self._began = time.monotonic()
         self._tally: Counter[str] = Counter()
         self._seconds = 0.0
         self._notes: list[tuple[str, str]] = []
-        self._searched = self.failed = False
+        self._searched = self._failed = False
+
+    def follow(self, run: Callable[[], object]) -> NoReturn:
+        """Show the run as it goes, sum it up however it ends, and exit with its status."""
+        try:
+            with self:
+                run()
+        except KeyboardInterrupt:
+            self.close()
+            say("Stopped. Run the same command again to carry on.")
+            raise typer.Exit(130) from None
+        except EarmarkError:
+            if self._finished:
+                self.close()
+            raise
+        self.close()
+        raise typer.Exit(1 if self._failed else 0)
 
     def found(self, inputs: int, passed_over: int) -> None:
         super().found(inputs, passed_over)
@@ -32,12 +52,12 @@ class Summary(RunDisplay):
         if self._as_json:
             self._show_line(result)
         if result.error:
-            self.failed = True
+            self._failed = True
             kind = "not written" if result.status == "succeeded" else result.status
             self._tally[kind] += 1
             self._notes.append((f"{kind}: {result.input}: {result.error.message}", "red"))
-            if result.status == "failed":
-                again = f"earmark jobs replay {result.job}{self._for_tenant}"
+            if result.status == "failed" and result.job:
+                again = self._how_to_replay(result.job)
                 self._notes.append((f"  To try it again: {again}", "dim"))
         elif result.transcript:
             self._tally["reused" if result.reused else "transcribed"] += 1

@@ -6,14 +6,19 @@ from typing import Annotated
 import typer
 
 from earmark.cli.common import (
+    DEFAULT_OUT,
     ChannelsOption,
+    FormatsOption,
+    GlossaryOption,
     JsonOption,
     LanguageOption,
     ModelOption,
+    OutOption,
+    SpeakersOption,
     TenantOption,
+    WordsOption,
     WorkersOption,
     open_app,
-    say,
 )
 from earmark.domain.tenants import LOCAL_TENANT
 
@@ -23,23 +28,14 @@ def transcribe(
         list[Path],
         typer.Argument(metavar="PATH...", readable=False, help="Recordings, or folders of them."),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the transcripts go.")] = Path(
-        "transcripts"
-    ),
-    formats: Annotated[
-        list[str] | None,
-        typer.Option("--format", metavar="LIST", help="Some of json,txt,srt,vtt. Default: all."),
-    ] = None,
+    out: OutOption = DEFAULT_OUT,
+    formats: FormatsOption = None,
     model: ModelOption = None,
     language: LanguageOption = None,
     channels: ChannelsOption = "auto",
-    words: Annotated[bool, typer.Option("--words", help="Give each word its times.")] = False,
-    glossary: Annotated[
-        str, typer.Option(metavar="LIST", help="Names and terms to expect, with commas between.")
-    ] = "",
-    speakers: Annotated[
-        str, typer.Option(metavar="LIST", help="A name for each channel, such as Caller,Agent.")
-    ] = "",
+    words: WordsOption = False,
+    glossary: GlossaryOption = "",
+    speakers: SpeakersOption = "",
     revision: Annotated[
         int, typer.Option(metavar="N", min=1, help="Raise it to transcribe finished files again.")
     ] = 1,
@@ -56,7 +52,8 @@ def transcribe(
     from earmark.local.run import run
 
     log_plainly()
-    summary = Summary(out, tenant, as_json)
+    for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"
+    summary = Summary(out, lambda job: f"earmark jobs replay {job}{for_tenant}", as_json)
     with open_app() as app:
         options = resolve_options(
             app.model_name(model),
@@ -67,12 +64,4 @@ def transcribe(
             revision=revision,
         )
         request = Request(tenant, options, resolve_speakers(listed(speakers)), workers)
-        try:
-            with summary:
-                run(app, paths, out, ",".join(formats or FORMATS), request, summary)
-        except KeyboardInterrupt:
-            summary.close()
-            say("Stopped. Run the same command again to carry on.")
-            raise typer.Exit(130) from None
-    summary.close()
-    raise typer.Exit(1 if summary.failed else 0)
+        summary.follow(lambda: run(app, paths, out, ",".join(formats or FORMATS), request, summary))

@@ -30,6 +30,11 @@ class Input:
     path: Path
     relative: PurePath
 
+    @property
+    def name(self) -> str:
+        """What its submission is called. A file's name need not be text, but this is."""
+        return os.fsencode(self.relative.as_posix()).decode(errors="replace")
+
 
 @dataclass(frozen=True)
 class Found:

@@ -54,6 +54,12 @@ class Observer:
     def pulling(self, stage: str, done: int, total: int | None) -> None:
         """A model is being downloaded or converted."""
 
+    def uploading(self, bytes_sent: int) -> None:
+        """So far, by a run against a server."""
+
+    def noted(self, message: str) -> None:
+        """Why a run against a server waits, or what it has assumed."""
+
     def progressed(self, seconds_done: float, seconds_total: float) -> None:
         """Of the audio that this run has to transcribe. The total grows as files are submitted."""
 

@@ -10,8 +10,8 @@ from earmark.domain.tenants import LOCAL_TENANT
 from earmark.exports import FORMATS
 from earmark.jobs.options import listed, resolve_options, resolve_speakers
 from earmark.local.batch import Batch, Request
+from earmark.local.destination import Destination, own_folders
 from earmark.local.inputs import find_inputs
-from earmark.local.outputs import OutputFolder
 from earmark.local.results import Observer, Result
 from earmark.settings import Settings
 
@@ -66,27 +66,14 @@ def run(
     observer: Observer,
 ) -> list[Path]:
     """Give each result to the observer, keeping none, and return the inputs in order."""
-    wanted = _checked_formats(formats)
+    destination = Destination.checked(out, formats)
     if request.workers is not None and request.workers < 1:
         raise InvalidRequest("A run needs at least one worker.")
-    if out is not None and Path(out).exists() and not Path(out).is_dir():
-        raise InvalidRequest(f"The output folder {out} is a file.")
-    found = find_inputs(paths, skip_folders=(app.recordings.storage.root, app.settings.models))
+    found = find_inputs(paths, skip_folders=own_folders(app))
     observer.found(len(found.inputs), found.passed_over)
     if found.inputs:
-        lock, owners = app.settings.home / "outputs.lock", app.store.outputs
-        folder = (
-            None if out is None else OutputFolder(Path(out), wanted, found.inputs, owners, lock)
-        )
-        Batch(app, request, folder, observer).run(found.inputs)
+        Batch(app, request, destination.open(app, found.inputs), observer).run(found.inputs)
     return [item.path for item in found.inputs]
-
-
-def _checked_formats(formats: str | Iterable[str]) -> list[str]:
-    wanted = [name.strip().lower().removeprefix(".") for name in listed(formats)]
-    if not wanted or not set(wanted) <= set(FORMATS):
-        raise InvalidRequest(f"Choose formats from {', '.join(FORMATS)}, separated by commas.")
-    return list(dict.fromkeys(wanted))
 
 
 class _Collector(Observer):
