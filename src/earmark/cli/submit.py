@@ -1,2 +1,104 @@
-def submit() -> None:
-    raise NotImplementedError
+"""`earmark submit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from earmark.cli.common import (
+    DEFAULT_OUT,
+    FormatsOption,
+    GlossaryOption,
+    JsonOption,
+    OutOption,
+    SpeakersOption,
+    open_app,
+)
+
+_AS_PROFILE = "Default: the profile's."
+
+
+def submit(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", readable=False, help="Recordings, folders, or CSVs that list them."
+        ),
+    ],
+    server: Annotated[
+        str, typer.Option(metavar="URL", envvar="EARMARK_SERVER", help="The server's address.")
+    ],
+    key: Annotated[
+        str,
+        typer.Option(
+            "--key",
+            metavar="KEY",
+            envvar="EARMARK_API_KEY",
+            show_default=False,
+            help="Your API key.",
+        ),
+    ] = "",
+    out: OutOption = DEFAULT_OUT,
+    formats: FormatsOption = None,
+    profile: Annotated[str, typer.Option(metavar="NAME", help="One of your profiles.")] = "default",
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One that the server allows. {_AS_PROFILE}")
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help=f"Such as en, or auto. {_AS_PROFILE}")
+    ] = None,
+    channels: Annotated[
+        str | None, typer.Option(metavar="auto|mix|split", help=_AS_PROFILE)
+    ] = None,
+    words: Annotated[
+        bool | None,
+        typer.Option("--words/--no-words", help=f"Give each word its times. {_AS_PROFILE}"),
+    ] = None,
+    glossary: GlossaryOption = "",
+    speakers: SpeakersOption = "",
+    revision: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Raise it to transcribe files again.")
+    ] = None,
+    priority: Annotated[
+        int | None, typer.Option(metavar="N", help="Higher goes first among your jobs. Default: 0.")
+    ] = None,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="dmy|mdy|ymd", help="How to read a CSV's 01/02/2025.")
+    ] = None,
+    timezone: Annotated[
+        str | None,
+        typer.Option(metavar="ZONE", help="Of a CSV's times, such as Europe/Paris. Default: UTC."),
+    ] = None,
+    patience: Annotated[
+        int, typer.Option(metavar="SECONDS", min=0, help="How long the server may stay away.")
+    ] = 300,
+    as_json: JsonOption = False,
+) -> None:
+    """Transcribe files and folders on a server. Run again, it sends only what is missing."""
+    from earmark.cli.summary import Summary
+    from earmark.client.connection import Connection, checked_url
+    from earmark.client.run import run
+    from earmark.client.server import Server
+    from earmark.client.times import Calendar
+    from earmark.exports import FORMATS
+    from earmark.jobs.options import listed, resolve_speakers
+    from earmark.local.destination import Destination
+
+    asked = {
+        "profile": profile,
+        "model": model,
+        "language": language,
+        "channels": channels and channels.strip().lower(),
+        "words": words,
+        "glossary": listed(glossary) or None,
+        "speakers": resolve_speakers(listed(speakers)) or None,
+        "revision": revision,
+        "priority": priority,
+    }
+    options = {name: value for name, value in asked.items() if value is not None}
+    destination = Destination.checked(out, ",".join(formats or FORMATS))
+    calendar, url = Calendar.checked(date_order, timezone), checked_url(server)
+    summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json)
+    with Connection(url, key, patience, summary.noted) as connection, open_app() as app:
+        remote = Server(connection)
+        summary.follow(lambda: run(app, remote, paths, destination, options, calendar, summary))

@@ -1,1 +1,1 @@
-"""Transcribing files of this machine on a remote earmark."""
+"""Transcribing files of this machine on a server: what `earmark submit` does."""

@@ -1,0 +1,65 @@
+"""The calls that a run makes to a server."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from earmark.client.connection import Connection, Json, wrong_server
+from earmark.domain.errors import InvalidRequest, NotFound
+
+HASHES_A_QUERY = 100
+_CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Server:
+    connection: Connection
+
+    def revision_of(self, profile: str) -> str:
+        """The id of a profile's current revision. This also proves the address and the key."""
+        try:
+            answer = self.connection.send("GET", "/v1/profiles")
+            revisions: dict[str, str] = {each["name"]: each["id"] for each in answer["items"]}
+        except (NotFound, KeyError, TypeError):
+            raise wrong_server(self.connection.url, "has no API at /v1") from None
+        if profile not in revisions:
+            raise InvalidRequest(f"There is no profile {profile}. Yours: {', '.join(revisions)}.")
+        return revisions[profile]
+
+    def recordings(self, sha256s: Sequence[str]) -> dict[str, str]:
+        """The ids, by hash, of those that the server has."""
+        if not sha256s:
+            return {}
+        found = self.connection.send("GET", "/v1/recordings", params={"sha256": sha256s})
+        return {recording["sha256"]: recording["id"] for recording in found["items"]}
+
+    def upload(self, path: Path, name: str, on_sent: Callable[[int], None]) -> Json:
+        def chunks() -> Iterator[bytes]:
+            with path.open("rb") as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    yield chunk
+                    on_sent(len(chunk))
+
+        # No Content-Length: a file that is still growing would break the promise.
+        return self.connection.send("POST", "/v1/recordings", chunks, params={"name": name})
+
+    def open_batch(self, options: Json) -> str:
+        """Refuses options that no file could be submitted with."""
+        return str(self._create("/v1/batches", options | {"items": []})["id"])
+
+    def require_active(self, batch: str) -> None:
+        """Adding nothing to a batch changes nothing, but is refused to a suspended tenant."""
+        self.connection.send("POST", "/v1/batches", json={"batch": batch, "items": []})
+
+    def submit(self, submission: Json) -> Json:
+        return self._create("/v1/jobs", submission)
+
+    def job(self, job: str, wait: float = 0) -> Json:
+        return self.connection.send("GET", f"/v1/jobs/{quote(job, safe='')}", params={"wait": wait})
+
+    def _create(self, path: str, body: Json) -> Json:
+        # With the key, a request that is repeated because its answer was lost adds nothing.
+        headers = {"Idempotency-Key": secrets.token_hex(16)}
+        return self.connection.send("POST", path, json=body, headers=headers)
