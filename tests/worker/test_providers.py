@@ -18,12 +18,13 @@ from earmark.domain.providers import Endpoint
 from earmark.speech.remote.engine import RemoteEngine
 from earmark.store import Store
 from earmark.usage.publisher import publish
+from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.worker import Worker
 from tests.support.commands import PATIENCE, Command
 from tests.support.databases import only_sqlite
 from tests.support.engines import InlineInference
 from tests.support.providers import KEY, refuse, running_provider, transcribe
-from tests.support.queue import Death, expire
+from tests.support.queue import Death, claim, expire
 from tests.support.service import client_for, serve
 from tests.support.voices import RATE, speak, write_wav
 
@@ -253,47 +254,42 @@ def test_a_job_makes_way_between_calls_and_repeats_none(store, clock, provider, 
     assert set(calls(store, job)) == {DONE}
 
 
-@pytest.fixture
-def front(tmp_path, models_dir):
-    """Starts `earmark serve` with a provider, and gives its process, a client and its store."""
-    command = Command(tmp_path, real=True, models=models_dir, home=tmp_path / "front")
-
-    def start(provider, model, **settings):
-        env = {"EARMARK_PROVIDERS": json.dumps({"cloud": provider})} | settings
-        [tenant] = command.json("tenant", "create", "acme")
-        remote = ("--tenant", "acme", "--provider", "cloud", "--model", model)
-        command("profile", "set", "default", *remote, env=env)
-        process, url = serve(command, "--workers", 1, env=env)
-        return process, client_for(url, tenant["api_key"])
-
-    with closing(command):
-        yield start
-
-
-@pytest.mark.parametrize(("drain_seconds", "outcome"), [(100, "transcribed"), (0, "uncertain")])
-def test_sigterm_waits_for_the_call_in_flight_within_the_drain_time(
-    front, provider, tmp_path, drain_seconds, outcome
-):
-    process, client = front(
-        {"url": provider.url, "max_file_size": LIMIT},
-        "any",
-        EARMARK_DRAIN_SECONDS=str(drain_seconds),
-    )
-
+def test_sigterm_waits_for_the_call_in_flight(provider, tmp_path, models_dir):
     def terminate(request):
         process.send_signal(signal.SIGTERM)
         threading.Event().wait(1.5)  # Answering sooner would pass without any draining.
-        return transcribe(request) if drain_seconds else provider.hang(request)
+        return transcribe(request)
 
     provider.script = [terminate]
-    with client:
-        audio = write_wav(tmp_path / "call.wav", turns(3)).read_bytes()
-        job = client.post("/v1/jobs", files={"file": audio}).json()["id"]
-    process.communicate(timeout=PATIENCE)
+    providers = json.dumps({"cloud": {"url": provider.url, "api_key": KEY, "max_file_size": LIMIT}})
+    settings = {"models": models_dir, "providers": providers, "drain_seconds": PATIENCE}
+    with closing(Command(tmp_path, real=True, **settings)) as earmark:
+        earmark("profile", "set", "--provider", "cloud", "--model", "whisper-1")
+        with closing(Store(earmark.home / "earmark.db")) as store:
+            process, url = serve(earmark, "--workers", 1)
+            with client_for(url, store.keys.create("local")[1]) as client:
+                audio = write_wav(tmp_path / "call.wav", turns(3)).read_bytes()
+                job = client.post("/v1/jobs", files={"file": audio}).json()["id"]
+            process.communicate(timeout=PATIENCE)
 
-    with closing(Store(tmp_path / "front" / "earmark.db")) as store:
-        assert [call.outcome for call in store.provider_calls.of_job("acme", job)] == [outcome]
-        assert [a.outcome for a in store.jobs.story("acme", job).attempts] == ["handed_back"]
+            assert [c.outcome for c in store.provider_calls.of_job("local", job)] == ["transcribed"]
+            assert [a.outcome for a in store.jobs.story("local", job).attempts] == ["handed_back"]
+    assert provider.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert KEY not in (tmp_path / "serve.log").read_text()
+
+
+@only_sqlite
+def test_a_call_is_waited_for_no_longer_than_the_drain_time(context, store, clock, submit):
+    submit()
+    heartbeat = Heartbeat(replace(context, drain_seconds=25), claim(store))
+    heartbeat.in_call = True
+    context.stopping.set()
+    for seconds in (24, 1):
+        heartbeat.pulse()
+        clock.advance(seconds)
+
+    with pytest.raises(Stopping):
+        heartbeat.pulse()
 
 
 @only_sqlite
