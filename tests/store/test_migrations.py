@@ -86,3 +86,14 @@ def test_newer_schema_is_refused(store, open_store):
         tx.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(Conflict, match="Upgrade earmark"):
         open_store()
+
+
+def test_a_restored_backup_goes_back_to_wal(tmp_path):
+    with closing(Database(tmp_path / "live.db")) as live:
+        migrate(live)
+        with live.read() as tx:
+            tx.execute(text("VACUUM INTO :file"), {"file": str(tmp_path / "copy.db")})
+    with closing(Database(tmp_path / "copy.db")) as restored:
+        migrate(restored)
+        with restored.read() as tx:
+            assert tx.execute(text("PRAGMA journal_mode")).scalar() == "wal"

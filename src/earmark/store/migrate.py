@@ -19,10 +19,11 @@ def migrate(database: Database, to: str = SCHEMA_VERSION) -> None:
     """Safe when several processes start at once, and when one is killed half way."""
     with _file_lock(database):
         with database.read() as tx:
-            if _version(tx) == to:
-                return
-            if tx.embedded:
+            version = _version(tx)
+            if tx.embedded:  # At every start: a backup made by VACUUM INTO comes back without it.
                 tx.execute(text("PRAGMA journal_mode = WAL"))
+        if version == to:
+            return
         with database.write() as tx:
             tx.lock(Lock.MIGRATE)
             if not tx.embedded:  # Alembic's own work between statements counts as idle time.
