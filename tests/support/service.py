@@ -167,6 +167,8 @@ def belongings(api, client):
     api.work()
     [delivery] = client.get(f"/v1/webhooks/{webhook}/deliveries").json()["items"]
     return {
+        "tenants": "acme",
+        "keys": api.store.keys.create("acme")[0].id,
         "profiles": profile,
         "models": profile,
         "webhooks": webhook,
