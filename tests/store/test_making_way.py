@@ -130,6 +130,24 @@ def test_two_long_files_on_one_worker_take_turns_of_a_minute(store, clock):
     assert swaps == [(10, "zenith"), (70, "acme"), (130, "zenith"), (190, "acme")]
 
 
+def test_three_long_files_on_two_workers_do_not_chase_each_other(store, clock):
+    leases = [*occupy(store, clock, 1), *occupy(store, clock, 1, "modest")]
+    submit(store, "zenith", seconds=HOURS)
+    done, started, turns = dict.fromkeys(["acme", "modest", "zenith"], 0), {}, []
+    for second in range(5, 140, 5):
+        clock.advance(5)
+        for worker, lease in enumerate(leases):
+            done[lease.tenant] += 50
+            checkpoint(store, lease, done[lease.tenant], text=f"at {second}")
+            if other := make_way(store, lease):
+                if worker in started:
+                    turns.append(second - started[worker])
+                leases[worker], started[worker] = other, second
+
+    assert len(turns) >= 3
+    assert min(turns) == 60
+
+
 def test_a_job_that_nobody_can_run_does_not_hold_back_the_fair_clock(store, clock):
     submit(store, "stuck", options=Options("turbo"))
     complete(store, *occupy(store, clock, 1))

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import func, or_, select
 
+from earmark.domain.jobs import AttemptOutcome
 from earmark.domain.leases import Lease, Scope
 from earmark.store import fairness
 from earmark.store.database import Transaction
@@ -14,8 +15,8 @@ from earmark.store.schema import attempts, installation, jobs, tenants
 IDLE_WORKER_WAIT = timedelta(seconds=2)
 # A tenant's only worker holds off, so that a tenant with several makes way first if it can.
 ONLY_WORKER_WAIT = timedelta(seconds=15)
-# Against those who were already waiting when it was claimed, a job has this long. Resuming
-# decodes the file again up to the checkpoint, so two long files must not swap at every step.
+# Against all but those who came after it was claimed, a job has this long. Resuming decodes
+# the file again up to the checkpoint, so long files must not swap at every step.
 TURN = timedelta(seconds=60)
 
 
@@ -48,5 +49,13 @@ def kept_waiting(tx: Transaction, lease: Lease, scope: Scope) -> str | None:
         or_(last_finish.is_(None), last_finish <= tx.now - IDLE_WORKER_WAIT),
     )
     if tx.now - started_at < TURN:
-        waiting = waiting.where(since > started_at)
+        last_outcome = (
+            select(attempts.c.outcome)
+            .join(first, (attempts.c.job == first.c.id) & (attempts.c.number == first.c.attempts))
+            .where(first.c.id == its_first)
+            .scalar_subquery()
+        )
+        # A job that has just made way is no newcomer, or it would push out the next, and so on.
+        is_new = last_outcome.is_distinct_from(AttemptOutcome.HANDED_BACK)
+        waiting = waiting.where(since > started_at, is_new)
     return tx.execute(waiting.limit(1)).scalar()
