@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 from earmark.domain.engine import Calling, Progress
+from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Details
 from earmark.domain.options import Options
 from earmark.domain.providers import Endpoint
 from earmark.speech.remote.engine import RemoteEngine
-from earmark.store import Store
+from earmark.store import Leases, Store
 from earmark.usage.publisher import publish
 from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.worker import Worker
@@ -24,7 +25,7 @@ from tests.support.commands import PATIENCE, Command
 from tests.support.databases import only_sqlite
 from tests.support.engines import InlineInference
 from tests.support.providers import KEY, refuse, running_provider, transcribe
-from tests.support.queue import Death, claim, expire
+from tests.support.queue import Death, before_statement, claim, expire
 from tests.support.service import client_for, serve
 from tests.support.voices import RATE, speak, write_wav
 
@@ -213,6 +214,40 @@ def test_a_worker_that_dies_before_keeping_an_answer_leaves_it_uncertain(store, 
     work()
 
     assert (calls(store, job), billed(store)) == ([("uncertain", None), DONE], [7])
+
+
+@only_sqlite
+@pytest.mark.parametrize("committed", [False, True])
+def test_an_answer_that_comes_in_a_short_outage_is_not_paid_for_twice(
+    store, provider, send, work, monkeypatch, committed
+):
+    job, checkpoint = send(turns(1)), Leases.checkpoint
+
+    def fail_once(*arguments):
+        monkeypatch.setattr(Leases, "checkpoint", checkpoint)
+        if committed:
+            checkpoint(*arguments)
+        raise Unavailable("The connection was reset.")
+
+    monkeypatch.setattr(Leases, "checkpoint", fail_once)
+    work()
+
+    assert store.jobs.transcript("acme", job).text == "Piece."
+    assert (len(provider.requests), calls(store, job), billed(store)) == (1, [DONE], [7])
+
+
+@only_sqlite
+def test_a_refusal_that_comes_in_a_short_outage_is_still_heeded(store, provider, send, work):
+    provider.script = [refuse(401)]
+    job = send(turns(1))
+
+    def reset(_connection):
+        raise Unavailable("The connection was reset.")
+
+    with before_statement(store, "UPDATE provider_calls", reset):
+        work()
+
+    assert (store.jobs.get("acme", job).status, calls(store, job)) == ("failed", [("failed", 401)])
 
 
 def test_the_calls_of_a_cancelled_job_are_listed_as_unbilled(store, provider, send, work):

@@ -89,7 +89,7 @@ class Attempt:
                     self.heartbeat.in_call = True
                     self._inference.go_on()
                 case Answer():
-                    self._context.store.provider_calls.end(self._lease, step)
+                    self._end_call(step)
                     self._inference.go_on()
                 case Progress():
                     if other := self._advance(task, step):
@@ -139,7 +139,8 @@ class Attempt:
 
     def _save(self, answer: Answer | None = None) -> None:
         if part := self._unsaved:
-            self._context.store.leases.checkpoint(self._lease, part, answer)
+            leases = self._context.store.leases
+            self.heartbeat.patiently(lambda: leases.checkpoint(self._lease, part, answer))
             self._saved += part.segments
             self._unsaved, self._saved_at = None, self._context.monotonic()
 
@@ -149,9 +150,12 @@ class Attempt:
         try:
             self._save(answer)
         except LeaseLost:
-            too_late = replace(answer, outcome=CallOutcome.DISCARDED)
-            self._context.store.provider_calls.end(self._lease, too_late)
+            self._end_call(replace(answer, outcome=CallOutcome.DISCARDED))
             raise
+
+    def _end_call(self, answer: Answer) -> None:
+        calls = self._context.store.provider_calls
+        self.heartbeat.patiently(lambda: calls.end(self._lease, answer))
 
     @property
     def _unsaved_segments(self) -> tuple[Segment, ...]:

@@ -1,6 +1,6 @@
 """Keeping a lease while its job is worked on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from earmark.domain.errors import DiskFull, Unavailable
 from earmark.domain.leases import Lease
@@ -8,6 +8,7 @@ from earmark.worker.context import Context
 
 # A renewal is also how progress is reported and how a cancellation is noticed.
 _MAX_INTERVAL_SECONDS = 2.0
+_RETRY_SECONDS = 0.5
 
 
 class Stopping(Exception):
@@ -47,6 +48,17 @@ class Heartbeat:
                 raise
         else:
             self._renewed_at = now
+
+    def patiently(self, write: Callable[[], None]) -> None:
+        """Ride out an outage for as long as the lease lasts. `write` must be safe to repeat."""
+        while True:
+            try:
+                return write()
+            except Unavailable as error:
+                if isinstance(error, DiskFull) or self.has_lapsed():
+                    raise
+                if self._context.stopping.wait(_RETRY_SECONDS):
+                    raise
 
     def has_lapsed(self) -> bool:
         return self._context.monotonic() - self._renewed_at >= self._lease_seconds

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import assert_never
 
-from earmark.domain.errors import DiskFull, LeaseLost, Unavailable
+from earmark.domain.errors import LeaseLost, Unavailable
 from earmark.domain.leases import Lease
 from earmark.worker.attempt import Attempt, HandedBack, Lost, MadeWay, Outcome, Transcribed
 from earmark.worker.context import Context
@@ -80,18 +80,12 @@ class Worker:
         return outcome
 
     def _settle_patiently(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
-        while True:
-            try:
-                return self._settle(lease, outcome, heartbeat)
-            except LeaseLost:
-                # Whoever has the job now decides. That may be us: a commit whose answer was lost.
-                status = self._context.store.jobs.get(lease.tenant, lease.job).status
-                return log.info("lease lost", extra=_about(lease) | {"status": status})
-            except Unavailable as error:
-                if isinstance(error, DiskFull) or heartbeat.has_lapsed():
-                    raise
-                if self._context.stopping.wait(POLL_SECONDS):
-                    raise
+        try:
+            heartbeat.patiently(lambda: self._settle(lease, outcome, heartbeat))
+        except LeaseLost:
+            # Whoever has the job now decides. That may be us: a commit whose answer was lost.
+            status = self._context.store.jobs.get(lease.tenant, lease.job).status
+            log.info("lease lost", extra=_about(lease) | {"status": status})
 
     def _settle(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
         leases, about = self._context.store.leases, _about(lease)
