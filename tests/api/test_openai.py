@@ -193,6 +193,7 @@ def test_stream_ends_in_an_error_when_the_job_fails_or_the_server_stops(caller):
     [
         (Failure("unreadable_audio", "Unusable", "Nothing decodes."), 400, "unreadable_audio"),
         (CRASH, 500, "engine_crashed"),
+        (Failure("provider_unauthorized", "Unusable", "No."), 500, "provider_unauthorized"),
         (None, 409, "job_cancelled"),
     ],
 )

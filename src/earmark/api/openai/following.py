@@ -29,7 +29,8 @@ def why_no_transcript(job: Job) -> tuple[int, OpenAIError]:
     """The status and the body for a job that failed or was cancelled."""
     if job.error is None:
         status, code, message = 409, "job_cancelled", f"The job {job.id} was cancelled."
-    elif job.error.error_class == Unusable.__name__:
+    # What a provider refuses is the operator's to mend: the client's request was good.
+    elif job.error.error_class == Unusable.__name__ and not job.error.code.startswith("provider_"):
         status, code, message = 400, job.error.code, job.error.message
     else:
         advice = f"To try again, POST /v1/jobs/{job.id}/replay."
