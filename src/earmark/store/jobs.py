@@ -4,7 +4,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, FromClause, Text, cast, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    FromClause,
+    Text,
+    bindparam,
+    cast,
+    exists,
+    func,
+    select,
+)
 
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
@@ -74,13 +84,9 @@ class Jobs:
         self, tenant: str, ids: Collection[str], only: JobFilter = _ALL
     ) -> dict[str, Submission]:
         """By job id: the latest of those that have the filter's batch and external id."""
-        theirs = submissions.alias("theirs")
-        latest = select(func.max(theirs.c.id)).where(
-            theirs.c.job == jobs.c.id, *_submitted_as(theirs, only)
-        )
-        wanted = select(latest.scalar_subquery()).where(jobs.c.tenant == tenant, jobs.c.id.in_(ids))
+        query = _LATEST if only is _ALL else _latest(only)
         with self.database.read() as tx:
-            found = tx.execute(select(submissions).where(submissions.c.id.in_(wanted)))
+            found = tx.execute(query, {"tenant": tenant, "ids": list(ids)})
             return {row.job: rows.submission(row) for row in found}
 
     def speakers(self, tenant: str, job: str) -> tuple[str, ...]:
@@ -142,7 +148,7 @@ class Jobs:
 
 
 def read_job(tx: Transaction, tenant: str, job: str) -> Job:
-    if row := tx.execute(rows.named_jobs.where(jobs.c.tenant == tenant, jobs.c.id == job)).first():
+    if row := tx.execute(_JOB, {"tenant": tenant, "job": job}).first():
         return rows.job(row)
     raise NotFound("There is no such job.")
 
@@ -170,6 +176,17 @@ def _submitted_as(table: FromClause, only: JobFilter) -> list[ColumnElement[bool
     return [table.c[name] == value for name, value in wanted.items() if value is not None]
 
 
+def _latest(only: JobFilter) -> Executable:
+    theirs = submissions.alias("theirs")
+    latest = select(func.max(theirs.c.id)).where(
+        theirs.c.job == jobs.c.id, *_submitted_as(theirs, only)
+    )
+    wanted = select(latest.scalar_subquery()).where(
+        jobs.c.tenant == bindparam("tenant"), jobs.c.id.in_(bindparam("ids", expanding=True))
+    )
+    return select(submissions).where(submissions.c.id.in_(wanted))
+
+
 def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
     submitted = select(submissions.c.job).where(submissions.c.tenant == tenant)
     if only.status is not None:
@@ -181,3 +198,8 @@ def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
     if only.error_code is not None:
         yield (jobs.c.status == Status.FAILED) & (jobs.c.error_code == only.error_code)
     yield from within(jobs.c.created_at, only.created)
+
+
+# Every poll runs these two, and building a statement takes longer than running it.
+_JOB = rows.named_jobs.where(jobs.c.tenant == bindparam("tenant"), jobs.c.id == bindparam("job"))
+_LATEST = _latest(_ALL)
