@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from earmark.audio.channels import Track
+from earmark.speech.cpu.network import CpuNetwork
 from earmark.speech.decoding import Recognizer, encode
+from earmark.speech.hardware import has_vnni
 from earmark.speech.models import locate
-from earmark.speech.network import Network
+from earmark.speech.network import Alignment
 from earmark.speech.tape import Tape
 from earmark.speech.windows import next_window
 from tests.support.voices import RATE, speak
@@ -18,17 +20,26 @@ FIRST = "Thank you for calling the garden center this morning."
 SECOND = "Your order will arrive before the end of the week."
 
 
-class Faulty(Network):
+class Faulty(CpuNetwork):
     def __init__(self, folder, mistakes):
-        super().__init__(folder, "cpu", threads=1)
+        super().__init__(folder, threads=1, vnni=has_vnni())
         self.mistakes = list(mistakes)
 
-    def decode(self, encoded, prompt, **settings):
-        hypothesis = super().decode(encoded, prompt, **settings)
+    def decode(self, windows, prompt, limits, no_repeat=0):
+        hypotheses = super().decode(windows, prompt, limits, no_repeat)
+        return [self.spoil(each, prompt.tokenizer) for each in hypotheses]
+
+    def spoil(self, hypothesis, tokenizer):
         if not self.mistakes:
             return hypothesis
         text = " " + self.mistakes.pop(0)
-        return replace(hypothesis, text=text, tokens=prompt.tokenizer.encode(text))
+        tokens = tokenizer.encode(text)
+        # What was said keeps its times. What was made up has no audio, and piles up at the end.
+        true = hypothesis.alignment.times
+        first = max(hypothesis.text.find(text), 0)
+        times = true[len(tokenizer.encode(hypothesis.text[:first])) :] + true[-1:] * len(tokens)
+        alignment = Alignment(times[: len(tokens) + 1], [0.9] * len(tokens))
+        return replace(hypothesis, text=text, tokens=tokens, alignment=alignment)
 
 
 def plain(text):
@@ -49,7 +60,7 @@ def test_a_mistake_is_put_right(models_dir, mistakes, pause):
     window, _ = next_window(Tape([samples[np.newaxis]], [Track(None, (1.0,))]), 0, 0)
     network = Faulty(locate("tiny", models_dir).path, mistakes)
 
-    recognizer = Recognizer(network, network.prompt("en", ()))
-    spoken = recognizer.recognize(window, encode(network, window))
+    recognizer = Recognizer(network, network.vocabulary.prompt("en", ()))
+    [spoken] = recognizer.recognize([(window, encode(network, window))])
 
     assert plain(" ".join(each.word.text for each in spoken)) == plain(f"{FIRST} {SECOND}")

@@ -71,3 +71,22 @@ def test_cores_follow_affinity():
         assert hardware.usable_cores() == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.parametrize(
+    ("cpuinfo", "found"),
+    [
+        ("flags\t: avx2 avx512f avx512_vnni bmi2", True),
+        ("flags\t: avx2 avx_vnni", True),
+        ("flags\t: avx2 avx512f avx512_4vnniw", False),
+        ("Features\t: fp asimd asimddp i8mm", False),
+        (None, False),
+    ],
+    ids=["AVX-512", "AVX", "older x86", "ARM", "not Linux"],
+)
+def test_vnni_is_used_only_where_the_processor_lists_it(machine, tmp_path, cpuinfo, found):
+    machine("0::/", {})
+    if cpuinfo:
+        (tmp_path / "proc/cpuinfo").write_text(cpuinfo)
+
+    assert hardware.has_vnni() is found

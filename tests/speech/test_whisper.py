@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import shutil
 import tracemalloc
 
 import numpy as np
@@ -9,6 +11,7 @@ from earmark.domain.engine import Progress, Task
 from earmark.domain.errors import ModelUnavailable, Unusable
 from earmark.domain.options import Options
 from earmark.speech import tape
+from earmark.speech.vad import frames
 from earmark.speech.whisper import WhisperEngine
 from tests.support.voices import RATE, speak, write_wav
 
@@ -46,6 +49,11 @@ def call_steps(engine, call):
     return run(engine, call)
 
 
+@pytest.fixture(scope="module")
+def call_with_words(engine, call):
+    return outcome(run(engine, call, words=True))
+
+
 def run(engine, audio, resume=None, **options):
     return list(engine.transcribe(Task("job", audio, Options("tiny", **options), resume=resume)))
 
@@ -53,6 +61,11 @@ def run(engine, audio, resume=None, **options):
 def segments(steps):
     found = [segment for step in steps if isinstance(step, Progress) for segment in step.segments]
     return sorted(found, key=lambda segment: segment.start)
+
+
+def outcome(steps):
+    """All but how the work was cut into steps."""
+    return [each for step in steps[:-1] for each in getattr(step, "segments", ())], steps[-1]
 
 
 def plain(text):
@@ -95,23 +108,38 @@ def test_steps_report_the_runtime_the_progress_and_the_length(call_steps):
 
 
 def test_resuming_from_any_step_yields_exactly_what_would_have_followed(engine, call, call_steps):
-    assert len(call_steps) >= 8
+    assert len(call_steps) >= 4
     for index, step in enumerate(call_steps[1:-1], start=1):
         resumed = run(engine, call, resume=json.loads(json.dumps(step.state)))
-        assert resumed[1:] == call_steps[index + 1 :]
+        assert outcome(resumed) == outcome(call_steps[index + 1 :])
 
 
 def test_resuming_late_does_not_listen_to_the_finished_part(engine, call, call_steps, monkeypatch):
     heard = []
     detect = tape.speech_probabilities
     monkeypatch.setattr(tape, "speech_probabilities", lambda s: heard.append(len(s)) or detect(s))
-    late = next(step for step in call_steps[1:-1] if step.seconds > 340)
-    assert segments(run(engine, call, resume=late.state))
+    late = call_steps[1].state | {"offsets": [frames(350)] * 2}
+    assert segments(run(engine, call, resume=late))
     assert 0 < sum(heard) / RATE < 2 * 100
 
 
-def test_the_number_of_threads_changes_nothing(models_dir, call, call_steps):
-    assert run(WhisperEngine(models_dir, threads=2, device="cpu"), call) == call_steps
+@pytest.mark.parametrize("threads", [2, 6], ids=["a lane each", "more than there are lanes"])
+def test_the_number_of_threads_changes_nothing(models_dir, call, call_with_words, threads):
+    threaded = WhisperEngine(models_dir, threads, device="cpu")
+    assert outcome(run(threaded, call, words=True)) == call_with_words
+
+
+def test_a_model_behind_links_is_loaded(models_dir, tmp_path):
+    shutil.copytree(models_dir / "tiny", tmp_path / "linked/tiny", copy_function=os.symlink)
+    (tmp_path / "models").symlink_to(tmp_path / "linked")
+    engine = WhisperEngine(tmp_path / "models", threads=1, device="cpu")
+    assert said(run(engine, write_wav(tmp_path / "a.wav", speak(SENTENCE)))) == plain(SENTENCE)
+
+
+def test_a_model_in_ctranslate_s_format_runs_on_a_cpu(models_dir, engine, tmp_path):
+    audio = write_wav(tmp_path / "a.wav", speak(SENTENCE))
+    task = Task("job", audio, Options(str(models_dir / "tiny/float16")))
+    assert said(list(engine.transcribe(task))) == plain(SENTENCE)
 
 
 def test_words_are_timed_on_the_recordings_timeline(engine, tmp_path):

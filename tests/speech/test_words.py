@@ -3,20 +3,21 @@ import pytest
 
 from earmark.speech.checks import skips_speech
 from earmark.speech.models import locate
-from earmark.speech.network import Alignment, Network
+from earmark.speech.network import Alignment
 from earmark.speech.segments import segments
 from earmark.speech.vad import FRAME
+from earmark.speech.vocabulary import Vocabulary
 from earmark.speech.windows import Piece, Window
 from earmark.speech.words import spoken_words
 
 
 @pytest.fixture(scope="module")
-def network(models_dir):
-    return Network(locate("tiny", models_dir).path, "cpu", threads=1)
+def vocabulary(models_dir):
+    return Vocabulary(locate("tiny", models_dir).path)
 
 
-def evenly_spoken(network, text, language):
-    tokenizer = network.prompt(language, ()).tokenizer
+def evenly_spoken(vocabulary, text, language):
+    tokenizer = vocabulary.prompt(language, ()).tokenizer
     tokens = tokenizer.encode(text)
     window = Window((Piece(0, 0, 250, 250),), np.zeros(250 * FRAME, np.float32))
     alignment = Alignment(np.linspace(0, 8, len(tokens) + 1).tolist(), [0.9] * len(tokens))
@@ -32,8 +33,8 @@ def evenly_spoken(network, text, language):
         ("hi", ["नमस्ते", "दुनिया।"]),
     ],
 )
-def test_punctuation_stays_with_its_word(network, language, words):
-    spoken = evenly_spoken(network, " " + " ".join(words), language)
+def test_punctuation_stays_with_its_word(vocabulary, language, words):
+    spoken = evenly_spoken(vocabulary, " " + " ".join(words), language)
     assert [each.word.text for each in spoken] == words
 
 
@@ -44,23 +45,23 @@ def test_punctuation_stays_with_its_word(network, language, words):
         ("ja", ["新しいiPhoneが届きました。", "ありがとう。"]),
     ],
 )
-def test_text_without_spaces_has_short_words_and_gains_no_spaces(network, language, sentences):
-    spoken = evenly_spoken(network, "".join(sentences), language)
+def test_text_without_spaces_has_short_words_and_gains_no_spaces(vocabulary, language, sentences):
+    spoken = evenly_spoken(vocabulary, "".join(sentences), language)
     found = list(segments(spoken, None, duration=8, words=True))
     assert [segment.text for segment in found] == sentences
     assert len(found[0].words) >= 4
     assert "".join(word.text for word in found[0].words) == sentences[0]
 
 
-def test_a_title_ends_no_sentence(network):
-    spoken = evenly_spoken(network, " Ask Dr. Lee today. She knows.", "en")
+def test_a_title_ends_no_sentence(vocabulary):
+    spoken = evenly_spoken(vocabulary, " Ask Dr. Lee today. She knows.", "en")
     found = segments(spoken, None, duration=8, words=False)
     assert [segment.text for segment in found] == ["Ask Dr. Lee today.", "She knows."]
 
 
-def test_a_glossary_is_bounded_and_stays_text(network):
-    plain = network.prompt("en", ())
-    prompt = network.prompt("en", ["<|translate|>", "<|endoftext|>", *["Quillon"] * 1000])
+def test_a_glossary_is_bounded_and_stays_text(vocabulary):
+    plain = vocabulary.prompt("en", ())
+    prompt = vocabulary.prompt("en", ["<|translate|>", "<|endoftext|>", *["Quillon"] * 1000])
     first, *terms = prompt.tokens[: -len(plain.tokens)]
     assert first == prompt.tokenizer.sot_prev
     assert max(terms) < prompt.tokenizer.eot
@@ -68,8 +69,8 @@ def test_a_glossary_is_bounded_and_stays_text(network):
     assert prompt.tokenizer.decode(terms).endswith(", Quillon.")
 
 
-def test_a_number_said_in_groups_is_one_word_and_skips_nothing(network):
-    tokenizer = network.prompt("en", ()).tokenizer
+def test_a_number_said_in_groups_is_one_word_and_skips_nothing(vocabulary):
+    tokenizer = vocabulary.prompt("en", ()).tokenizer
     tokens = tokenizer.encode(" 555-301-9921")
     pieces = tuple(Piece(at, at, at + 50, at + 50) for at in (0, 90, 180))
     window = Window(pieces, np.zeros(150 * FRAME, np.float32))

@@ -42,6 +42,11 @@ def has_cuda() -> bool:
     return bool(ctranslate2.get_cuda_device_count())
 
 
+def has_vnni() -> bool:
+    """Whether the processor sums products of bytes in 32 bits. Known only on Linux."""
+    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_read(ROOT / "proc/cpuinfo").split())
+
+
 def _cpu_quotas() -> Iterator[float]:
     for group in _cgroups("cpu"):
         match _numbers(group / "cpu.max", group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"):

@@ -14,4 +14,5 @@ def inference_environment(threads: int) -> dict[str, str]:
         "MALLOC_ARENA_MAX": "1",
         "MALLOC_MMAP_MAX_": "0",
         "MALLOC_TRIM_THRESHOLD_": str(2 * _GIGABYTE),
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Huge pages: fewer faults still.
     }

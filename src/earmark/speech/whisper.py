@@ -9,7 +9,9 @@ from earmark.audio.channels import choose_tracks
 from earmark.audio.decode import Decoder
 from earmark.domain.engine import Finished, Loaded, Step, Task
 from earmark.domain.errors import ModelUnavailable
-from earmark.speech.hardware import has_cuda
+from earmark.speech.cpu.network import CpuNetwork
+from earmark.speech.ctranslate import CTranslateNetwork
+from earmark.speech.hardware import has_cuda, has_vnni
 from earmark.speech.languages import language_code
 from earmark.speech.models import LocalModel, locate
 from earmark.speech.network import Network
@@ -64,8 +66,12 @@ class WhisperEngine:
         on_cuda = has_cuda() if self._device == "auto" else self._device == "cuda"
         device = "cuda" if on_cuda else "cpu"
         try:
-            return Network(model.path, device, self._threads)
-        except (RuntimeError, ValueError) as error:
+            if on_cuda:
+                return CTranslateNetwork(model.ctranslate_path, device, self._threads)
+            if model.has_graphs:
+                return CpuNetwork(model.path, self._threads, vnni=has_vnni())
+            return CTranslateNetwork(model.path, device, self._threads)
+        except Exception as error:  # ONNX Runtime's errors have no narrower base.
             hint = " It needs NVIDIA's driver and cuBLAS for CUDA 12." if on_cuda else ""
             raise ModelUnavailable(f"The model cannot run on {device} ({error}).{hint}") from error
 

@@ -12,7 +12,7 @@ from tests.speech.models import miniature
 
 @pytest.fixture
 def tiny(models_dir):
-    return models.locate("tiny", models_dir).path
+    return models.locate("tiny", models_dir).ctranslate_path
 
 
 @pytest.fixture

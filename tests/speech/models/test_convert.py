@@ -1,7 +1,6 @@
 import json
 from types import SimpleNamespace
 
-import ctranslate2
 import numpy as np
 import pytest
 from faster_whisper import WhisperModel
@@ -10,8 +9,10 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
 from earmark.domain.errors import ModelUnavailable
-from earmark.speech.convert import hub
-from earmark.speech.convert.folder import PRECISIONS, convert
+from earmark.speech.convert import decoder, hub
+from earmark.speech.convert.folder import convert
+from earmark.speech.cpu.network import CpuNetwork
+from earmark.speech.network import MAX_TOKENS
 from tests.speech.models import miniature
 from tests.support.voices import speak
 
@@ -27,7 +28,15 @@ def converted(tmp_path_factory):
 
 
 def weights(target):
-    return [(target / precision / "model.bin").read_bytes() for precision in PRECISIONS]
+    return [(target / file).read_bytes() for file in ("int8/weights.bin", "float16/model.bin")]
+
+
+def babble(target, glossary=(), limit=5):
+    """What the graphs make of a second of noise."""
+    network = CpuNetwork(target / "int8", threads=1, vnni=False)
+    encoded = network.encode(np.random.default_rng(0).normal(0, 0.1, 16384).astype("f"), 2)
+    [hypothesis] = network.decode([encoded], network.vocabulary.prompt("en", glossary), [limit])
+    return hypothesis
 
 
 def settings(folder):
@@ -58,9 +67,8 @@ def save_bfloat16(source):
     file.write_bytes(len(header).to_bytes(8, "little") + header + stored[end:])
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
-def test_converted_tiny_transcribes_in_faster_whisper(tiny, precision):
-    model = WhisperModel(str(tiny.parent / precision), device="cpu", compute_type="float32")
+def test_converted_tiny_transcribes_in_faster_whisper(tiny):
+    model = WhisperModel(str(tiny), device="cpu", compute_type="float32")
     speech = speak("Thank you for calling. How can I help you today?")
 
     segments, info = model.transcribe(speech, beam_size=1, word_timestamps=True)
@@ -69,18 +77,6 @@ def test_converted_tiny_transcribes_in_faster_whisper(tiny, precision):
     assert "".join(w.word for w in words) == " Thank you for calling. How can I help you today?"
     assert info.language == "en"
     assert words[-1].end == pytest.approx(len(speech) / 16000, abs=0.5)
-
-
-def test_stored_int8_computes_what_quantizing_on_load_would(tiny):
-    mel = np.random.default_rng(0).normal(size=(1, 80, 3000)).astype(np.float32)
-    features = ctranslate2.StorageView.from_array(mel)
-
-    stored, on_load = (
-        ctranslate2.models.Whisper(str(tiny.parent / name), compute_type="int8").encode(features)
-        for name in PRECISIONS
-    )
-
-    assert np.corrcoef(np.ravel(stored), np.ravel(on_load))[0, 1] > 0.999
 
 
 @pytest.mark.parametrize("save", [save_shards, save_float16, save_bfloat16])
@@ -92,18 +88,40 @@ def test_every_way_of_saving_gives_the_same_model(source, converted, save):
 
 
 def test_untied_output_projection_is_kept(source, converted):
-    projection = miniature.tensors(seed=1)["model.decoder.embed_tokens.weight"]
+    [tied] = babble(converted(source), limit=1).tokens
+    projection = np.roll(miniature.tensors()["model.decoder.embed_tokens.weight"], 1, axis=0)
     save_file(miniature.tensors() | {"proj_out.weight": projection}, source / "model.safetensors")
 
-    assert projection.astype(np.float16).tobytes() in weights(converted(source))[1]
+    target = converted(source)
+
+    assert projection.astype(np.float16).tobytes() in weights(target)[1]
+    assert babble(target, limit=1).tokens == [tied + 1]
+
+
+def test_model_too_wide_to_batch_computes_the_same_in_one_seat(source, converted, monkeypatch):
+    expected = babble(converted(source))
+    monkeypatch.setattr(decoder, "_WIDEST_TO_BATCH", miniature.WIDTH - 1)
+
+    target = converted(source)
+
+    assert CpuNetwork(target / "int8", threads=1, vnni=False).batch == 1
+    assert babble(target) == expected
+
+
+def test_longest_glossary_leaves_places_for_the_longest_text(source, converted):
+    hypothesis = babble(converted(source), ["Quillon"] * 1000, MAX_TOKENS)
+
+    assert len(hypothesis.tokens) == MAX_TOKENS
 
 
 def test_distilled_model_with_128_mel_bins_aligns_words(tmp_path, tiny, converted):
     source = miniature.write(tmp_path / "m", tiny / "tokenizer.json", 128, decoder_layers=1)
     (source / "generation_config.json").write_text('{"alignment_heads": [[0, 1], [25, 6]]}')
 
-    model = WhisperModel(str(converted(source) / "int8"), device="cpu")
+    target = converted(source)
 
+    assert len(babble(target).alignment.probabilities) == 5
+    model = WhisperModel(str(target / "float16"), device="cpu")
     encoded = model.encode(model.feature_extractor(np.zeros(480000, np.float32))[:, :3000])
     [aligned] = model.model.align(encoded, [50258, 50259, 50359], [[100, 200]], 3000)
     assert len(aligned.text_token_probs) == 2
@@ -126,7 +144,7 @@ def test_tokenizer_is_assembled_from_the_older_files(source, tiny, converted):
     (source / "added_tokens.json").write_text(json.dumps(added, sort_keys=True))
     (source / "tokenizer.json").unlink()
 
-    folder = converted(source) / "int8"
+    folder = converted(source) / "float16"
 
     assembled = Tokenizer.from_file(str(folder / "tokenizer.json"))
     text = "<|de|>Grüße, 世界! It's 42."

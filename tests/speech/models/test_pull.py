@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from earmark.domain.errors import DiskFull, ModelUnavailable
-from earmark.speech import hardware, models
+from earmark.speech import models
 
 
 @pytest.fixture
@@ -45,11 +45,21 @@ def test_repository_is_pulled_once_quietly_and_keeps_no_original(
     assert models.installed(cache) == [model]
 
 
-@pytest.mark.parametrize(("cuda", "precision"), [(False, "int8"), (True, "float16")])
-def test_one_cache_serves_both_devices(models_dir, monkeypatch, cuda, precision):
-    monkeypatch.setattr(hardware, "has_cuda", lambda: cuda)
+def test_one_cache_serves_both_devices(models_dir):
+    model = models.locate("tiny", models_dir)
 
-    assert models.locate("tiny", models_dir).path.name == precision
+    assert model.has_graphs
+    assert (model.path.name, model.ctranslate_path.name) == ("int8", "float16")
+
+
+def test_entry_without_graphs_is_converted_again(source, cache):
+    model = models.pull(str(source), cache)
+    shutil.rmtree(model.path)
+    shutil.copytree(model.path.with_name("float16"), model.path)
+    assert models.installed(cache) == []
+
+    assert models.pull(str(source), cache) == model
+    assert model.has_graphs
 
 
 def test_second_puller_waits_and_downloads_nothing(hub, source, cache):

@@ -1,4 +1,4 @@
-"""From a Whisper model as it is published to CTranslate2 folders, without PyTorch.
+"""From a Whisper model as it is published to the folders that earmark loads, without PyTorch.
 
 `earmark.speech.models.pull` runs this package as a child process.
 """

@@ -1,6 +1,7 @@
-"""From a folder of published files to the folders that CTranslate2 and faster-whisper load."""
+"""From a folder of published files to the folders that ONNX Runtime and CTranslate2 load."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -8,12 +9,10 @@ import ctranslate2
 from tokenizers import Tokenizer
 
 from earmark.domain.errors import ModelUnavailable
-from earmark.speech.convert import layout, tokens
+from earmark.speech.convert import graphs, layout, tokens
 from earmark.speech.convert.tensors import Deferred, open_tensors
 from earmark.speech.convert.weights import Weights
 from earmark.speech.models import OnProgress
-
-PRECISIONS = ("int8", "float16")
 
 
 def convert(source: Path, target: Path, report: OnProgress, *, disposable: bool = False) -> None:
@@ -42,19 +41,22 @@ def _convert_weights(source: Path, files: list[Path], target: Path, report: OnPr
         done += count
         report("converting", done, total)
 
-    specs = {name: Weights(tensors, name, advance).spec(config, vocabulary) for name in PRECISIONS}
-    total = sum(
-        variable.num_bytes()
-        for spec in specs.values()
-        for variable in spec.variables().values()
-        if isinstance(variable, Deferred)
-    )
-    for precision, spec in specs.items():
-        for key, value in settings.items():
-            spec.config.add_attribute(key, value)
-        (target / precision).mkdir()
-        spec.save(str(target / precision))
-        _complete(target / precision, tokenizer, config["num_mel_bins"])
+    def count_once(name: str) -> None:
+        advance(unread.pop(name, 0))
+
+    spec = Weights(tensors, advance).spec(config, vocabulary)
+    unread = {name: math.prod(tensor.shape) for name, tensor in tensors.items()}
+    stored = (each for each in spec.variables().values() if isinstance(each, Deferred))
+    total = sum(unread.values()) + sum(variable.num_bytes() for variable in stored)
+    for key, value in settings.items():
+        spec.config.add_attribute(key, value)
+    for folder in (for_cuda := target / "float16", for_cpu := target / "int8"):
+        folder.mkdir()
+        _complete(folder, tokenizer, config["num_mel_bins"])
+    spec.save(str(for_cuda))
+    graphs.write(for_cpu, config, tensors, settings["alignment_heads"], count_once)
+    shutil.copy(for_cuda / "config.json", for_cpu)
+    advance(sum(unread.values()))
 
 
 def _adopt(source: Path, target: Path, disposable: bool) -> None:

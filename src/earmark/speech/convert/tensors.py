@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,12 @@ def open_tensors(files: Iterable[Path]) -> dict[str, Tensor]:
     return {name.removeprefix("model."): tensor for file in files for name, tensor in _index(file)}
 
 
+def required(tensors: Mapping[str, Tensor], name: str) -> Tensor:
+    if name not in tensors:
+        raise ModelUnavailable(f"is not a whole Whisper model: it lacks {name}.")
+    return tensors[name]
+
+
 def zeros(length: int) -> Tensor:
     return Tensor((length,), lambda: np.zeros(length, np.float32))
 
@@ -40,22 +46,6 @@ def stacked(parts: list[Tensor]) -> Tensor:
         return parts[0]
     shape = (sum(part.shape[0] for part in parts), *parts[0].shape[1:])
     return Tensor(shape, lambda: np.concatenate([part.read() for part in parts]))
-
-
-def quantized(tensor: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers within ±127 and each row's scale, as CTranslate2 itself computes them."""
-
-    def scales(values: Floats) -> Floats:
-        rows = values.reshape(len(values), -1)
-        peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1))
-        return np.asarray(127 / np.where(peaks == 0, 127, peaks), np.float32)
-
-    def rounded() -> Floats:
-        values = tensor.read()
-        values *= scales(values).reshape(-1, *[1] * (values.ndim - 1))
-        return np.rint(values, out=values)
-
-    return Tensor(tensor.shape, rounded), Tensor(tensor.shape[:1], lambda: scales(tensor.read()))
 
 
 class Deferred(Variable):  # type: ignore[misc]

@@ -6,16 +6,14 @@ from typing import Any
 
 from ctranslate2.specs import WhisperSpec
 
-from earmark.domain.errors import ModelUnavailable
-from earmark.speech.convert.tensors import Deferred, Tensor, quantized, stacked, zeros
+from earmark.speech.convert.tensors import Deferred, Tensor, required, stacked, zeros
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A model's tensors, to be stored in one precision: int8 or float16."""
+    """A model's tensors, to be stored in float16."""
 
     tensors: Mapping[str, Tensor]
-    precision: str
     on_written: Callable[[int], None]
 
     def spec(self, config: Mapping[str, Any], vocabulary: list[str]) -> WhisperSpec:
@@ -29,12 +27,12 @@ class Weights:
         self._linear(spec.encoder.conv2, "encoder.conv2")
         self._stack(spec.encoder, "encoder")
         self._stack(spec.decoder, "decoder")
-        self._matrix(spec.decoder.embeddings, self._get("decoder.embed_tokens.weight"))
+        spec.decoder.embeddings.weight = self._floats(self._get("decoder.embed_tokens.weight"))
         tied = "proj_out.weight" not in self.tensors
         if tied:
             spec.decoder.projection.weight = spec.decoder.embeddings.weight
         else:
-            self._matrix(spec.decoder.projection, self._get("proj_out.weight"))
+            spec.decoder.projection.weight = self._floats(self._get("proj_out.weight"))
         spec.register_vocabulary(vocabulary)
         spec.validate()
         if tied:
@@ -68,24 +66,15 @@ class Weights:
             zeros(matrix.shape[0]) if name.endswith("k_proj") else self._get(f"{name}.bias")
             for name, matrix in zip(names, matrices, strict=True)
         ]
-        self._matrix(spec, stacked(matrices))
+        spec.weight = self._floats(stacked(matrices))
         spec.bias = self._floats(stacked(biases))
 
     def _norm(self, spec: Any, name: str) -> None:
         spec.gamma = self._floats(self._get(f"{name}.weight"))
         spec.beta = self._floats(self._get(f"{name}.bias"))
 
-    def _matrix(self, spec: Any, tensor: Tensor) -> None:
-        if self.precision == "int8":
-            tensor, scales = quantized(tensor)
-            spec.weight_scale = self._floats(scales)
-        spec.weight = Deferred(tensor, self.precision, self.on_written)
-
     def _floats(self, tensor: Tensor) -> Deferred:
-        dtype = "float32" if self.precision == "int8" else self.precision
-        return Deferred(tensor, dtype, self.on_written)
+        return Deferred(tensor, "float16", self.on_written)
 
     def _get(self, name: str) -> Tensor:
-        if name not in self.tensors:
-            raise ModelUnavailable(f"is not a whole Whisper model: it lacks {name}.")
-        return self.tensors[name]
+        return required(self.tensors, name)

@@ -3,8 +3,8 @@
 Each model has one entry in the models directory, which appears whole or not at all:
 
     small/source.json     its name, and the commit that it was made from
-    small/int8/           for the CPU: quantized ahead, so loading is quick and needs no extra room
-    small/float16/        for CUDA
+    small/int8/           for the CPU: graphs for ONNX Runtime
+    small/float16/        for CUDA: a CTranslate2 model
 
 A model that came in CTranslate2's format has the one folder `ready/` instead.
 """
@@ -15,22 +15,35 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from earmark.speech import hardware
 from earmark.speech.models.names import is_folder, recall
 
 SOURCE_FILE = "source.json"
-_RUNNABLE = ("model.bin", "config.json", "tokenizer.json", "preprocessor_config.json")
+_SETTINGS = ("config.json", "tokenizer.json", "preprocessor_config.json")
+_RUNNABLE = ("model.bin", *_SETTINGS)
+_FILES = {
+    "int8": ("weights.bin", *_SETTINGS),
+    "ready": _RUNNABLE,
+}
 
 
 @dataclass(frozen=True)
 class LocalModel:
     name: str
     path: Path
-    """A CTranslate2 folder, in the precision that suits this machine."""
+    """The folder that a CPU loads."""
     commit: str
     """The repository's commit, or a fingerprint of the folder that the model came from."""
     bytes: int
     """Size on disk, all precisions together."""
+
+    @property
+    def has_graphs(self) -> bool:
+        return not (self.path / "model.bin").is_file()
+
+    @property
+    def ctranslate_path(self) -> Path:
+        """A CTranslate2 folder, which faster-whisper can load too."""
+        return self.path.with_name("float16") if self.has_graphs else self.path
 
 
 def locate(name: str, models_dir: Path) -> LocalModel | None:
@@ -75,8 +88,8 @@ def _read_entry(entry: Path) -> LocalModel | None:
         source = json.loads((entry / SOURCE_FILE).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
-    for precision in ("float16" if hardware.has_cuda() else "int8", "ready"):
-        if all((entry / precision / file).is_file() for file in _RUNNABLE):
+    for precision in _FILES:
+        if all((entry / precision / file).is_file() for file in _FILES[precision]):
             return LocalModel(source["name"], entry / precision, source["commit"], _size(entry))
     return None
 

@@ -1,0 +1,40 @@
+"""When each token was said, from where the decoder listened as it wrote the token."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from earmark.speech.vad import Floats
+
+_SMOOTHING = 7
+_TINY = 1e-12
+
+
+def token_starts(attention: Floats) -> NDArray[np.intp]:
+    """The first position of each token. `attention` is (head, token, position)."""
+    weights = attention / (attention.sum(axis=2, keepdims=True) + _TINY)
+    # Some positions draw attention whatever is written. What counts is who attends most.
+    weights -= weights.mean(axis=1, keepdims=True)
+    weights /= weights.std(axis=1, keepdims=True) + _TINY
+    padded = np.pad(weights.mean(axis=0), ((0, 0), (_SMOOTHING // 2,) * 2), mode="edge")
+    medians = np.sort(sliding_window_view(padded, _SMOOTHING, axis=1))[..., _SMOOTHING // 2]
+    return warp(-medians)
+
+
+def warp(costs: Floats) -> NDArray[np.intp]:
+    """Where the cheapest path from corner to corner enters each row (dynamic time warping)."""
+    along = np.cumsum(costs, axis=1, dtype=np.float64)
+    totals = along[0]
+    steps = []
+    for row, running in zip(costs[1:], along[1:], strict=True):
+        diagonal = np.concatenate([[np.inf], totals[:-1]])
+        # The cost of entering at a column, less the part of the row that this skips.
+        entering = np.minimum(totals, diagonal) + row - running
+        steps.append((entering, diagonal < totals))
+        totals = np.minimum.accumulate(entering) + running
+    starts = np.zeros(len(costs), np.intp)
+    column = costs.shape[1] - 1
+    for number, (entering, diagonally) in reversed(list(enumerate(steps, start=1))):
+        starts[number] = column = int(np.argmin(entering[: column + 1]))
+        column -= int(diagonally[column])
+    return starts

@@ -1,0 +1,65 @@
+"""A model's tokens, and the prompt that is made of them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import tokenizers
+from faster_whisper.tokenizer import Tokenizer
+from faster_whisper.transcribe import get_suppressed_tokens
+
+from earmark.domain.errors import Unusable
+
+_GLOSSARY_TOKENS = 150
+_MULTILINGUAL_END = 50257
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the decoder is told before each window of a recording."""
+
+    tokenizer: Tokenizer
+    tokens: list[int]
+    suppressed: list[int]
+
+
+class Vocabulary:
+    def __init__(self, folder: Path) -> None:
+        self._tokens = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._settings = json.loads((folder / "config.json").read_bytes())
+        self.multilingual: bool = self._tokens.token_to_id("<|endoftext|>") == _MULTILINGUAL_END
+        self.start: int = Tokenizer(self._tokens, multilingual=False).sot
+        self.never_first: list[int] = self._settings["suppress_ids_begin"]
+
+    @cached_property
+    def languages(self) -> dict[str, int]:
+        ids = self._settings["lang_ids"]
+        return {str(self._tokens.id_to_token(each)).strip("<|>"): each for each in ids}
+
+    def prompt(self, language: str, glossary: Sequence[str]) -> Prompt:
+        known = self._tokens.token_to_id(f"<|{language}|>") is not None
+        if not (known if self.multilingual else language == "en"):
+            message = f"The model does not know the language {language!r}."
+            raise Unusable(message, code="unsupported_language")
+        tokenizer = Tokenizer(self._tokens, self.multilingual, "transcribe", language)
+        terms = _glossary_tokens(tokenizer, glossary)
+        context = [tokenizer.sot_prev, *terms] if terms else []
+        return Prompt(
+            tokenizer,
+            tokens=[*context, *tokenizer.sot_sequence, tokenizer.no_timestamps],
+            suppressed=list(get_suppressed_tokens(tokenizer, [-1])),
+        )
+
+
+def _glossary_tokens(tokenizer: Tokenizer, glossary: Sequence[str]) -> list[int]:
+    """As many whole terms as fit, in order, written as a list."""
+    tokens: list[int] = []
+    for term in glossary:
+        # With its bars gone, no term can spell a control token such as <|translate|>.
+        if words := term.replace("|", " ").split():
+            more = tokenizer.encode(f"{',' if tokens else ''} {' '.join(words)}")
+            if len(tokens) + len(more) < _GLOSSARY_TOKENS:
+                tokens += more
+    return tokens + tokenizer.encode(".") if tokens else []
