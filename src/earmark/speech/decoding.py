@@ -13,8 +13,8 @@ from earmark.speech.vocabulary import Prompt
 from earmark.speech.windows import Window
 from earmark.speech.words import Spoken, spoken_words
 
-_SHORTEST_INPUT = 15
-_TRAILING_SILENCE = 3
+_SHORTEST_INPUT = 10
+_TRAILING_SILENCE = 2
 _SHORTEST_TO_HALVE = 4.0
 _CONVINCING = 0.5
 

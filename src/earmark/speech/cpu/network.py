@@ -18,7 +18,7 @@ from earmark.speech.vad import Floats
 from earmark.speech.vocabulary import Prompt, Vocabulary
 
 # Threads do more on a window each than on one together, but each window needs its own memory.
-_MOST_LANES = 4
+_MOST_LANES = 2
 
 
 class CpuNetwork:
