@@ -6,7 +6,7 @@ A run is `earmark`, or faster-whisper as DECODING[+percore][+split]:
   greedy    beam of 1                         +split    stereo channel by channel, not the mix
   batched   its batched pipeline, beam of 1
 
-Each run is saved as it ends, and the table shows all that are saved for these sets and this model.
+Each run is saved as it ends, and the table shows all that are saved for these sets and models.
 """
 
 import argparse
@@ -14,20 +14,18 @@ import json
 import re
 import sys
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
-from measure import Cost, measure, run_earmark
+import av
+import limit
+import report
+from measure import run_earmark, run_peer
 
 from earmark.domain.errors import EarmarkError
-from earmark.evaluation.manifest import FILE_NAME, Reference, read_manifest
-from earmark.evaluation.scoring import score, total
+from earmark.evaluation.manifest import FILE_NAME, read_manifest
 from earmark.settings import Settings
 from earmark.speech import hardware, models
-
-HEADER = (
-    "| Set | Run | Speed (× real time) | WER | Peak, all (MB) | Peak, largest (MB) "
-    "| earmark's speed ÷ this | earmark's peak ÷ this |\n|---|---|--:|--:|--:|--:|--:|--:|"
-)
 
 
 def run_name(name: str) -> str:
@@ -41,67 +39,48 @@ def set_name(manifest: Path) -> str:
     return manifest.parent.name if manifest.name == FILE_NAME else manifest.stem
 
 
-def run_peer(name: str, files: list[Path], weights: Path) -> tuple[Cost, list[dict]]:
-    decoding, *flags = name.split("+")
-    cores = hardware.usable_cores()
-    processes, threads = (cores, 1) if "percore" in flags else (1, cores)
-    command = [sys.executable, Path(__file__).with_name("peer.py"), weights, *files]
-    command += ["--decoding", decoding, "--processes", processes, "--threads", threads]
-    command += ["--split"] if "split" in flags else []
-    cost, output = measure([str(part) for part in command])
-    return cost, json.loads(output)
+def every_run(manifest: Path) -> list[str]:
+    """All the settings that can make a difference on this set."""
+    files = [reference.audio for reference in read_manifest(manifest)]
+    processes = ("", "+percore") if len(files) > 1 else ("",)
+    channels = ("", "+split") if all(map(is_stereo, files)) else ("",)
+    settings = product(("default", "greedy", "batched"), processes, channels)
+    return ["earmark", *map("".join, settings)]
 
 
-def run(name: str, references: list[Reference], model: models.LocalModel) -> dict:
+def is_stereo(file: Path) -> bool:
+    with av.open(file) as container:
+        return container.streams.audio[0].channels == 2
+
+
+def side_after_side(manifest: Path) -> list[str | None]:
+    """Each reference with its `turns` ordered by channel, as the peer's split runs write them."""
+    file = manifest / FILE_NAME if manifest.is_dir() else manifest
+    entries = map(json.loads, filter(str.strip, file.read_text("utf-8-sig").split("\n")))
+    turns = (sorted(e.get("turns", ()), key=lambda turn: turn["channel"]) for e in entries)
+    return [" ".join(turn["text"] for turn in each) or None for each in turns]
+
+
+def run(name: str, manifest: Path, model: models.LocalModel) -> dict:
+    references = read_manifest(manifest)
+    texts = side_after_side(manifest) if "split" in name else [each.text for each in references]
     files = [reference.audio for reference in references]
     if name == "earmark":
         cost, transcripts = run_earmark(files, model.name)
     else:
-        cost, transcripts = run_peer(name, files, model.path)
+        cost, transcripts = run_peer(name, files, model.ctranslate_path)
     heard = [
         {
             "audio": reference.audio.name,
             "seconds": transcript["duration"],
             "language": reference.language,
             "detected": transcript["language"],
-            "reference": reference.text,
+            "reference": text,
             "hypothesis": transcript["text"],
         }
-        for reference, transcript in zip(references, transcripts, strict=True)
+        for reference, text, transcript in zip(references, texts, transcripts, strict=True)
     ]
     return {"run": name, "cores": hardware.usable_cores(), **asdict(cost), "files": heard}
-
-
-def speed(result: dict) -> float:
-    return sum(file["seconds"] for file in result["files"]) / result["wall_seconds"]
-
-
-def error_rate(result: dict) -> float | None:
-    return total(
-        score(file["reference"], file["hypothesis"], file["language"] or file["detected"])
-        for file in result["files"]
-        if file["reference"] is not None
-    ).rate
-
-
-def row(name: str, result: dict, ours: dict | None) -> str:
-    rate = error_rate(result)
-    cells = [name, result["run"], f"{speed(result):.1f}", "–" if rate is None else f"{rate:.1%}"]
-    cells += [f"{result[peak] / 1e6:.0f}" for peak in ("tree_bytes", "largest_bytes")]
-    if ours and ours is not result:
-        ratios = speed(ours) / speed(result), ours["tree_bytes"] / result["tree_bytes"]
-        cells += [f"{ratio:.2f}" for ratio in ratios]
-    else:
-        cells += ["", ""]
-    return f"| {' | '.join(cells)} |"
-
-
-def print_table(folders: dict[str, Path]) -> None:
-    print(HEADER)
-    for name, folder in folders.items():
-        saved = {file.stem: json.loads(file.read_bytes()) for file in folder.glob("*.json")}
-        for key in sorted(saved, key=lambda key: (key != "earmark", key)):
-            print(row(name, saved[key], saved.get("earmark")))
 
 
 def main() -> None:
@@ -109,31 +88,36 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("manifests", nargs="+", type=Path)
-    parser.add_argument("--model", default="small")
+    parser.add_argument("--models", nargs="+", default=["base", "small"])
     parser.add_argument(
         "--runs",
         nargs="*",
         type=run_name,
-        default=["earmark", "default", "batched"],
-        help="what to run now (default: earmark default batched); none only prints the table",
+        help="what to run now (default: everything); with no names, only print",
     )
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the speeds in")
     args = parser.parse_args()
     if hardware.has_cuda():
         parser.error('this compares CPUs: hide the GPU with CUDA_VISIBLE_DEVICES=""')
-    sets = {set_name(manifest): read_manifest(manifest) for manifest in args.manifests}
+    sets = {set_name(manifest): manifest for manifest in args.manifests}
     if len(sets) < len(args.manifests):
         parser.error("two sets have the same name, so their results would be mixed")
 
-    model = models.pull(args.model, Settings().models)
-    folders = {name: args.results / re.sub(r"[^\w.-]", "-", model.name) / name for name in sets}
-    for name, references in sets.items():
-        folders[name].mkdir(parents=True, exist_ok=True)
-        for contender in args.runs:
-            print(f"{name}: {contender}", file=sys.stderr)
-            result = json.dumps(run(contender, references, model), indent=1, ensure_ascii=False)
-            (folders[name] / f"{contender}.json").write_text(result, encoding="utf-8")
-    print_table(folders)
+    pulled = [models.pull(name, Settings().models) for name in args.models]
+    groups = []
+    for model, (name, manifest) in product(pulled, sets.items()):
+        folder = args.results / re.sub(r"[^\w.-]", "-", model.name) / name
+        folder.mkdir(parents=True, exist_ok=True)
+        for contender in every_run(manifest) if args.runs is None else args.runs:
+            print(f"{model.name}, {name}: {contender}", file=sys.stderr)
+            result = json.dumps(run(contender, manifest, model), indent=1, ensure_ascii=False)
+            (folder / f"{contender}.json").write_text(result, encoding="utf-8")
+        groups.append(report.Group.read(model.name, name, folder))
+    print(report.table(groups))
+    print("\n" + limit.table([model for model in pulled if model.has_graphs]))
+    if args.chart:
+        args.chart.write_text(report.chart(groups), encoding="utf-8")
 
 
 if __name__ == "__main__":

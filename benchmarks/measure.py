@@ -13,6 +13,8 @@ from pathlib import Path
 
 import psutil
 
+from earmark.speech import hardware
+
 SAMPLE_SECONDS = 0.2
 
 
@@ -67,3 +69,15 @@ def run_earmark(files: list[Path], model: str) -> tuple[Cost, list[dict]]:
         lines = map(json.loads, output.splitlines())
         written = {Path(line["input"]).resolve(): Path(line["outputs"]["json"]) for line in lines}
         return cost, [json.loads(written[file.resolve()].read_bytes()) for file in files]
+
+
+def run_peer(name: str, files: list[Path], weights: Path) -> tuple[Cost, list[dict]]:
+    """faster-whisper as DECODING[+percore][+split]: its cost, and the text of each file."""
+    decoding, *flags = name.split("+")
+    cores = hardware.usable_cores()
+    processes, threads = (cores, 1) if "percore" in flags else (1, cores)
+    command = [sys.executable, Path(__file__).with_name("peer.py"), weights, *files]
+    command += ["--decoding", decoding, "--processes", processes, "--threads", threads]
+    command += ["--split"] if "split" in flags else []
+    cost, output = measure([str(part) for part in command])
+    return cost, json.loads(output)

@@ -29,13 +29,11 @@ def transcribe(args: argparse.Namespace, file: str) -> dict:
             stereo = container.streams.audio[0].channels == 2
         if stereo:
             sides = decode_audio(file, split_stereo=True)
-            # The batched default is one segment a window, too coarse to merge two sides by.
-            options = options | {"without_timestamps": False}
     segments = []
     for side in sides:
         found, info = model.transcribe(side, **options)
         segments += found
-    text = "".join(segment.text for segment in sorted(segments, key=lambda s: s.start))
+    text = "".join(segment.text for segment in segments)  # With --split, one side after the other.
     return {"text": text.strip(), "duration": info.duration, "language": info.language}
 
 

@@ -1,0 +1,56 @@
+"""What is not the model: the start beside faster-whisper's, and the queue's share of a batch."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import idle
+from measure import run_earmark, run_peer
+
+from earmark.app import App
+from earmark.domain.options import Options
+from earmark.evaluation.manifest import read_manifest
+from earmark.local.batch import Request
+from earmark.local.results import Observer
+from earmark.local.run import run
+from earmark.settings import Settings
+from earmark.speech import models
+from earmark.worker.messages import EngineSpec
+
+
+def batch_seconds(files: list[Path], model: str, engine: EngineSpec | None) -> float:
+    """Hashing, probing, every transaction and all four outputs, but not creating the database."""
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = Settings(home=Path(scratch, "home"), database_url=None, storage_url=None)
+        with App(settings, engine) as app:
+            started = time.perf_counter()
+            request = Request("local", Options(model))
+            run(app, files, Path(scratch, "out"), "json,txt,srt,vtt", request, Observer())
+            return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest", type=Path, help="short clips; the first times the start")
+    parser.add_argument("--model", default="small")
+    args = parser.parse_args()
+    model = models.pull(args.model, Settings().models)
+    files = [reference.audio for reference in read_manifest(args.manifest)]
+
+    turns = [
+        (run_earmark(files[:1], model.name), run_peer("greedy", files[:1], model.ctranslate_path))
+        for _ in range(3)
+    ]
+    ours, theirs = (
+        statistics.median(cost.wall_seconds for cost, _ in side)
+        for side in zip(*turns, strict=True)
+    )
+    print(f"One clip: {ours:.1f} s, against {theirs:.1f} s for greedy: {ours / theirs:.2f}")
+    queue, whole = (batch_seconds(files, model.name, engine) for engine in (idle.SPEC, None))
+    print(f"All clips: {queue:.1f} s without the model, {whole:.1f} s with: {queue / whole:.1%}")
+
+
+if __name__ == "__main__":
+    main()
