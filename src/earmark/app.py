@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from earmark.broker import LocalWakeups
+from earmark.broker import LocalWakeups, open_broker
 from earmark.domain.disks import writing_to
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
@@ -42,6 +42,7 @@ class App:
 
     def __init__(self, settings: Settings, engine: EngineSpec | None = None) -> None:
         self.settings, self._engine = settings, engine
+        self.broker = open_broker(settings.broker_url) if settings.broker_url else None
         with writing_to(f"earmark's home ({settings.home})"):
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             storage = (
@@ -51,13 +52,14 @@ class App:
             )
             self.store = Store(settings.database_url or settings.home / "earmark.db")
         self.recordings = Recordings(storage, settings.limits)
-        self.wakeups = LocalWakeups()
+        self.wakeups = self.broker or LocalWakeups()
         self._runnable: tuple[float, Scope] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.wakeups.close()
         self.store.close()
 
     @property
@@ -168,10 +170,17 @@ class App:
             max_running=settings.max_running,
             # Whoever presses Ctrl-C on a command wants it to end now.
             drain_seconds=0 if role == FOREGROUND_ROLE else settings.drain_seconds,
+            wakeups=self.wakeups,
         )
         inferences = [self.inference(warm_model, _NICENESS.get(role, 0)) for _ in range(workers)]
         presence = Presence(settings.home / "processes", role)
-        return Pool(context, presence, self.wakeups, inferences, on_settled, on_trouble)
+        link = None
+        if self.broker and role != FOREGROUND_ROLE:
+            from earmark.worker.relay import relay
+
+            self.broker.connect()
+            link = relay(self.broker.rabbit, self.store)
+        return Pool(context, presence, inferences, on_settled, on_trouble, link)
 
 
 def _endpoint(provider: Provider) -> Endpoint:

@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     model: str | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
     storage_url: str | None = Field(default=None, repr=False)
     lease_seconds: float = Field(default=30, ge=1, le=86_400)
     stall_seconds: float = Field(default=900, gt=0)

@@ -1,19 +1,21 @@
 """Wake-ups. One means only "look for work", so it may be lost, repeated or late."""
 
-import threading
+from typing import TYPE_CHECKING
+
+from earmark.broker.local import Listener, LocalWakeups
+from earmark.domain.errors import InvalidRequest
+
+if TYPE_CHECKING:
+    from earmark.broker.wakeups import RabbitWakeups
+
+__all__ = ["Listener", "LocalWakeups", "open_broker"]
 
 
-class LocalWakeups:
-    """Wakes the workers of this process. Those of other processes find the job by polling."""
-
-    def __init__(self) -> None:
-        self._listeners: list[threading.Event] = []
-
-    def listen(self) -> threading.Event:
-        """An event of the listener's own. Clear it before looking, and no signal is missed."""
-        self._listeners.append(listener := threading.Event())
-        return listener
-
-    def signal(self) -> None:
-        for listener in self._listeners:
-            listener.set()
+def open_broker(url: str) -> "RabbitWakeups":
+    """Checks the URL, and connects to nothing yet."""
+    try:
+        from earmark.broker.rabbit import Rabbit
+        from earmark.broker.wakeups import RabbitWakeups
+    except ModuleNotFoundError as error:
+        raise InvalidRequest("RabbitMQ needs earmark's extra `cluster`.") from error
+    return RabbitWakeups(Rabbit(url))

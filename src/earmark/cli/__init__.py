@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from earmark.cli import (
+    broker,
     doctor,
     evaluate,
     jobs,
@@ -39,6 +40,7 @@ app.add_typer(tenants.app, name="tenant")
 app.add_typer(keys.app, name="key")
 app.add_typer(profiles.app, name="profile")
 app.add_typer(models.app, name="models")
+app.add_typer(broker.app, name="broker")
 
 
 def _show_version(wanted: bool) -> None:

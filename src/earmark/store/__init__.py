@@ -23,6 +23,8 @@ from earmark.store.partials import Partials
 from earmark.store.profiles import Profiles
 from earmark.store.provider_calls import ProviderCalls
 from earmark.store.recovery import Recovery
+from earmark.store.registry import Registry
+from earmark.store.relay import Relay
 from earmark.store.tenants import Tenants
 from earmark.store.webhooks import Webhooks
 
@@ -50,6 +52,8 @@ class Store:
         self.partials = Partials(database)
         self.recovery = Recovery(database)
         self.outbox = Outbox(database)
+        self.relay = Relay(database)
+        self.registry = Registry(database)
         self.ledger = Ledger(database)
         self.outputs = Outputs(database)
         self.keys = Keys(database)

@@ -252,8 +252,31 @@ events = Table(
     _required("payload", Document),
     _required("created_at", Moment),
     Column("published_at", Moment),
+    # Apart from publishing, so that a broker that is down holds up nothing else.
+    Column("parked_at", Moment),
     Index("events_by_job", "job"),
     _partial_index("events_unpublished", "id", where="published_at IS NULL"),
+    _partial_index("events_unparked", "id", where="type = 'job.failed' AND parked_at IS NULL"),
+)
+
+# Service processes. `broker_connected` is null for one that has no broker.
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", CleanText, primary_key=True),
+    _required("slots", Integer),
+    Column("broker_connected", Boolean),
+    _required("started_at", Moment),
+    _required("last_seen_at", Moment),
+)
+
+# One row: the broker's queues as last counted, for the API, which never reads the broker.
+broker_survey = Table(
+    "broker_survey",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _required("seen_at", Moment),
+    _required("queues", Document),
 )
 
 ledger = Table(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from earmark.broker import LocalWakeups
 from earmark.domain.leases import Scope
 from earmark.jobs.recordings import Recordings
 from earmark.store import Store
@@ -26,6 +27,7 @@ class Context:
     monotonic: Callable[[], float] = time.monotonic
     stopping: threading.Event = field(default_factory=threading.Event)
     pauses: Pauses = field(default_factory=Pauses)
+    wakeups: LocalWakeups = field(default_factory=LocalWakeups)
 
     def scope_now(self) -> Scope:
         return replace(self.scope(), paused=self.pauses.at(self.monotonic()))

@@ -1,13 +1,15 @@
 """One worker: one job at a time."""
 
 import logging
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import assert_never
 
+from earmark.broker import Listener
 from earmark.domain.errors import LeaseLost, Unavailable
+from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease
+from earmark.domain.retry import retry_delay
 from earmark.worker.attempt import Attempt, HandedBack, Lost, MadeWay, Outcome, Transcribed
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat
@@ -31,28 +33,32 @@ class Worker:
         self._name, self._context, self._inference = name, context, inference
         self._on_settled = on_settled
 
-    def run(self, wakeup: threading.Event, on_trouble: Callable[[Exception], None]) -> None:
+    def run(self, listener: Listener, on_trouble: Callable[[Exception], None]) -> None:
         """Work until the process is asked to stop."""
         stopping = self._context.stopping
         ready = False
         try:
-            while True:
-                wakeup.clear()
-                if stopping.is_set():
-                    return
+            while not stopping.is_set():
                 try:
                     if not ready:  # No job is claimed, and so blamed, until a child has started.
                         self._inference.prepare(self._context.cores.even_share)
                         ready = True
-                    if not self.work_once():
-                        wakeup.wait(POLL_SECONDS)
+                    listener.ready()
+                    if stopping.is_set():  # Asked again, for `ready` forgets the wake-up.
+                        return
+                    worked = self.work_once(on_claimed=listener.busy)
+                    listener.settled()
+                    if not worked:
+                        listener.wait(POLL_SECONDS)
                 except Exception as error:
+                    listener.step_aside()
                     on_trouble(error)
                     stopping.wait(PAUSE_SECONDS)
         finally:
+            listener.close()
             self._inference.close()
 
-    def work_once(self) -> bool:
+    def work_once(self, on_claimed: Callable[[], None] = lambda: None) -> bool:
         """Claim a job and settle its attempt, and any that it makes way for. False if idle."""
         context = self._context
         lease = context.store.claims.claim_next(
@@ -60,6 +66,7 @@ class Worker:
         )
         if lease is None:
             return False
+        on_claimed()
         while isinstance(outcome := self._attempt(lease), MadeWay):
             lease = outcome.lease
         return True
@@ -103,12 +110,15 @@ class Worker:
                 )
                 about |= {"code": failure.code, "error": failure.message, "status": status}
                 log.warning("attempt failed", extra=about | {"trace": trace})
+                if status is Status.QUEUED:
+                    self._signal_retry(lease)
             case HandedBack(unsaved):
                 # Not tried again: written twice, a checkpoint would repeat its segments.
                 with suppress(Unavailable):
                     if unsaved:
                         leases.checkpoint(lease, unsaved)
                 leases.hand_back(lease)
+                self._context.wakeups.signal(lease.job)
                 log.info("job handed back", extra=about)
             case MadeWay(other):
                 log.info("job made way", extra=about | {"for_job": other.job})
@@ -116,6 +126,12 @@ class Worker:
                 raise LeaseLost("The lease is no longer held.")
             case _:
                 assert_never(outcome)
+
+    def _signal_retry(self, lease: Lease) -> None:
+        with suppress(Unavailable):  # The failure is committed, and polling finds the retry too.
+            failures = self._context.store.jobs.get(lease.tenant, lease.job).failures
+            if failures and (delay := retry_delay(failures)):
+                self._context.wakeups.signal_later(lease.job, delay)
 
 
 def _about(lease: Lease) -> dict[str, object]:

@@ -235,6 +235,7 @@ def upgrade() -> None:
         sa.Column("payload", DOCUMENT, nullable=False),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.Column("published_at", MOMENT),
+        sa.Column("parked_at", MOMENT),
         sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="events_jobs_fk"),
         sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="events_tenants_fk"),
         sa.PrimaryKeyConstraint("id", name="events_pk"),
@@ -246,6 +247,29 @@ def upgrade() -> None:
         ["id"],
         sqlite_where=sa.text("published_at IS NULL"),
         postgresql_where=sa.text("published_at IS NULL"),
+    )
+    op.create_index(
+        "events_unparked",
+        "events",
+        ["id"],
+        sqlite_where=sa.text("type = 'job.failed' AND parked_at IS NULL"),
+        postgresql_where=sa.text("type = 'job.failed' AND parked_at IS NULL"),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("broker_connected", sa.Boolean()),
+        sa.Column("started_at", MOMENT, nullable=False),
+        sa.Column("last_seen_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="workers_pk"),
+    )
+    op.create_table(
+        "broker_survey",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("seen_at", MOMENT, nullable=False),
+        sa.Column("queues", DOCUMENT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="broker_survey_pk"),
     )
     op.create_table(
         "outputs",

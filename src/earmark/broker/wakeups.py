@@ -1,0 +1,56 @@
+"""Wake-ups across machines."""
+
+from collections import deque
+from datetime import timedelta
+
+from earmark.broker.consumer import Consumer
+from earmark.broker.link import Link
+from earmark.broker.local import Listener, LocalWakeups
+from earmark.broker.rabbit import MAX_SIGNALS, Rabbit, Session
+
+
+class RabbitWakeups(LocalWakeups):
+    """A signal is left for another thread to publish, so a broker's trouble slows no caller."""
+
+    def __init__(self, rabbit: Rabbit) -> None:
+        super().__init__()
+        self.rabbit = rabbit
+        self._unsent: deque[tuple[str | None, timedelta | None]] = deque(maxlen=MAX_SIGNALS)
+        # Not a consumer's connection: a broker that blocks a publisher also ignores its acks.
+        self._link = Link(rabbit, "publisher", self._send)
+
+    def connect(self) -> None:
+        """Begin to connect now, and not at the first signal."""
+        self._link.start()
+
+    def listen(self, *, to_all: bool = True) -> Listener:
+        if not to_all:
+            return super().listen()
+        self._listeners.append(consumer := Consumer(self.rabbit))
+        return consumer
+
+    def signal(self, *jobs: str) -> None:
+        self.wake_own()
+        for job in jobs or (None,):
+            self._unsent.append((job, None))
+        self._flush()
+
+    def signal_later(self, job: str, delay: timedelta) -> None:
+        self._unsent.append((job, delay))
+        self._flush()
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _flush(self) -> None:
+        self._link.start()
+        self._link.nudge()
+
+    def _send(self, session: Session) -> None:
+        while self._unsent:
+            signal = self._unsent.popleft()
+            try:
+                session.signal(*signal)
+            except Exception:
+                self._unsent.appendleft(signal)
+                raise
