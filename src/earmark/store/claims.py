@@ -2,21 +2,30 @@
 
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import Select, bindparam, func, insert, literal_column, select
 
 from earmark.domain.jobs import Recording, Status
 from earmark.domain.leases import Lease, Scope
 from earmark.domain.options import Options
-from earmark.store import fairness, rows
-from earmark.store.database import Database, Lock, Transaction
+from earmark.store import fairness
+from earmark.store.columns import Moment
+from earmark.store.database import ONE, Database, Lock, Transaction
 from earmark.store.leases import give_up
 from earmark.store.rows import Row
 from earmark.store.schema import attempts, jobs, recordings, revisions, tenants
-from earmark.store.transitions import lock_job, lock_tenant, move
+from earmark.store.transitions import lock_tenant, move
 from earmark.store.waiting import kept_waiting
+
+_ANY_QUEUED = select(tenants.c.name).where(tenants.c.queued > literal_column("0")).limit(ONE)
+# Not a count of running jobs, for which SQLite reads an index of all jobs.
+_RUNNING = select(func.sum(tenants.c.running))
+_ITS_REVISION = (revisions.c.tenant == jobs.c.tenant) & (revisions.c.id == jobs.c.profile)
+_ADD_ATTEMPT = insert(attempts)
 
 
 class _Outrun(Exception):
@@ -36,6 +45,9 @@ class Claims:
     ) -> Lease | None:
         """Take the next job in fair order, unless `max_running` jobs run across all workers."""
         scope = scope or Scope()
+        with self.database.read() as tx:
+            if not tx.execute(_ANY_QUEUED).first():
+                return None  # An idle worker's look costs one query, and takes no lock.
         while True:
             try:
                 with self.database.write() as tx:
@@ -43,7 +55,7 @@ class Claims:
                     tx.lock(Lock.CLAIM)
                     if max_running is not None and _running(tx) >= max_running:
                         return None
-                    name = tx.execute(fairness.eligible(tx, scope).limit(1)).scalar()
+                    name = fairness.next_in_turn(tx, scope)
                     if name is None:
                         return None
                     return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
@@ -75,16 +87,25 @@ class Claims:
 
 
 def _running(tx: Transaction) -> int:
-    # Not a count of running jobs, for which SQLite reads an index of all jobs.
-    return tx.execute(select(func.sum(tenants.c.running))).scalar() or 0
+    return tx.execute(_RUNNING).scalar() or 0
+
+
+@lru_cache
+def _first_job_to_run(scope: Scope) -> Select[*tuple[Any, ...]]:
+    """Locks the job, and brings its recording and options along."""
+    first = fairness.first_job_at(bindparam("now", type_=Moment), scope, bindparam("tenant"))
+    return (
+        select(jobs, recordings, revisions.c.options)
+        .select_from(jobs.join(recordings).join(revisions, _ITS_REVISION))
+        .where(jobs.c.id == first.correlate(None).scalar_subquery())
+        .with_for_update(of=jobs, key_share=True)
+    )
 
 
 def _lock_first(tx: Transaction, scope: Scope, name: str) -> tuple[Row, Row]:
     tenant = lock_tenant(tx, name)
-    del tx.now  # The lock may have been slow to come, and the lease must not start in the past.
     at_limit = tenant.max_running is not None and tenant.running >= tenant.max_running
-    first = fairness.first_job(tx, scope, name).correlate(None).scalar_subquery()
-    job = lock_job(tx, jobs.c.id == first)
+    job = tx.execute(_first_job_to_run(scope), {"now": tx.now, "tenant": name}).first()
     if job is None or at_limit or tenant.suspended:
         raise _Outrun
     return tenant, job
@@ -101,6 +122,7 @@ def _start(
         tx,
         job,
         Status.RUNNING,
+        fairness.charge_claim(tx, tenant, advance),
         attempts=number,
         lease_token=token,
         lease_expires_at=tx.now + lease_time,
@@ -114,12 +136,7 @@ def _start(
         "started_at": tx.now,
         "resumed_at_second": job.seconds_saved,
     }
-    tx.execute(insert(attempts), attempt)
-    work = tx.execute(
-        select(recordings, revisions.c.options)
-        .join(revisions, revisions.c.tenant == recordings.c.tenant)
-        .where(recordings.c.id == job.recording, revisions.c.id == job.profile)
-    ).one()
-    fairness.charge_claim(tx, tenant, advance)
-    options, recording = Options.from_json(work.options), rows.build(Recording, work)
+    tx.execute(_ADD_ATTEMPT, attempt)
+    recording = Recording(*(job._mapping[recordings.c[f.name]] for f in fields(Recording)))
+    options = Options.from_json(job.options)
     return Lease(job.tenant, job.id, number, token, options, recording, scope.runners)

@@ -13,16 +13,22 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
+    BigInteger,
     Connection,
     CursorResult,
     Executable,
+    Row,
+    Select,
     Table,
+    bindparam,
     create_engine,
     event,
     exc,
     func,
+    literal_column,
     make_url,
     select,
+    text,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -30,13 +36,23 @@ from earmark.domain.errors import DiskFull, InvalidRequest, Unavailable
 from earmark.store.columns import Moment, storable
 
 Clock = Callable[[], datetime]
+Inserter = Callable[[Table], sqlite.Insert | postgresql.Insert]
+
+# As a parameter, the limit would hide from PostgreSQL's prepared plans that one row is enough.
+ONE = literal_column("1", BigInteger)
 
 _SQLITE_BUSY_SECONDS = 30
-_BEGIN_POSTGRESQL = (
+_BEGIN_SQLITE = text("BEGIN IMMEDIATE")
+_BEGIN_POSTGRESQL = text(
     # Whatever the server's default, a statement must see what was committed while we waited.
     "BEGIN ISOLATION LEVEL READ COMMITTED; "
     # A worker paused inside a transaction must not hold its locks for ever.
     "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+)
+_NOW = func.clock_timestamp(type_=Moment).label("now")
+_READ_CLOCK = select(_NOW)
+_ADVISORY_LOCK = select(_NOW).select_from(
+    func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger))
 )
 
 
@@ -47,15 +63,38 @@ class Lock(IntEnum):
     CLAIM = 0x6561726D_02
 
 
+class LockingQuery:
+    """A query that may wait for a row's lock, for `Transaction.wait_for`."""
+
+    def __init__(self, query: Select[*tuple[Any, ...]], name: str) -> None:
+        self.plain = query
+        # Beside the locked columns, the clock would be read before the wait.
+        self.timed = select(query.subquery(name), _NOW)
+
+
 class Transaction:
+    """Building a statement costs more than running it, so those of every job are built once."""
+
     def __init__(self, connection: Connection, clock: Clock | None) -> None:
         self.connection = connection
         self.embedded = connection.dialect.name == "sqlite"
+        # Makes an INSERT that can take ON CONFLICT.
+        self.insert: Inserter = sqlite.insert if self.embedded else postgresql.insert
         self._clock = clock
+        self._begun = False
 
     def execute(
         self, statement: Executable, parameters: Any = None
     ) -> CursorResult[*tuple[Any, ...]]:
+        begun, self._begun = self._begun, True
+        try:
+            return self.connection.execute(statement, parameters)
+        except exc.DBAPIError as error:
+            if begun or not error.connection_invalidated:
+                raise
+        # The connection died in the pool. The first statement is BEGIN or a read, so it is safe
+        # to repeat on a new one, and no connection need be pinged before use.
+        self.connection.rollback()
         return self.connection.execute(statement, parameters)
 
     @cached_property
@@ -65,17 +104,25 @@ class Transaction:
             return self._clock()
         if self.embedded:
             return datetime.now(UTC)
-        now: datetime = self.execute(select(func.clock_timestamp(type_=Moment))).scalar_one()
+        now: datetime = self.execute(_READ_CLOCK).scalar_one()
         return now
 
     def lock(self, lock: Lock) -> None:
         # SQLite has one writer at a time, which BEGIN IMMEDIATE has already made us.
         if not self.embedded:
-            self.execute(select(func.pg_advisory_xact_lock(int(lock))))
+            self._waited_until(self.execute(_ADVISORY_LOCK, {"key": int(lock)}).scalar_one())
 
-    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
-        """An INSERT that can take ON CONFLICT."""
-        return sqlite.insert(table) if self.embedded else postgresql.insert(table)
+    def wait_for(self, query: LockingQuery, parameters: Any) -> Row[*tuple[Any, ...]] | None:
+        """Lock a row. `now` moves on to when the lock came, so no lease starts in the past."""
+        row = self.execute(query.plain if self.embedded else query.timed, parameters).first()
+        self._waited_until(row.now if row and not self.embedded else None)
+        return row
+
+    def _waited_until(self, moment: datetime | None) -> None:
+        if moment and not self._clock:
+            self.now = moment
+        else:
+            vars(self).pop("now", None)
 
 
 class Database:
@@ -92,7 +139,6 @@ class Database:
                 hide_parameters=True,  # They may be speech, and errors get logged.
                 pool_size=8,
                 max_overflow=16,
-                pool_pre_ping=not self.file,
                 connect_args=(
                     {"timeout": _SQLITE_BUSY_SECONDS} if self.file else {"connect_timeout": 10}
                 ),
@@ -111,9 +157,11 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        with _plain_errors(), self._writer, self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _BEGIN_POSTGRESQL)
-            yield Transaction(connection, self._clock)
+        with _plain_errors(), self._writer, self.engine.connect() as connection:
+            tx = Transaction(connection, self._clock)
+            tx.execute(_BEGIN_SQLITE if self.file else _BEGIN_POSTGRESQL)
+            yield tx
+            connection.commit()  # After an error, closing the connection rolls back.
 
     def close(self) -> None:
         self.engine.dispose()

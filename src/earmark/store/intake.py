@@ -1,10 +1,11 @@
 """Accepting files: recordings, profile revisions, submissions and their jobs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Executable, bindparam, func, insert, select, update
 
 from earmark.domain.errors import InvalidRequest, LimitReached, NotFound
 from earmark.domain.ids import new_id
@@ -12,7 +13,7 @@ from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
 from earmark.store import fairness, rows
 from earmark.store.columns import storable
-from earmark.store.database import Database, Transaction
+from earmark.store.database import Database, Inserter, Transaction
 from earmark.store.jobs import require_batch
 from earmark.store.quotas import Allowance
 from earmark.store.schema import batches, jobs, recordings, revisions, submissions
@@ -29,6 +30,15 @@ from earmark.store.transitions import (
 MAX_PRIORITY = 2**31 - 1
 
 Item = tuple[Recording, Details]
+
+_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
+    jobs.c.tenant == bindparam("tenant"),
+    jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
+    jobs.c.profile == bindparam("profile"),
+)
+_NAMED_JOBS = rows.named_jobs.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+_ADD_JOBS = insert(jobs)
+_ADD_SUBMISSIONS = insert(submissions)
 
 
 @dataclass(frozen=True)
@@ -79,16 +89,26 @@ class Intake:
             return _accept(tx, lock_tenant(tx, tenant), profile, items)
 
 
-def _save_recording(tx: Transaction, recording: Recording) -> Recording:
+@cache
+def _recording_upsert(insert_into: Inserter) -> Executable:
     """A tenant's recording is known by its content; where it was last seen replaces the old."""
-    new = tx.insert(recordings)
+    new = insert_into(recordings)
     latest = {
         name: func.coalesce(new.excluded[name], recordings.c[name])
         for name in ("storage_key", "link", "name")
     }
     saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=latest)
-    row = asdict(recording) | {"created_at": tx.now}
-    return rows.build(Recording, tx.execute(saved.returning(recordings), row).one())
+    return saved.returning(recordings)
+
+
+@cache
+def _revision_insert(insert_into: Inserter) -> Executable:
+    return insert_into(revisions).on_conflict_do_nothing()
+
+
+def _save_recording(tx: Transaction, recording: Recording) -> Recording:
+    row = vars(recording) | {"created_at": tx.now}
+    return rows.build(Recording, tx.execute(_recording_upsert(tx.insert), row).one())
 
 
 @dataclass
@@ -105,7 +125,7 @@ def _accept(
 ) -> list[Accepted | LimitReached]:
     allowance = Allowance(tx, tenant)
     _check_details(tx, tenant.name, [details for _, details in items])
-    if tenant.queued == 0:
+    if tenant.queued == 0 and tenant.served < tenant.fair_clock:
         fairness.catch_up(tx, tenant.name)
     targets = _known_jobs(tx, tenant.name, profile, [recording for recording, _ in items])
     new_jobs, new_submissions, joined = [], [], []
@@ -134,11 +154,11 @@ def _accept(
     if not new_submissions:
         return [outcome for outcome in outcomes if isinstance(outcome, LimitReached)]
     _create_jobs(tx, tenant.name, profile, new_jobs)
-    tx.execute(insert(submissions), new_submissions)
+    tx.execute(_ADD_SUBMISSIONS, new_submissions)
     for target in joined:
         _renew(tx, target)
-    touched = rows.named_jobs.where(jobs.c.id.in_([target.id for target in targets.values()]))
-    found = {row.id: rows.job(row) for row in tx.execute(touched)}
+    touched = tx.execute(_NAMED_JOBS, {"ids": [target.id for target in targets.values()]})
+    found = {row.id: rows.job(row) for row in touched}
     return [Accepted(o, found[o.job]) if isinstance(o, Submission) else o for o in outcomes]
 
 
@@ -158,12 +178,9 @@ def _check_details(tx: Transaction, tenant: str, all_details: Sequence[Details])
 def _known_jobs(
     tx: Transaction, tenant: str, profile: Profile, wanted: Sequence[Recording]
 ) -> dict[str, _Target]:
-    query = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
-        jobs.c.tenant == tenant,
-        jobs.c.sha256.in_([recording.sha256 for recording in wanted]),
-        jobs.c.profile == profile.options.digest,
-    )
-    return {sha256: _Target(*job) for sha256, *job in tx.execute(query)}
+    hashes = [recording.sha256 for recording in wanted]
+    which = {"tenant": tenant, "hashes": hashes, "profile": profile.options.digest}
+    return {sha256: _Target(*job) for sha256, *job in tx.execute(_KNOWN_JOBS, which)}
 
 
 def _job_row(
@@ -201,8 +218,8 @@ def _create_jobs(tx: Transaction, tenant: str, profile: Profile, new: list[dict[
         return
     options = profile.options
     revision = {"tenant": tenant, "id": options.digest, "options": options.to_json()}
-    tx.execute(tx.insert(revisions).on_conflict_do_nothing(), revision | {"created_at": tx.now})
-    tx.execute(insert(jobs), new)
+    tx.execute(_revision_insert(tx.insert), revision | {"created_at": tx.now})
+    tx.execute(_ADD_JOBS, new)
     recount(tx, tenant, queued=len(new), reserved=sum(job["estimated_seconds"] for job in new))
 
 

@@ -161,8 +161,7 @@ def read_recording(tx: Transaction, tenant: str, recording: str) -> Recording:
 
 
 def require_batch(tx: Transaction, tenant: str, batch: str) -> None:
-    owned = exists().where(batches.c.tenant == tenant, batches.c.id == batch)
-    if not tx.execute(select(owned)).scalar():
+    if not tx.execute(_OWNS_BATCH, {"tenant": tenant, "batch": batch}).scalar():
         raise NotFound("There is no such batch.")
 
 
@@ -200,6 +199,9 @@ def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
     yield from within(jobs.c.created_at, only.created)
 
 
-# Every poll runs these two, and building a statement takes longer than running it.
+# Every poll or submission runs these, and building a statement takes longer than running it.
 _JOB = rows.named_jobs.where(jobs.c.tenant == bindparam("tenant"), jobs.c.id == bindparam("job"))
 _LATEST = _latest(_ALL)
+_OWNS_BATCH = select(
+    exists().where(batches.c.tenant == bindparam("tenant"), batches.c.id == bindparam("batch"))
+)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from earmark.domain.engine import Finished
 from earmark.domain.errors import LeaseLost
@@ -22,16 +22,24 @@ from earmark.store.rows import Row
 from earmark.store.schema import attempts, checkpoints, jobs, transcripts
 from earmark.store.transitions import (
     NO_ERROR,
+    THE_JOB,
     drop_checkpoints,
     emit,
     end_attempt,
-    lock_job,
     lock_tenant,
     move,
     requeue,
 )
 
 _LOST = "The lease is no longer held."
+
+_IS_HELD = THE_JOB & (jobs.c.lease_token == bindparam("token"))
+_LOCK_IF_HELD = select(jobs).where(_IS_HELD).with_for_update(key_share=True)
+_CHANGE_IF_HELD = update(jobs).where(_IS_HELD)
+_SAVED_PARTS = (
+    select(checkpoints).where(checkpoints.c.job == bindparam("job")).order_by(checkpoints.c.number)
+)
+_ADD_TRANSCRIPT = insert(transcripts)
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Leases:
     ) -> None:
         with self.database.write() as tx:
             values = {"lease_expires_at": tx.now + lease_time, "seconds_done": seconds_done}
-            if not tx.execute(update(jobs).where(_is_held(lease)), values).rowcount:
+            if not tx.execute(_CHANGE_IF_HELD, _fence(lease) | values).rowcount:
                 raise LeaseLost(_LOST)
             if runtime:
                 attempt = (attempts.c.job == lease.job) & (attempts.c.number == lease.attempt)
@@ -55,9 +63,8 @@ class Leases:
 
     def saved_work(self, lease: Lease) -> Checkpoint:
         """All that earlier attempts finished."""
-        query = select(checkpoints).where(checkpoints.c.job == lease.job)
         with self.database.read() as tx:
-            parts = tx.execute(query.order_by(checkpoints.c.number)).all()
+            parts = tx.execute(_SAVED_PARTS, {"job": lease.job}).all()
         if not parts:
             return Checkpoint()
         segments = tuple(Segment.from_json(found) for part in parts for found in part.segments)
@@ -123,7 +130,7 @@ class Leases:
                 warnings=finished.warnings,
             )
             row = {"job": job.id, "tenant": job.tenant, "document": transcript.to_json()}
-            tx.execute(insert(transcripts), row)
+            tx.execute(_ADD_TRANSCRIPT, row)
             drop_checkpoints(tx, job)
             end_attempt(
                 tx, job, AttemptOutcome.SUCCEEDED, reported_seconds=billable, **_ran(runtime)
@@ -133,8 +140,8 @@ class Leases:
                 "duration": duration,
                 "seconds_done": duration,
             }
-            move(tx, job, Status.SUCCEEDED, **figures, **NO_ERROR)
-            quotas.settle(tx, tenant, duration)
+            used = quotas.settle(tx, tenant, duration)
+            move(tx, job, Status.SUCCEEDED, used, **figures, **NO_ERROR)
             cost = max(duration, fairness.MIN_CHARGE_SECONDS)
             fairness.correct(tx, tenant, lease, cost - job.seconds_charged)
         return transcript
@@ -168,13 +175,13 @@ def give_up(tx: Transaction, lease: Lease) -> None:
     fairness.correct(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
 
 
-def _is_held(lease: Lease) -> ColumnElement[bool]:
-    return (jobs.c.id == lease.job) & (jobs.c.lease_token == lease.token)
+def _fence(lease: Lease) -> dict[str, Any]:
+    return {"job_id": lease.job, "token": lease.token}
 
 
 def _hold(tx: Transaction, lease: Lease) -> tuple[Row, Row]:
     tenant = lock_tenant(tx, lease.tenant)
-    if job := lock_job(tx, _is_held(lease)):
+    if job := tx.execute(_LOCK_IF_HELD, _fence(lease)).first():
         return tenant, job
     raise LeaseLost(_LOST)
 

@@ -1,12 +1,11 @@
 """Whether a tenant may queue more. A quota reserves a job's estimate, and settles its length."""
 
-from sqlalchemy import update
+from typing import Any
 
 from earmark.domain.errors import Forbidden, LimitReached
 from earmark.domain.usage import Quota, month_of
 from earmark.store.database import Transaction
 from earmark.store.rows import Row
-from earmark.store.schema import tenants
 
 _QUEUE_RETRY_SECONDS = 5
 
@@ -21,13 +20,12 @@ def standing(tx: Transaction, tenant: Row) -> Quota:
     )
 
 
-def settle(tx: Transaction, tenant: Row, seconds: float) -> None:
-    """A job that has started finishes, so this may go past the limit."""
-    used = {
+def settle(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
+    """The tenant's new columns, for `move` to write. A started job may go past the limit."""
+    return {
         "used_seconds": standing(tx, tenant).used_seconds + seconds,
         "used_month": month_of(tx.now)[0],
     }
-    tx.execute(update(tenants).where(tenants.c.name == tenant.name), used)
 
 
 class Allowance:

@@ -7,10 +7,12 @@ tenant's lock that the transaction already holds, so no tenant waits for another
 from collections import Counter, defaultdict
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 
-from sqlalchemy import func, select
+from sqlalchemy import TextClause, func, select, text
 
 from earmark.domain.jobs import AttemptOutcome, Failure
+from earmark.store.columns import storable
 from earmark.store.database import Transaction
 from earmark.store.rows import Row
 from earmark.store.schema import tallies
@@ -65,9 +67,17 @@ def seconds_since(tx: Transaction, moment: datetime | None) -> float:
 
 
 def _add(tx: Transaction, tenant: str, *amounts: tuple[Tally, str, int]) -> None:
-    new = tx.insert(tallies)
-    total = {"amount": tallies.c.amount + new.excluded.amount}
-    tx.execute(
-        new.on_conflict_do_update(index_elements=["tenant", "name", "label"], set_=total),
-        [{"tenant": tenant, "name": n, "label": label, "amount": a} for n, label, a in amounts],
+    values: dict[str, str | int] = {"tenant": tenant}
+    for n, (name, label, amount) in enumerate(amounts):
+        values |= {f"name{n}": str(name), f"label{n}": storable(str(label)), f"amount{n}": amount}
+    tx.execute(_upsert(len(amounts)), values)
+
+
+@cache
+def _upsert(count: int) -> TextClause:
+    # Text, because SQLAlchemy compiles an INSERT of several rows anew at every call.
+    rows = ", ".join(f"(:tenant, :name{n}, :label{n}, :amount{n})" for n in range(count))
+    return text(
+        f"INSERT INTO tallies (tenant, name, label, amount) VALUES {rows} "
+        "ON CONFLICT (tenant, name, label) DO UPDATE SET amount = tallies.amount + excluded.amount"
     )

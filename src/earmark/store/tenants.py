@@ -11,7 +11,7 @@ from earmark.domain.usage import Quota
 from earmark.store import quotas, rows
 from earmark.store.database import Database, Transaction
 from earmark.store.schema import tenants
-from earmark.store.transitions import lock_tenant
+from earmark.store.transitions import THE_TENANT, lock_tenant
 
 
 class TenantChanges(TypedDict, total=False):
@@ -25,6 +25,8 @@ class TenantChanges(TypedDict, total=False):
 
 MAX_LIMIT = 1_000_000_000
 MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
+
+_TENANT = select(tenants).where(THE_TENANT)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Tenants:
 
 
 def read_tenant(tx: Transaction, name: str) -> rows.Row:
-    if row := tx.execute(select(tenants).where(tenants.c.name == name)).first():
+    if row := tx.execute(_TENANT, {"tenant_name": name}).first():
         return row
     raise NotFound(f"There is no tenant named {name}.")
 
