@@ -10,8 +10,10 @@ from earmark.cli import (
     broker,
     doctor,
     evaluate,
+    health,
     jobs,
     keys,
+    migrate,
     models,
     profiles,
     serve,
@@ -34,6 +36,8 @@ app.command()(worker.worker)
 app.command()(usage.usage)
 app.command()(usage.audit)
 app.command()(doctor.doctor)
+app.command()(health.health)
+app.command()(migrate.migrate)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(tenants.app, name="tenant")

@@ -19,7 +19,7 @@ def migrate(database: Database, to: str = SCHEMA_VERSION) -> None:
     """Safe when several processes start at once, and when one is killed half way."""
     with _file_lock(database):
         with database.read() as tx:
-            version = _version(tx)
+            version = schema_version(tx)
             if tx.embedded:  # At every start: a backup made by VACUUM INTO comes back without it.
                 tx.execute(text("PRAGMA journal_mode = WAL"))
         if version == to:
@@ -36,7 +36,7 @@ def _file_lock(database: Database) -> AbstractContextManager[Any]:
     return FileLock(f"{database.file}.lock") if database.file else nullcontext()
 
 
-def _version(tx: Transaction) -> str | None:
+def schema_version(tx: Transaction) -> str | None:
     if not inspect(tx.connection).has_table("alembic_version"):
         return None
     version: str | None = tx.execute(text("SELECT version_num FROM alembic_version")).scalar()

@@ -1,0 +1,12 @@
+"""`earmark health`"""
+
+from earmark.cli.common import open_app, show
+
+
+def health() -> None:
+    """Exit with 1 unless a service runs in this home, and its database and storage answer."""
+    from earmark.local.health import require_health
+
+    with open_app() as app:
+        require_health(app)
+    show("Healthy.")

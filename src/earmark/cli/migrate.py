@@ -1,0 +1,67 @@
+"""`earmark migrate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from earmark.cli.common import counted, open_app, say, show
+from earmark.cli.usage import audit
+from earmark.domain.errors import InvalidRequest
+
+
+def migrate(
+    home: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="HOME", help="Also copy this installation into the cluster."
+        ),
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--from-storage", metavar="DIR", help="Its recordings, if not in its home."),
+    ] = None,
+    skip_missing: Annotated[
+        bool, typer.Option("--skip-missing", help="Go on without recordings that are gone.")
+    ] = False,
+) -> None:
+    """Bring the database's schema up to date, or move one machine's data into a cluster."""
+    from earmark.store.migrate import SCHEMA_VERSION
+
+    if home is not None:
+        _move(home, folder, skip_missing)
+    elif folder or skip_missing:
+        raise InvalidRequest("--from-storage and --skip-missing need --from.")
+    else:
+        with open_app():
+            show(f"The database has schema {SCHEMA_VERSION}, the newest that this earmark knows.")
+
+
+def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
+    from earmark.app import App
+    from earmark.local.moving import move_into
+    from earmark.settings import Settings
+
+    settings = Settings()
+    # Asked before anything is opened, for the defaults may be the source itself.
+    if not (settings.storage_url and (settings.database_url or "").startswith("postgres")):
+        raise InvalidRequest(
+            "Set EARMARK_DATABASE_URL to the cluster's PostgreSQL, "
+            "and EARMARK_STORAGE_URL to its storage."
+        )
+    with App(settings) as app:
+        moved = move_into(
+            app,
+            home,
+            lambda path, why: say(f"{path}: {why}", style="yellow"),
+            folder=folder,
+            skip_missing=skip_missing,
+        )
+    show(
+        f"Moved {counted(moved.rows['tenants'], 'tenant')}, {counted(moved.rows['jobs'], 'job')} "
+        f"and {counted(moved.recordings, 'recording')}; "
+        f"queued {counted(moved.requeued, 'running job')} again."
+    )
+    if moved.missing:
+        show(f"Left {counted(moved.missing, 'recording')} behind.", style="yellow")
+    audit()
