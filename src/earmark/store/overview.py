@@ -15,7 +15,17 @@ from earmark.domain.usage import Period
 from earmark.store import rows
 from earmark.store.database import Database, Transaction
 from earmark.store.jobs import within
-from earmark.store.schema import attempts, events, jobs, submissions, tenants
+from earmark.store.registry import ALIVE_FOR
+from earmark.store.relay import IS_UNPARKED
+from earmark.store.schema import (
+    attempts,
+    broker_survey,
+    events,
+    jobs,
+    submissions,
+    tenants,
+    workers,
+)
 from earmark.store.tallies import LATENCY_BOUNDS, UNBOUNDED, Tally, read_tallies, seconds_since
 from earmark.store.transitions import has_status
 
@@ -38,6 +48,36 @@ class BusyWorker:
     running: int
     busy_since: datetime
     lease_expires_at: datetime
+
+
+@dataclass(frozen=True)
+class Process:
+    """A live `serve` or `worker`. `broker_connected` is null if it has no broker."""
+
+    name: str
+    slots: int
+    running: int
+    broker_connected: bool | None
+    started_at: datetime
+    last_seen_at: datetime
+
+
+@dataclass(frozen=True)
+class BrokerQueue:
+    name: str
+    messages: int
+    consumers: int
+
+
+@dataclass(frozen=True)
+class BrokerStatus:
+    """`queues` are as a process counted them at `seen_at`. `unparked` failures await the broker."""
+
+    configured: bool
+    reachable: bool
+    seen_at: datetime | None
+    queues: list[BrokerQueue]
+    unparked: int
 
 
 @dataclass(frozen=True)
@@ -65,6 +105,8 @@ class Snapshot:
     at: datetime
     queue: Queue
     workers: list[BusyWorker]
+    processes: list[Process]
+    broker: BrokerStatus
     dead_letters: Mapping[str, int]
     events: Backlog
     totals: Totals
@@ -101,9 +143,15 @@ class Overview:
         with self.database.read() as tx:
             failed = {row.error_code: row.jobs for row in tx.execute(_FAILED_BY_CODE)}
             unpublished, oldest = tx.execute(_UNPUBLISHED).one()
-            workers = [rows.build(BusyWorker, row) for row in tx.execute(_BUSY_WORKERS)]
+            busy = [rows.build(BusyWorker, row) for row in tx.execute(_BUSY_WORKERS)]
             backlog = Backlog(unpublished, seconds_since(tx, oldest))
-            return Snapshot(tx.now, _queue(tx), workers, failed, backlog, _totals(tx))
+            alive = _processes(tx, {worker.name: worker.running for worker in busy})
+            broker = _broker(tx, alive)
+            return Snapshot(tx.now, _queue(tx), busy, alive, broker, failed, backlog, _totals(tx))
+
+    def broker(self) -> BrokerStatus:
+        with self.database.read() as tx:
+            return _broker(tx, _processes(tx, {}))
 
     def dead_letters(
         self,
@@ -167,6 +215,27 @@ def _queue(tx: Transaction) -> Queue:
         held=sum(tenant.queued for tenant in busy if tenant.suspended),
         running=sum(tenant.running for tenant in busy),
         oldest_age_seconds=max((seconds_since(tx, t.oldest) for t in served), default=0.0),
+    )
+
+
+def _processes(tx: Transaction, running: Mapping[str, int]) -> list[Process]:
+    alive = select(workers).where(workers.c.last_seen_at >= tx.now - ALIVE_FOR)
+    found = tx.execute(alive.order_by(workers.c.name))
+    return [rows.build(Process, row, running=running.get(row.name, 0)) for row in found]
+
+
+def _broker(tx: Transaction, alive: list[Process]) -> BrokerStatus:
+    links = [process.broker_connected for process in alive if process.broker_connected is not None]
+    if not links:
+        return BrokerStatus(configured=False, reachable=False, seen_at=None, queues=[], unparked=0)
+    survey = tx.execute(select(broker_survey)).first()
+    counts = sorted(survey.queues.items()) if survey else []
+    return BrokerStatus(
+        configured=True,
+        reachable=any(links),
+        seen_at=survey.seen_at if survey else None,
+        queues=[BrokerQueue(name, **found) for name, found in counts],
+        unparked=tx.execute(select(func.count()).where(IS_UNPARKED)).scalar_one(),
     )
 
 

@@ -56,6 +56,11 @@ class Relay:
         with self.database.write() as tx:
             tx.execute(update(events).where(theirs), {"parked_at": None})
 
+    def failures(self, job: str) -> int:
+        """How often in a row the job has failed, which says how long its retry waits."""
+        with self.database.read() as tx:
+            return tx.execute(select(jobs.c.failures).where(jobs.c.id == job)).scalar() or 0
+
     def due_jobs(self, limit: int) -> list[str]:
         """Some jobs that a worker could claim now."""
         waiting = select(tenants.c.name).where(

@@ -129,7 +129,7 @@ class Worker:
 
     def _signal_retry(self, lease: Lease) -> None:
         with suppress(Unavailable):  # The failure is committed, and polling finds the retry too.
-            failures = self._context.store.jobs.get(lease.tenant, lease.job).failures
+            failures = self._context.store.relay.failures(lease.job)
             if failures and (delay := retry_delay(failures)):
                 self._context.wakeups.signal_later(lease.job, delay)
 

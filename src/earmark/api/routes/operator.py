@@ -17,7 +17,7 @@ from earmark.api.views import Cursor, Limit, Page, View
 from earmark.domain.tenants import NAME_PATTERN, Key, Role, Tenant
 from earmark.domain.usage import Period, Quota
 from earmark.store.keys import MAX_LABEL_CHARACTERS
-from earmark.store.overview import DeadLetter, DeadLetterFilter, Snapshot
+from earmark.store.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
 from earmark.store.tenants import MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
 
 router = operator_router("operator")
@@ -124,8 +124,14 @@ def revoke_key(name: str, id: str, service: Services) -> Key:
 
 @router.get("/v1/operator/overview")
 def get_overview(service: Services) -> Snapshot:
-    """The queue's depth and age, busy workers, failures by reason and the outbox's lag."""
+    """The queue's depth and age, live processes, failures by reason and the outbox's lag."""
     return service.store.overview.snapshot()
+
+
+@router.get("/v1/operator/broker")
+def get_broker(service: Services) -> BrokerStatus:
+    """What the service's processes last saw of RabbitMQ. It answers while the broker is down."""
+    return service.store.overview.broker()
 
 
 @router.get("/v1/operator/dead-letters")
