@@ -36,6 +36,7 @@ def check_up() -> list[Finding]:
     checks: dict[str, Callable[[App], tuple[Verdict, str]]] = {
         "Home": _home,
         "Database": _database,
+        "Broker": _broker,
         "Decoders": _decoders,
         "Machine": _machine,
         "Model": _model,
@@ -62,6 +63,16 @@ def _database(app: App) -> tuple[Verdict, str]:
     queued, running = sum(t.queued for t in tenants), sum(t.running for t in tenants)
     kind = "SQLite" if app.is_embedded else "PostgreSQL"
     return "ok", f"{kind}, {queued} jobs queued, {running} running"
+
+
+def _broker(app: App) -> tuple[Verdict, str]:
+    if app.broker is None:
+        return "ok", "none; workers of other processes find jobs by polling"
+    rabbit = app.broker.rabbit
+    with rabbit.session() as session:
+        consumers = session.survey()[rabbit.work]["consumers"]
+        session.signal(None)  # A broker short of disk or memory answers all but this.
+    return "ok", f"RabbitMQ at {rabbit.address}, {consumers} workers listening"
 
 
 def _decoders(app: App) -> tuple[Verdict, str]:
