@@ -1,0 +1,57 @@
+# The programs that the tests run. Those that no system package gives go into .tools/bin.
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+refresh_apt() {
+    [ -n "${apt_is_fresh-}" ] || as_root apt-get update -qq
+    apt_is_fresh=1
+}
+
+# PACKAGE, unless PROGRAM (a name on the path, or a pattern of paths) is there.
+from_apt() {
+    local package=$1 program=$2
+    if ! command -v "$program" >/dev/null && ! compgen -G "$program" >/dev/null; then
+        refresh_apt
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq "$package"
+    fi
+}
+
+from_conda_forge() {
+    local package missing=() verb=create
+    for package; do
+        compgen -G ".tools/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package")
+    done
+    [ ${#missing[@]} != 0 ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Install micromamba, which fetches ${missing[*]} from conda-forge." >&2
+        return 1
+    fi
+    [ ! -d .tools/conda-meta ] || verb=install
+    micromamba "$verb" --quiet --yes --prefix "$PWD/.tools" \
+        --override-channels --channel conda-forge "${missing[@]}"
+}
+
+# Unpacked, not installed: on Debian 12 it comes in one package with a server that would start.
+unpack_promtool() {
+    if command -v promtool >/dev/null || [ -x .tools/bin/promtool ]; then return; fi
+    local folder package=prometheus
+    refresh_apt
+    if apt-cache show promtool 2>/dev/null | grep '^Version' >/dev/null; then package=promtool; fi
+    folder=$(mktemp -d)
+    (cd "$folder" && apt-get download -qq "$package" && dpkg --extract ./*.deb .)
+    install "$folder/usr/bin/promtool" .tools/bin/
+    rm -r "$folder"
+}
+
+install_programs() {
+    from_apt postgresql '/usr/lib/postgresql/*/bin/initdb'
+    from_apt rabbitmq-server /usr/lib/rabbitmq/bin/rabbitmq-server
+    from_apt openssl openssl
+    from_apt iproute2 ip
+    from_apt nodejs node  # For the example client.
+    node -e 'if (!globalThis.fetch) throw `Node.js ${process.version} is older than 18.`'
+    from_conda_forge seaweedfs postgresql pgvector docker-compose
+    unpack_promtool
+}
