@@ -47,7 +47,7 @@ class Rabbit:
             options = _DEFAULTS | dict(parse_qsl(parts.query, keep_blank_values=True))
             prefix = options.pop("prefix", "earmark")
             self._parameters = pika.URLParameters(parts._replace(query=urlencode(options)).geturl())
-        except (ValueError, TypeError, SyntaxError):
+        except (ValueError, TypeError, SyntaxError, LookupError):
             raise InvalidRequest(_BAD_URL) from None  # The cause may quote the password.
         is_amqp = parts.scheme in ("amqp", "amqps") and parts.hostname
         if not is_amqp or not re.fullmatch(r"[\w-]{1,100}", prefix, re.ASCII):
