@@ -1,6 +1,6 @@
 """A container's health check, for a worker has no port to ask.
 
-The broker is left out: without it, work goes on by polling.
+The broker and storage are left out: a worker waits for them, and a restart would cure neither.
 """
 
 from earmark.app import App
@@ -17,8 +17,8 @@ class _Visitor(Presence):
 
 def require_health(app: App) -> None:
     living = _Visitor(app.settings.home / "processes", "health").living()
-    if not any(name.startswith(_SERVICES) for name in living):
+    services = {name for name in living if name.startswith(_SERVICES)}
+    if not services:
         raise Unavailable("Neither `earmark worker` nor `earmark serve` runs in this home.")
-    app.store.installation.stored_default_model()
-    if not app.recordings.storage.is_reachable():
-        raise Unavailable("The storage of recordings cannot be reached.")
+    if not services <= {process.name for process in app.store.overview.snapshot().processes}:
+        raise Unavailable("The service has stopped reporting to the database.")
