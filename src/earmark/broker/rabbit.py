@@ -108,7 +108,8 @@ class Session:
             # deliveries, and each look at the dead letters is one.
             classic = arguments | {"x-queue-type": "classic"}
             found = self.channel.queue_declare(name, durable=True, arguments=classic).method
-            counts[name] = {"messages": found.message_count, "consumers": found.consumer_count}
+            messages, consumers = found.message_count or 0, found.consumer_count or 0
+            counts[name] = {"messages": messages, "consumers": consumers}
         return counts
 
     def signal(self, job: str | None, delay: timedelta | None = None) -> None:
