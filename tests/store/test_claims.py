@@ -48,10 +48,10 @@ def test_worker_claims_only_within_its_scope(store):
     submit(store, content="call", batch=batch)
 
     assert claim(store, runners=frozenset()) is None
-    assert claim(store, batch=batch, runners={"whisper:turbo"}) is None
+    assert claim(store, batch=batch, runners=frozenset({"whisper:turbo"})) is None
     for job, scope in [
         (batched, {"batch": batch}),
-        (large, {"runners": {"whisper:turbo"}}),
+        (large, {"runners": frozenset({"whisper:turbo"})}),
         (theirs, {"tenant": "zenith"}),
     ]:
         assert claim(store, **scope).job == job

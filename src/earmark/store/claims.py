@@ -13,7 +13,6 @@ from earmark.domain.jobs import Recording, Status
 from earmark.domain.leases import Lease, Scope
 from earmark.domain.options import Options
 from earmark.store import fairness
-from earmark.store.columns import Moment
 from earmark.store.database import ONE, Database, Lock, Transaction
 from earmark.store.leases import give_up
 from earmark.store.rows import Row
@@ -93,7 +92,7 @@ def _running(tx: Transaction) -> int:
 @lru_cache
 def _first_job_to_run(scope: Scope) -> Select[*tuple[Any, ...]]:
     """Locks the job, and brings its recording and options along."""
-    first = fairness.first_job_at(bindparam("now", type_=Moment), scope, bindparam("tenant"))
+    first = fairness.first_job_at(fairness.NOW, scope, bindparam("tenant"))
     return (
         select(jobs, recordings, revisions.c.options)
         .select_from(jobs.join(recordings).join(revisions, _ITS_REVISION))

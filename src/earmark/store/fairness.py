@@ -37,7 +37,7 @@ MAX_ADVANCE_SECONDS = 300.0
 # No job is free, or a flood of empty ones would never lose its turn.
 MIN_CHARGE_SECONDS = 1.0
 
-_NOW = bindparam("now", type_=Moment)
+NOW = bindparam("now", type_=Moment)
 _REACHED = bindparam("reached", type_=Double)
 _CHANGE_TENANT = update(tenants).where(THE_TENANT)
 _CATCH_UP = _CHANGE_TENANT.where(tenants.c.served < FAIR_CLOCK).values(served=FAIR_CLOCK)
@@ -74,7 +74,7 @@ def first_job_at(
 
 def eligible(tx: Transaction, scope: Scope) -> Select[str, float]:
     """The tenants that a worker could serve now, in turn order. Flat in the queue's length."""
-    return _eligible_at(tx.now, scope)
+    return eligible_at(tx.now, scope)
 
 
 def next_in_turn(tx: Transaction, scope: Scope) -> str | None:
@@ -83,10 +83,10 @@ def next_in_turn(tx: Transaction, scope: Scope) -> str | None:
 
 @lru_cache
 def _next_in_turn(scope: Scope) -> Select[str, float]:
-    return _eligible_at(_NOW, scope).limit(ONE)
+    return eligible_at(NOW, scope).limit(ONE)
 
 
-def _eligible_at(now: datetime | ColumnElement[datetime], scope: Scope) -> Select[str, float]:
+def eligible_at(now: datetime | ColumnElement[datetime], scope: Scope) -> Select[str, float]:
     query = select(tenants.c.name, tenants.c.served).where(
         tenants.c.queued > literal_column("0"),
         ~tenants.c.suspended,

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from earmark.domain.jobs import AttemptOutcome, Failure, Status
-from earmark.store.database import Database, Transaction
+from earmark.store.database import ONE, Database, Transaction
 from earmark.store.failures import count_failure
 from earmark.store.rows import Row
 from earmark.store.schema import attempts, jobs
@@ -14,6 +14,12 @@ from earmark.store.transitions import end_attempt, has_status, lock_job, lock_te
 
 EXPIRED = Failure("lease_expired", "LeaseExpired", "The worker stopped renewing its lease.")
 DIED = Failure("worker_died", "WorkerDied", "The worker's process ended without a word.")
+
+_ANY_EXPIRED = (
+    select(jobs.c.id)
+    .where(has_status(Status.RUNNING), jobs.c.lease_expires_at <= bindparam("now"))
+    .limit(ONE)
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Recovery:
     def expire_leases(self) -> int:
         with self.database.read() as tx:
             now = tx.now
+            if not tx.execute(_ANY_EXPIRED, {"now": now}).first():
+                return 0
         return self._take_back(jobs.c.lease_expires_at <= now, EXPIRED)
 
     def release_dead(self, worker: str, *, blame: bool) -> int:

@@ -1,13 +1,14 @@
 """Whom a running job should make way for."""
 
 from datetime import timedelta
+from functools import lru_cache
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import Select, bindparam, func, or_, select
 
 from earmark.domain.jobs import AttemptOutcome
 from earmark.domain.leases import Lease, Scope
 from earmark.store import fairness
-from earmark.store.database import Transaction
+from earmark.store.database import ONE, Transaction
 from earmark.store.schema import attempts, installation, jobs, tenants
 
 # An idle worker, on any machine, looks several times in this long. So a job that has waited
@@ -19,14 +20,14 @@ ONLY_WORKER_WAIT = timedelta(seconds=15)
 # the file again up to the checkpoint, so long files must not swap at every step.
 TURN = timedelta(seconds=60)
 
+_IS_IDLE = (tenants.c.running == 0, tenants.c.name != bindparam("holder"))
+
 
 def kept_waiting(tx: Transaction, lease: Lease, scope: Scope) -> str | None:
     """The first tenant in turn that has nothing running, and a job for this lease's worker."""
-    idle = fairness.eligible(tx, scope).where(
-        tenants.c.running == 0, tenants.c.name != lease.tenant
-    )
-    if not tx.execute(idle.limit(1)).first():
-        return None  # The usual case, in one statement.
+    if not tx.execute(_any_idle(scope), {"now": tx.now, "holder": lease.tenant}).first():
+        return None  # The usual case.
+    idle = fairness.eligible(tx, scope).where(*_IS_IDLE)
     holder = tx.execute(select(tenants).where(tenants.c.name == lease.tenant)).one()
     clock = tx.execute(select(installation.c.fair_clock)).scalar_one()
     attempt = (attempts.c.job == lease.job) & (attempts.c.number == lease.attempt)
@@ -58,4 +59,9 @@ def kept_waiting(tx: Transaction, lease: Lease, scope: Scope) -> str | None:
         # A job that has just made way is no newcomer, or it would push out the next, and so on.
         is_new = last_outcome.is_distinct_from(AttemptOutcome.HANDED_BACK)
         waiting = waiting.where(since > started_at, is_new)
-    return tx.execute(waiting.limit(1)).scalar()
+    return tx.execute(waiting.limit(ONE), {"holder": lease.tenant}).scalar()
+
+
+@lru_cache
+def _any_idle(scope: Scope) -> Select[str, float]:
+    return fairness.eligible_at(fairness.NOW, scope).where(*_IS_IDLE).limit(ONE)
