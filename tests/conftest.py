@@ -9,7 +9,12 @@ from earmark.domain.errors import ModelUnavailable
 from earmark.speech import models
 from tests.support import unavailable
 
-pytest_plugins = ["tests.support.commands", "tests.support.databases", "tests.support.service"]
+pytest_plugins = [
+    "tests.support.commands",
+    "tests.support.databases",
+    "tests.support.s3",
+    "tests.support.service",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -17,7 +17,7 @@ from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.settings import Provider, Settings
 from earmark.speech import hardware, models
-from earmark.storage import FolderStorage, open_storage
+from earmark.storage import open_storage
 from earmark.store import Store
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
@@ -45,13 +45,9 @@ class App:
         self.broker = open_broker(settings.broker_url) if settings.broker_url else None
         with writing_to(f"earmark's home ({settings.home})"):
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            storage = (
-                open_storage(settings.storage_url)
-                if settings.storage_url
-                else FolderStorage(settings.home / "recordings")
-            )
+            storage = open_storage(settings.storage_url, settings.home, settings.s3_public_url)
             self.store = Store(settings.database_url or settings.home / "earmark.db")
-        self.recordings = Recordings(storage, settings.limits)
+        self.recordings = Recordings(storage, settings.limits, self.store.objects)
         self.wakeups = self.broker or LocalWakeups()
         self._runnable: tuple[float, Scope] | None = None
 

@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     storage_url: str | None = Field(default=None, repr=False)
+    s3_public_url: str | None = Field(default=None, pattern=r"^https?://")
     lease_seconds: float = Field(default=30, ge=1, le=86_400)
     stall_seconds: float = Field(default=900, gt=0)
     max_running: int | None = Field(default=None, ge=1)

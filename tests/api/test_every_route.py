@@ -30,6 +30,7 @@ BODIES = {
 CREATIONS = {
     "POST /v1/recordings": lambda file: {"files": file},
     "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
+    "POST /v1/uploads": lambda file: {"json": {"bytes": 1, "sha256": "0" * 64}},
     "PUT /v1/profiles/{name}": lambda file: {"json": {"language": "fr"}},
 }
 
@@ -68,7 +69,8 @@ def test_every_route_needs_a_key_of_the_right_kind(api, routes):
             assert (call(reader, route).status_code == 403) != route.startswith("GET"), route
 
 
-def test_no_route_shows_or_changes_what_is_another_tenants(api, routes):
+def test_no_route_shows_or_changes_what_is_another_tenants(api, routes, monkeypatch):
+    monkeypatch.setattr(api.app.recordings.storage, "presign", lambda key, *_: key)
     routes = {route: spec for route, spec in routes.items() if "operator" not in spec["tags"]}
     owner, stranger = api.client("acme"), api.client("other")
     file = {"file": api.audio("strange.wav")}

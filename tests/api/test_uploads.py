@@ -1,9 +1,10 @@
-import hashlib
+import re
 import select
 
 import pytest
 
 from earmark.domain.tenants import Role
+from earmark.jobs.sweeping import sweep
 from tests.support.service import SlowUpload, refusal, until
 
 ROUTES = ["/v1/jobs", "/v1/recordings", "/v1/batches"]
@@ -105,7 +106,7 @@ def test_refused_upload_leaves_nothing(api):
     assert api.stored_files() == []
 
 
-def test_upload_that_loses_the_last_place_in_the_queue_is_still_accounted_for(api, monkeypatch):
+def test_upload_that_loses_the_last_place_in_the_queue_is_swept(api, monkeypatch):
     client, storage = api.client(), api.app.recordings.storage
     keep = storage.keep
 
@@ -115,8 +116,9 @@ def test_upload_that_loses_the_last_place_in_the_queue_is_still_accounted_for(ap
 
     monkeypatch.setattr(storage, "keep", keep_while_the_queue_fills)
     assert refusal(api.submit(client)) == (429, "queue_full")
-    [file] = api.stored_files()
-    assert len(client.get("/v1/recordings", params={"sha256": file.name}).json()["items"]) == 1
+    assert len(api.stored_files()) == 1
+    sweep(api.store.objects, storage)
+    assert api.stored_files() == []
 
 
 def test_twin_upload_that_lands_while_a_worker_reads_does_not_fail_the_job(api):
@@ -153,4 +155,5 @@ def test_file_name_stays_text(api, name):
     assert job["submission"]["name"] == name
     assert accepted.headers["location"] == f"/v1/jobs/{job['id']}"
     assert accepted.headers["x-content-type-options"] == "nosniff"
-    assert [path.name for path in api.stored_files()] == [hashlib.sha256(content).hexdigest()]
+    [file] = api.stored_files()
+    assert re.fullmatch("[0-9a-f]{32}", file.name)

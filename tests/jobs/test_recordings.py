@@ -21,7 +21,7 @@ def test_ctrl_c_while_ffmpeg_reads_a_header_is_not_lost(tmp_path, monkeypatch):
 
     pressed = []
     monkeypatch.setattr(Reader, "read", interrupted)
-    recordings = Recordings(FolderStorage(tmp_path), FileLimits())
+    recordings = Recordings(FolderStorage(tmp_path), FileLimits(), objects=None)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

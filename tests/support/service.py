@@ -15,6 +15,7 @@ from earmark.api.server import address_of, listen
 from earmark.app import App
 from earmark.domain.tenants import Role
 from earmark.settings import Settings
+from earmark.storage.keys import upload_key
 from earmark.usage.publisher import publish
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
@@ -166,7 +167,10 @@ def belongings(api, client):
     batch = client.post("/v1/batches", json={"items": [recording], "profile": profile}).json()
     api.work()
     [delivery] = client.get(f"/v1/webhooks/{webhook}/deliveries").json()["items"]
+    # A folder takes no direct upload, so this one stands as if it had been completed.
+    api.store.objects.reserve("acme", upload_key("acme", "upl_1"), {"recording": recording})
     return {
+        "uploads": "upl_1",
         "tenants": "acme",
         "keys": api.store.keys.create("acme")[0].id,
         "profiles": profile,

@@ -11,7 +11,7 @@ from tests.support.engines import write_recording
 
 @pytest.fixture
 def context(store, clock, tmp_path):
-    recordings = Recordings(FolderStorage(tmp_path / "recordings"), FileLimits())
+    recordings = Recordings(FolderStorage(tmp_path / "recordings"), FileLimits(), store.objects)
     return Context(store, recordings, Cores(1, 1), monotonic=lambda: clock().timestamp())
 
 

@@ -4,27 +4,29 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from earmark.audio import refusals
-from earmark.domain.errors import Unavailable, Unusable
+from earmark.domain.errors import Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
 from earmark.domain.options import FileLimits
-from earmark.storage import FolderStorage, Upload
+from earmark.storage import Storage, Upload, new_key
 from earmark.storage.links import link_to, linked_path
+from earmark.store.objects import Copy, Objects
 
 _CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Recordings:
-    storage: FolderStorage
+    storage: Storage
     limits: FileLimits
+    objects: Objects
 
     def link(self, tenant: str, path: Path) -> Recording:
         """Describe a file where it lies."""
@@ -38,22 +40,33 @@ class Recordings:
     def copy(self, tenant: str, path: Path) -> Recording:
         """Put a file in storage, where workers on other machines can reach it."""
         linked = self.link(tenant, path)
-        key = self.storage.key_for(tenant, linked.sha256)
-        if self.storage.path(key).is_file():
-            return replace(linked, storage_key=key, link=None)
+        key = self.objects.key_of(tenant, linked.sha256)
+        with suppress(FileNotFoundError):
+            if key and self.storage.size(key) == linked.bytes:
+                return Copy(**vars(linked) | {"storage_key": key, "link": None})
         with self.storage.receive() as upload, _reading(), _open(path) as file:
             for chunk in _chunks(file):
                 upload.write(chunk)
-            recording = self.describe(tenant, upload)
-            self.storage.keep(tenant, upload)
-            return recording
+            return self.keep(self.describe(tenant, upload), upload)
 
     def describe(self, tenant: str, upload: Upload) -> Recording:
-        """What the upload will be once storage keeps it."""
+        """What the upload will be once it is kept."""
         with upload.path.open("rb") as file:
             seconds = self._probe(file)
-        key = self.storage.key_for(tenant, upload.sha256)
-        return Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds, key)
+        return Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds)
+
+    def keep(self, recording: Recording, upload: Upload) -> Copy:
+        """Store the upload, unless the tenant has it intact. It is swept if it is never saved."""
+        earlier = self.objects.key_of(recording.tenant, recording.sha256)
+        if earlier and self._holds(earlier, recording.sha256):
+            return Copy(**vars(recording) | {"storage_key": earlier})
+        key = self._store(recording.tenant, upload)
+        return Copy(**vars(recording) | {"storage_key": key, "replaces": earlier})
+
+    def keep_derived(self, recording: Recording, name: str, upload: Upload) -> str:
+        """Store something made from a recording, for as long as that is kept. Returns its key."""
+        key = self._store(recording.tenant, upload)
+        return self.objects.attach(recording.tenant, recording.id, name, key)
 
     def check(self, recording: Recording) -> None:
         """Whether it is still there and within the limits, without reading it.
@@ -61,8 +74,10 @@ class Recordings:
         Its type was probed when it came, and the hash that a worker checks vouches for that.
         """
         with _reading():
-            if self._locate(recording).stat().st_size != recording.bytes:
-                raise _changed()
+            key = recording.storage_key
+            size = self.storage.size(key) if key else _linked(recording).stat().st_size
+        if size != recording.bytes:
+            raise _changed()
         refusals.check_size(recording.bytes, self.limits)
         if recording.estimated_seconds > self.limits.max_seconds:
             raise refusals.too_long(self.limits)
@@ -75,30 +90,37 @@ class Recordings:
 
         `pulse` is called often while a large file is read.
         """
-        path = self._locate(recording)
-        with _reading(), _open(path) as file:
-            before = os.fstat(file.fileno())
-            if before.st_size != recording.bytes or _hash(file, pulse) != recording.sha256:
-                raise _changed()
-            self._probe(file)
-        yield path
-        with _reading():
-            after = path.stat()
-        if (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
-            return
-        if recording.storage_key is None:
-            raise _changed()
-        # Of two uploads of one content that race, the slower replaces the file with its twin.
-        with _reading(), _open(path) as file:
-            if _hash(file, pulse) != recording.sha256:
-                raise _changed()
+        key = recording.storage_key
+        with ExitStack() as held:
+            with _reading():
+                found = self.storage.as_file(key, pulse) if key else nullcontext(_linked(recording))
+                path = held.enter_context(found)
+            before = _require_unchanged(recording, path, pulse)
+            with _reading(), _open(path) as file:
+                self._probe(file)
+            yield path
+            with _reading():
+                after = path.stat()
+            if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+                if key is None:
+                    raise _changed()
+                _require_unchanged(recording, path, pulse)  # A restore may have put its twin there.
 
-    def _locate(self, recording: Recording) -> Path:
-        if recording.storage_key is None:
-            return linked_path(recording.link or "")
-        if not self.storage.is_reachable():
-            raise Unavailable("The folder of recordings cannot be reached.")
-        return self.storage.path(recording.storage_key)
+    def _store(self, tenant: str, upload: Upload) -> str:
+        key = new_key(tenant)
+        # First, so that the sweeper knows of the object wherever this process may die.
+        self.objects.reserve(tenant, key)
+        self.storage.keep(key, upload)
+        return key
+
+    def _holds(self, key: str, sha256: str) -> bool:
+        digest = hashlib.sha256()
+        try:
+            for chunk in self.storage.read(key):
+                digest.update(chunk)
+        except FileNotFoundError:
+            return False
+        return digest.hexdigest() == sha256
 
     def _probe(self, file: BinaryIO) -> float:
         return probe_seconds(file, self.limits)
@@ -111,6 +133,20 @@ def probe_seconds(file: BinaryIO, limits: FileLimits) -> float:
     # Ctrl-C is raised in the main thread, and PyAV drops it if FFmpeg is just then reading.
     with ThreadPoolExecutor(1) as aside:
         return aside.submit(probe, file, limits).result().seconds
+
+
+def _linked(recording: Recording) -> Path:
+    return linked_path(recording.link or "")
+
+
+def _require_unchanged(
+    recording: Recording, path: Path, pulse: Callable[[], None]
+) -> os.stat_result:
+    with _reading(), _open(path) as file:
+        found = os.fstat(file.fileno())
+        if found.st_size != recording.bytes or _hash(file, pulse) != recording.sha256:
+            raise _changed()
+    return found
 
 
 def _open(path: Path) -> BinaryIO:

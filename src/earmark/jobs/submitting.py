@@ -1,6 +1,7 @@
 """Submitting uploads, and recordings that were uploaded before."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from earmark.broker import LocalWakeups
@@ -13,6 +14,7 @@ from earmark.store import Store
 
 # Each transaction holds up the tenant's workers, and on SQLite everyone's.
 _REFERENCES_A_TRANSACTION = 200
+_CHECKS_AT_ONCE = 8  # With S3, each is a round trip.
 
 Outcome = Accepted | EarmarkError
 
@@ -29,21 +31,18 @@ class Submitter:
 
     def store_upload(self, tenant: str, upload: Upload, name: str) -> Recording:
         recording = replace(self.recordings.describe(tenant, upload), name=name)
-        self.recordings.storage.keep(tenant, upload)
-        return self.store.intake.save_recording(recording)
+        return self.store.intake.save_recording(self.recordings.keep(recording, upload))
 
     def submit_upload(
         self, tenant: str, profile: Profile, upload: Upload, details: Details
     ) -> Accepted:
         recording = replace(self.recordings.describe(tenant, upload), name=details.name)
         self.store.intake.check(recording, profile, details)
-        self.recordings.storage.keep(tenant, upload)
+        copy = self.recordings.keep(recording, upload)
         try:
-            accepted = self.store.intake.accept(recording, profile, details)
-        except (LimitReached, Forbidden):
-            # Things changed since the check. The file may have a twin in use, so it cannot be
-            # removed: it stays as a recording, and not as bytes that no row accounts for.
-            self.store.intake.save_recording(recording)
+            accepted = self.store.intake.accept(copy, profile, details)
+        except (LimitReached, Forbidden):  # Things changed since the check.
+            self.store.objects.give_up(copy.storage_key or "")
             raise
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
         self.wakeups.signal()
@@ -57,7 +56,9 @@ class Submitter:
             some = references[start : start + _REFERENCES_A_TRANSACTION]
             found = self.store.jobs.recordings(tenant, ids={reference for reference, _ in some})
             by_id = {recording.id: recording for recording in found}
-            checked = [self._checked(by_id.get(reference), details) for reference, details in some]
+            wanted = [(by_id.get(reference), details) for reference, details in some]
+            with ThreadPoolExecutor(_CHECKS_AT_ONCE) as aside:
+                checked = list(aside.map(lambda item: self._checked(*item), wanted))
             good = [item for item in checked if isinstance(item, tuple)]
             outcomes: Iterator[Accepted | LimitReached] = iter(
                 self.store.intake.accept_saved(tenant, profile, good) if good else ()

@@ -36,6 +36,7 @@ def check_up() -> list[Finding]:
     checks: dict[str, Callable[[App], tuple[Verdict, str]]] = {
         "Home": _home,
         "Database": _database,
+        "Storage": _storage,
         "Broker": _broker,
         "Decoders": _decoders,
         "Machine": _machine,
@@ -63,6 +64,12 @@ def _database(app: App) -> tuple[Verdict, str]:
     queued, running = sum(t.queued for t in tenants), sum(t.running for t in tenants)
     kind = "SQLite" if app.is_embedded else "PostgreSQL"
     return "ok", f"{kind}, {queued} jobs queued, {running} running"
+
+
+def _storage(app: App) -> tuple[Verdict, str]:
+    storage = app.recordings.storage
+    storage.check()
+    return "ok", f"{storage.location} takes files"
 
 
 def _broker(app: App) -> tuple[Verdict, str]:

@@ -16,6 +16,7 @@ from earmark.store.keys import Keys
 from earmark.store.leases import Leases
 from earmark.store.ledger import Ledger
 from earmark.store.migrate import migrate
+from earmark.store.objects import Objects
 from earmark.store.outbox import Outbox
 from earmark.store.outputs import Outputs
 from earmark.store.overview import Overview
@@ -45,6 +46,7 @@ class Store:
         self.installation = Installation(database)
         self.tenants = Tenants(database)
         self.intake = Intake(database)
+        self.objects = Objects(database)
         self.jobs = Jobs(database)
         self.control = Control(database)
         self.claims = Claims(database)

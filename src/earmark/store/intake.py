@@ -15,6 +15,7 @@ from earmark.store import fairness, rows
 from earmark.store.columns import storable
 from earmark.store.database import Database, Inserter, Transaction
 from earmark.store.jobs import require_batch
+from earmark.store.objects import adopt
 from earmark.store.quotas import Allowance
 from earmark.store.schema import batches, jobs, recordings, revisions, submissions
 from earmark.store.tenants import read_tenant
@@ -107,7 +108,7 @@ def _revision_insert(insert_into: Inserter) -> Executable:
 
 
 def _save_recording(tx: Transaction, recording: Recording) -> Recording:
-    row = vars(recording) | {"created_at": tx.now}
+    row = vars(adopt(tx, recording)) | {"created_at": tx.now}
     return rows.build(Recording, tx.execute(_recording_upsert(tx.insert), row).one())
 
 

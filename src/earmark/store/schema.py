@@ -95,6 +95,21 @@ recordings = Table(
     UniqueConstraint("tenant", "sha256"),
 )
 
+# Stored objects other than recordings' own copies. The sweeper takes each at its `due_at`.
+objects = Table(
+    "objects",
+    metadata,
+    Column("key", CleanText, primary_key=True),
+    _tenant(),
+    _required("state", CleanText),
+    _required("note", Document),
+    Column("recording", CleanText, ForeignKey("recordings.id")),
+    Column("name", CleanText),
+    Column("due_at", Moment),
+    UniqueConstraint("recording", "name"),
+    Index("objects_due", "due_at"),
+)
+
 revisions = Table(
     "revisions",
     metadata,

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from earmark.domain.errors import Unavailable
+from earmark.jobs.sweeping import keep_sweeping
 from earmark.store.registry import REPORT_EVERY
 from earmark.usage.publisher import publish
 from earmark.worker.context import Context
@@ -48,6 +49,8 @@ class Pool:
         self._reported: tuple[float, bool | None] | None = None
         self._on_trouble = on_trouble
         self._threads = [threading.Thread(target=self._keep_up, daemon=True)]
+        sweeping = (context.store.objects, context.recordings.storage, context.stopping)
+        self._threads.append(threading.Thread(target=keep_sweeping, args=sweeping, daemon=True))
         for inference in inferences:
             worker = Worker(presence.name, context, inference, on_settled)
             arguments = (self._wakeups.listen(to_all=self._is_service), on_trouble)
@@ -56,7 +59,6 @@ class Pool:
     def __enter__(self) -> Self:
         self._presence.arrive()
         try:
-            self._context.recordings.storage.sweep()
             if self._relay:
                 self._relay.start()
             self.upkeep()

@@ -28,8 +28,7 @@ def is_ready(service: Services) -> Health:
     if service.draining.is_set():
         raise Unavailable("The server is shutting down.", code="draining")
     service.store.installation.stored_default_model()
-    with service.recordings.storage.receive() as upload:
-        upload.write(b"ready")
+    service.recordings.storage.check()
     return Health()
 
 

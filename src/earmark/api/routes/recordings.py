@@ -1,8 +1,10 @@
 """Uploading audio now, to submit it later."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from pydantic import Field
 
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import BINARY, form_schema, request_body
@@ -18,9 +20,10 @@ from earmark.api.uploads import (
     receiving_file,
     receiving_form,
 )
-from earmark.api.views import Page, RecordingView
+from earmark.api.views import Page, RecordingView, View
 from earmark.domain.errors import Unusable
 from earmark.domain.jobs import Recording
+from earmark.jobs import direct
 
 router = tenant_router("recordings")
 
@@ -29,6 +32,18 @@ MAX_HASHES = 100
 
 class RecordingFields(Sent):
     """The form has only its file."""
+
+
+class UploadRequest(Sent):
+    bytes: int = Field(gt=0, strict=True)
+    sha256: str = Field(pattern="^[0-9a-fA-F]{64}$")
+    name: str = Field("recording", min_length=1, max_length=MAX_NAME_CHARACTERS)
+
+
+class UploadView(View):
+    id: str
+    url: str = Field(description="It takes a PUT of the declared size, without your key.")
+    expires_at: datetime = Field(description="The PUT must begin before then.")
 
 
 @router.post(
@@ -64,6 +79,22 @@ async def upload_recording(
             async with receiving_file(request, service, tenant, name or "recording") as file:
                 answer = await first.answer(RecordingFields(), [file], lambda: keep(file))
     return created(answer, "/v1/recordings")
+
+
+@router.post("/uploads", status_code=201, responses=documented(400, 408, 409, 413))
+def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -> UploadView:
+    """Get a URL that takes the file straight to S3. PUT it there, then complete the upload."""
+    ticket = direct.begin(
+        service.submitter, tenant, wanted.bytes, wanted.sha256.lower(), wanted.name
+    )
+    return UploadView.model_validate(ticket)
+
+
+@router.post("/uploads/{id}/complete", responses=documented(404, 409, 413, 415, 507))
+async def complete_upload(id: str, service: Services, tenant: TenantName) -> RecordingView:
+    """Check the size, hash and type of what arrived, and make it a recording. Safe to repeat."""
+    recording = await service.slowly(tenant, direct.complete, service.submitter, tenant, id)
+    return RecordingView.model_validate(recording)
 
 
 @router.get("/recordings")

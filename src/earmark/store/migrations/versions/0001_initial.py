@@ -106,6 +106,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant", "sha256", name="recordings_tenant_sha256_unique"),
     )
     op.create_table(
+        "objects",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("note", DOCUMENT, nullable=False),
+        sa.Column("recording", sa.Text()),
+        sa.Column("name", sa.Text()),
+        sa.Column("due_at", MOMENT),
+        sa.ForeignKeyConstraint(["recording"], ["recordings.id"], name="objects_recordings_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="objects_tenants_fk"),
+        sa.PrimaryKeyConstraint("key", name="objects_pk"),
+        sa.UniqueConstraint("recording", "name", name="objects_recording_name_unique"),
+    )
+    op.create_index("objects_due", "objects", ["due_at"])
+    op.create_table(
         "revisions",
         sa.Column("tenant", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,26 @@
+"""Names of stored objects. Each begins with its tenant's prefix."""
+
+import hashlib
+import secrets
+
+
+def new_key(tenant: str) -> str:
+    """Never given twice, so a deletion that arrives late cannot hit a later copy."""
+    name = secrets.token_hex(16)
+    return f"{tenant_prefix(tenant)}{name[:2]}/{name}"
+
+
+def moved_key(tenant: str, sha256: str) -> str:
+    """For filling an empty installation: a move that is run again overwrites its own copies."""
+    name = hashlib.sha256(f"{tenant}/{sha256}".encode()).hexdigest()[:32]
+    return f"{tenant_prefix(tenant)}{name[:2]}/{name}"
+
+
+def upload_key(tenant: str, upload: str) -> str:
+    """Where a client may write. No recording is ever kept there."""
+    return f"{tenant_prefix(tenant)}uploads/{upload}"
+
+
+def tenant_prefix(tenant: str) -> str:
+    # The digest keeps "Acme" and "acme" apart on a file system that ignores case.
+    return f"{tenant}-{hashlib.sha256(tenant.encode()).hexdigest()[:12]}/"
