@@ -3,6 +3,7 @@
 import argparse
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 from queues import LEASE, OPTIONS, complete, empty_schema, sql
@@ -23,17 +24,21 @@ def fill(store: Store, url: str, jobs: int, tenants: int) -> None:
     job, recording, submission = (
         f"'{prefix}_z' || lpad(n::text, 22, '0')" for prefix in ("job", "rec", "sub")
     )
-    copy(url, "tenants", tenants, name=tenant)
-    copy(url, "revisions", tenants, tenant=tenant)
-    copy(url, "recordings", jobs, id=recording, tenant=tenant, sha256=sha256)
-    copy(url, "jobs", jobs, id=job, tenant=tenant, sha256=sha256, recording=recording)
-    copy(url, "submissions", jobs, id=submission, tenant=tenant, job=job)
+    tables = [
+        ("jobs", jobs, {"id": job, "tenant": tenant, "sha256": sha256, "recording": recording}),
+        ("submissions", jobs, {"id": submission, "tenant": tenant, "job": job}),
+        ("recordings", jobs, {"id": recording, "tenant": tenant, "sha256": sha256}),
+        ("revisions", tenants, {"tenant": tenant}),
+        ("tenants", tenants, {"name": tenant}),
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda table: copy(url, *table), tables))
     each = jobs // tenants
     sql(url, f"UPDATE tenants SET queued = {each}, reserved_seconds = {each} * reserved_seconds")
     sql(url, "ANALYZE tenants, revisions, recordings, jobs, submissions")
 
 
-def copy(url: str, table: str, total: int, **changed: str) -> None:
+def copy(url: str, table: str, total: int, changed: dict[str, str]) -> None:
     columns = sql(url, f"SELECT json_object_keys(to_json({table})) FROM {table}")
     sql(
         url,
