@@ -13,7 +13,7 @@ x-earmark: &earmark
     EARMARK_BROKER_URL: amqp://earmark:${RABBITMQ_PASSWORD:?run make-env}@rabbitmq/
     EARMARK_STORAGE_URL: s3://earmark
     AWS_ENDPOINT_URL: http://seaweedfs:8333
-    AWS_DEFAULT_REGION: us-east-1
+    AWS_REGION: us-east-1
     AWS_ACCESS_KEY_ID: earmark
     AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:?run make-env}
   depends_on:
@@ -24,7 +24,7 @@ x-earmark: &earmark
   restart: unless-stopped
   stop_grace_period: 40s  # Longer than EARMARK_DRAIN_SECONDS.
   read_only: true
-  volumes: [/tmp]  # On disk, for a recording in transit may be larger than memory.
+  volumes: [/tmp]  # Not in memory: `migrate --from` passes recordings through it.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from earmark.cli.common import counted, open_app, say, show
-from earmark.cli.usage import audit
 from earmark.domain.errors import InvalidRequest
 
 
@@ -38,6 +37,8 @@ def migrate(
 
 
 def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
+    from tempfile import TemporaryDirectory
+
     from earmark.app import App
     from earmark.local.moving import move_into
     from earmark.settings import Settings
@@ -49,7 +50,8 @@ def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
             "Set EARMARK_DATABASE_URL to the cluster's PostgreSQL, "
             "and EARMARK_STORAGE_URL to its storage."
         )
-    with App(settings) as app:
+    # A home of its own to spool in, for EARMARK_HOME is likely to be the source.
+    with TemporaryDirectory() as spool, App(Settings(home=spool)) as app:
         moved = move_into(
             app,
             home,
@@ -57,6 +59,7 @@ def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
             folder=folder,
             skip_missing=skip_missing,
         )
+        breaches = app.store.audit.breaches()
     show(
         f"Moved {counted(moved.rows['tenants'], 'tenant')}, {counted(moved.rows['jobs'], 'job')} "
         f"and {counted(moved.recordings, 'recording')}; "
@@ -64,4 +67,8 @@ def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
     )
     if moved.missing:
         show(f"Left {counted(moved.missing, 'recording')} behind.", style="yellow")
-    audit()
+    for breach in breaches:
+        show(f"Breach: {breach.invariant}, in {counted(breach.count, 'case')}.", style="red")
+    if breaches:
+        raise typer.Exit(1)
+    show("The audit finds no breach.", style="green")

@@ -1,19 +1,19 @@
 """Moving an embedded installation into a cluster: recordings first, then every table.
 
-Recordings are stored under their content's hash and the tables commit together, so a move that
+Each recording goes to the same key every time and the tables commit together, so a move that
 was killed is simply run again.
 """
 
-import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.app import App
 from earmark.domain.errors import Conflict, Unusable
 from earmark.domain.jobs import Recording
-from earmark.storage import Storage
+from earmark.storage import Storage, moved_key
 from earmark.storage.links import linked_path
+from earmark.storage.protocol import CHUNK_BYTES
 from earmark.store import moving
 
 OnMissing = Callable[[Path, str], None]
@@ -28,6 +28,13 @@ class Moved:
     requeued: int
 
 
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    key: str
+    sha256: str | None = None
+
+
 def move_into(
     target: App,
     home: Path,
@@ -38,18 +45,15 @@ def move_into(
 ) -> Moved:
     """`folder` holds the stored recordings, if they are not in the home."""
     storage, database = target.recordings.storage, target.store.database
-    folder = folder or home / "recordings"
     with moving.held_source(home / "earmark.db") as source:
         moving.require_empty(database)
         stored = missing = 0
-        for recording in source.recordings():
-            key = recording.storage_key
-            path = folder / key if key else linked_path(recording.link or "")
+        for file in _files(source, folder or home / "recordings"):
             try:
-                _store(storage, recording, path)
+                _store(storage, file)
                 stored += 1
             except Unusable as error:
-                on_missing(path, error.message)
+                on_missing(file.path, error.message)
                 missing += 1
         # Often a disk is only not mounted, and a finished move cannot be run again to mend that.
         if missing and not skip_missing:
@@ -58,19 +62,33 @@ def move_into(
                 "moved. Put them back, or leave them behind with --skip-missing.",
                 code="recordings_missing",
             )
-        copied = moving.copy_tables(source, database, storage.key_for)
+        copied = moving.copy_tables(source, database, _key_for)
     return Moved(stored, missing, copied.rows, copied.requeued)
 
 
-def _store(storage: Storage, recording: Recording, path: Path) -> None:
+def _key_for(recording: Recording) -> str:
+    return recording.storage_key or moved_key(recording.tenant, recording.sha256)
+
+
+def _files(source: moving.Source, folder: Path) -> Iterator[_File]:
+    for recording in source.recordings():
+        key = recording.storage_key
+        path = folder / key if key else linked_path(recording.link or "")
+        yield _File(path, _key_for(recording), recording.sha256)
+    for derived in source.derived_keys():
+        yield _File(folder / derived, derived)
+
+
+def _store(storage: Storage, file: _File) -> None:
     try:
-        if not path.is_file():
+        if not file.path.is_file():
             raise Unusable("The file is no longer there.")
-        file = path.open("rb")
+        content = file.path.open("rb")
     except PermissionError as error:
         raise Unusable("There is no permission to read it.") from error
-    with file, storage.receive() as upload:
-        shutil.copyfileobj(file, upload, 1 << 20)
-        if upload.sha256 != recording.sha256:
+    with content, storage.receive() as upload:
+        while chunk := content.read(CHUNK_BYTES):
+            upload.write(chunk)
+        if file.sha256 not in (None, upload.sha256):
             raise Unusable("The file has changed since it was submitted.")
-        storage.keep(recording.tenant, upload)
+        storage.keep(file.key, upload)

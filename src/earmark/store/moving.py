@@ -1,6 +1,6 @@
 """Copying an embedded database into PostgreSQL. The schema's metadata says what there is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +12,12 @@ from earmark.domain.jobs import AttemptOutcome, Recording, Status
 from earmark.store import rows
 from earmark.store.database import Database, Transaction
 from earmark.store.migrate import SCHEMA_VERSION, schema_version
-from earmark.store.schema import installation, jobs, metadata, recordings
+from earmark.store.objects import State
+from earmark.store.schema import installation, jobs, metadata, objects, recordings
 from earmark.store.transitions import end_attempt, has_status, lock_tenant, requeue
 
-KeyFor = Callable[[str, str], str]
-"""The storage key of a tenant's content."""
+KeyFor = Callable[[Recording], str]
+"""Where the target keeps a recording."""
 
 _ROWS_AT_ONCE = 200  # A row may be the transcript of ten hours.
 
@@ -32,7 +33,12 @@ class Source:
     tx: Transaction
 
     def recordings(self) -> Iterator[Recording]:
-        return map(rows.recording, self.tx.execute(select(recordings)))
+        return (rows.build(Recording, row) for row in self.tx.execute(select(recordings)))
+
+    def derived_keys(self) -> Iterable[str]:
+        """What was made from recordings. Every other object is only waiting to be swept."""
+        kept = select(objects.c.key).where(objects.c.state == State.DERIVED)
+        return self.tx.execute(kept).scalars()
 
 
 @contextmanager
@@ -107,10 +113,9 @@ def _copy(source: Transaction, target: Transaction, table: Table) -> int:
 
 def _point_to_storage(source: Source, tx: Transaction, key_for: KeyFor) -> None:
     for recording in source.recordings():
-        key = key_for(recording.tenant, recording.sha256)
-        if (recording.storage_key, recording.link) != (key, None):
+        if recording.link is not None:
             its_row = update(recordings).where(recordings.c.id == recording.id)
-            tx.execute(its_row, {"storage_key": key, "link": None})
+            tx.execute(its_row, {"storage_key": key_for(recording), "link": None})
 
 
 def _requeue_running(tx: Transaction) -> int:
