@@ -7,7 +7,9 @@ import threading
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from zipfile import ZipFile
 
 import httpx2
@@ -79,6 +81,12 @@ class Api:
                 self.told.surprises.append(surprise)
         return None
 
+    def put(self, url, content):
+        for _ in self.tries("a direct upload", 0.25):
+            with suppress(httpx2.TransportError):
+                self._http.put(url, content=content).raise_for_status()
+                return
+
     def get(self, tenant, path, **parameters):
         return self.ask(tenant, "GET", path, params=parameters).json()
 
@@ -110,7 +118,7 @@ class Client:
 
     def __init__(self, api, errand):
         self._api, self._told, self._errand, self._tenant = api, api.told, errand, errand.tenant
-        self._natures = {}
+        self._natures, self._ids = {}, {}
 
     def run(self):
         try:
@@ -120,8 +128,8 @@ class Client:
 
     def batch(self):
         """Upload the files, and then submit them by reference under the later revisions."""
-        recordings, batch = self._errand.recordings, None
-        batch = self._submit_all(recordings, 1, batch, self._as_files)
+        recordings = self._errand.recordings
+        batch = self._submit_all(recordings, 1, None, self._as_files)
         hashes = [recording.sha256 for recording in recordings]
         stored = self._api.get(self._tenant, "/v1/recordings", sha256=hashes)["items"]
         self._ids = {found["sha256"]: found["id"] for found in stored}
@@ -145,6 +153,17 @@ class Client:
         for job in jobs - {None}:
             self.follow(job)
 
+    def direct(self):
+        """Send the file straight to S3, and submit it by reference."""
+        [recording], ask = self._errand.recordings, partial(self._api.ask, self._tenant, "POST")
+        declared = {"bytes": len(recording.content), "sha256": recording.sha256}
+        upload = ask("/v1/uploads", (201,), json=declared).json()
+        self._api.put(upload["url"], recording.content)
+        self._trespass(completion := f"/v1/uploads/{upload['id']}/complete", "POST")
+        reference = {"recording": ask(completion).json()["id"], "language": "en"}
+        if job := self._submit_one({"json": reference}):
+            self.follow(job)
+
     def cancel(self):
         if job := self.submit():
             self._api.ending.wait(_POLL_SECONDS)
@@ -161,14 +180,8 @@ class Client:
             self.follow(job)
 
     def submit(self, priority=0):
-        [recording] = self._errand.recordings
-        request = self._as_files([recording], {"language": "en", "priority": priority})
-        if answer := self._api.ask(self._tenant, "POST", "/v1/jobs", (200, 202), **request):
-            job = answer.json()["id"]
-            self._note(recording, 1, job)
-            self._told.singles.append((self._tenant, job))
-            return job
-        return None
+        fields = {"language": "en", "priority": priority}
+        return self._submit_one(self._as_files(self._errand.recordings, fields))
 
     def follow(self, job):
         for _ in self._api.tries(job, _POLL_SECONDS):
@@ -177,6 +190,14 @@ class Client:
                 status == "failed" and not self._replay(job)
             ):
                 return self._trespass(f"/v1/jobs/{job}")
+        return None
+
+    def _submit_one(self, request):
+        if answer := self._api.ask(self._tenant, "POST", "/v1/jobs", (200, 202), **request):
+            job = answer.json()["id"]
+            self._note(self._errand.recordings[0], 1, job)
+            self._told.singles.append((self._tenant, job))
+            return job
         return None
 
     def _submit_all(self, waiting, revision, batch, as_request):

@@ -55,20 +55,21 @@ def tenants(count, jobs):
     return limits
 
 
-def errands(random, limits, jobs, record):
+def errands(random, limits, jobs, record, has_s3):
     """Enough for `jobs` jobs, besides those that a quota may refuse."""
     size = min(10, max(2, jobs // 40))
     shared = record(random, Nature.QUICK)  # Every tenant sends this one, in every batch.
+    kinds = {"batch": 12, "twins": 3, "cancel": 1, "cancel_and_resubmit": 1, "direct": 2 * has_s3}
     found, planned = [], 0
     while planned < jobs:
         tenant = list(limits)[len(found) % len(limits)]
-        [kind] = random.choices(["batch", "twins", "cancel", "cancel_and_resubmit"], [12, 3, 1, 1])
+        [kind] = random.choices(list(kinds), list(kinds.values()))
         if kind == "batch":
             natures = random.choices(list(_NATURES), list(_NATURES.values()), k=size)
             own = [record(random, nature) for nature in natures]
             errand = Errand(kind, tenant, (*own, shared), random.randint(1, max(2, size // 2)))
         else:
-            own = [record(random, Nature.QUICK if kind == "twins" else Nature.SLOW)]
+            own = [record(random, Nature.SLOW if "cancel" in kind else Nature.QUICK)]
             errand = Errand(kind, tenant, tuple(own))
         found.append(errand)
         if "monthly_minutes" not in limits[tenant]:

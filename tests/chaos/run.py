@@ -24,7 +24,7 @@ def run(options, folder, say):
     began = time.monotonic()
     record = plan.record_noise if options.engine == "test" else plan.record_speech
     limits = plan.tenants(options.tenants, options.jobs)
-    errands = plan.errands(Random(options.seed), limits, options.jobs, record)
+    errands = plan.errands(Random(options.seed), limits, options.jobs, record, not options.embedded)
     settings = {
         "EARMARK_MODEL": "tiny",
         "EARMARK_MODELS": Settings().models,
@@ -104,4 +104,5 @@ def _errors_logged(logs):
     for log in logs.iterdir():
         for line in log.read_text().splitlines():
             if '"level": "error"' in line and line.startswith("{") and line.endswith("}"):
-                yield json.loads(line)["event"].strip()
+                record = json.loads(line)
+                yield ": ".join([record["event"].strip(), *record.get("trace", [])[-1:]])

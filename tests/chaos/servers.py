@@ -40,7 +40,10 @@ class Server:
         with (self.folder / "server.log").open("ab") as log:
             return subprocess.Popen(
                 [find_programs()[program], *map(str, arguments)],
-                cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
                 process_group=0,
                 **options,
             )
