@@ -49,7 +49,7 @@ install_programs() {
     from_apt postgresql '/usr/lib/postgresql/*/bin/initdb'
     from_apt rabbitmq-server /usr/lib/rabbitmq/bin/rabbitmq-server
     from_apt openssl openssl
-    from_apt iproute2 ip
+    from_apt curl curl
     from_apt nodejs node  # For the example client.
     node -e 'if (!globalThis.fetch) throw `Node.js ${process.version} is older than 18.`'
     from_conda_forge seaweedfs postgresql pgvector docker-compose
