@@ -63,6 +63,7 @@ def test_a_deleted_object_is_missing_and_its_neighbour_is_not(storage):
 
 def test_the_wrong_place_is_unavailable_and_says_nothing_of_a_key(storage, storage_url, tmp_path):
     key, wrong = keep(storage), open_storage(storage_url + "-typo", tmp_path / "other")
+    wrong.check()
     for call in (wrong.size, wrong.delete, lambda key: next(wrong.read(key))):
         with pytest.raises(Unavailable):
             call(key)
@@ -70,7 +71,7 @@ def test_the_wrong_place_is_unavailable_and_says_nothing_of_a_key(storage, stora
 
 def test_a_large_object_passes_through_little_memory(storage):
     keep(storage)  # Loads the client.
-    chunk, digest, key = os.urandom(1 << 20), hashlib.sha256(), new_key("acme")
+    chunk, key = os.urandom(1 << 20), new_key("acme")
     tracemalloc.start()
     try:
         with storage.receive() as upload:

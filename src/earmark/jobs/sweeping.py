@@ -19,6 +19,7 @@ _KEYS_A_TRANSACTION = 50
 def sweep(objects: Objects, storage: Storage, stopping: Callable[[], bool] = lambda: False) -> None:
     # Condemned in a transaction that has committed: from then on no submission can adopt the key.
     while not stopping() and (due := objects.condemn(_KEYS_A_TRANSACTION)):
+        random.shuffle(due)  # A key that cannot be deleted must not always stop the same others.
         for key, state in due:
             if stopping():
                 return

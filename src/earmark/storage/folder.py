@@ -1,6 +1,7 @@
 """Recordings in a folder, which may be shared between machines."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
@@ -19,8 +20,14 @@ class FolderStorage:
         self._was_reachable = False
 
     def check(self) -> None:
-        with self.receive() as upload:
-            upload.write(b"ready")
+        if self._was_reachable or self._incoming.is_dir():
+            with self.receive() as upload:
+                upload.write(b"ready")
+            return
+        # New, or not mounted. A look from outside must not make it pass for the real folder.
+        with writing_to(PLACE):
+            self.root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.root).close()
 
     def receive(self) -> AbstractContextManager[Upload]:
         if not self._was_reachable:

@@ -28,7 +28,9 @@ def is_ready(service: Services) -> Health:
     if service.draining.is_set():
         raise Unavailable("The server is shutting down.", code="draining")
     service.store.installation.stored_default_model()
-    service.recordings.storage.check()
+    storage = service.recordings.storage
+    with storage.receive():  # Sets up a new folder, which from then on must stay.
+        storage.check()
     return Health()
 
 
