@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 import idle
@@ -142,12 +142,11 @@ def main() -> None:
     parser.add_argument("--processes", type=int, nargs="+", default=[1, 2, 4])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        home, noise = Path(scratch, "home"), Path(scratch, "noise.wav")
+        home = Path(scratch, "home")
+        files = [write_noise(Path(scratch, f"{number}.wav")) for number in range(args.jobs)]
         with empty_schema() as url, App(settings(home, url)) as app:
-            recordings = [
-                app.recordings.copy(TENANTS[number % len(TENANTS)], write_noise(noise))
-                for number in range(args.jobs)
-            ]
+            # Linked, so that every schema can use them. A worker hashes and probes them alike.
+            recordings = list(map(app.recordings.link, cycle(TENANTS), files))
         print_calls(recordings[:100])
         print("\n| Processes | Procrastinate | Store alone | Ratio | Real workers | Ratio |")
         print("|--:|--:|--:|--:|--:|--:|")
