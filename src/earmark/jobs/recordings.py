@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -43,7 +43,7 @@ class Recordings:
         key = self.objects.key_of(tenant, linked.sha256)
         with suppress(FileNotFoundError):
             if key and self.storage.size(key) == linked.bytes:
-                return Copy(**vars(linked) | {"storage_key": key, "link": None})
+                return replace(Copy(**vars(linked)), storage_key=key, link=None)
         with self.storage.receive() as upload, _reading(), _open(path) as file:
             for chunk in _chunks(file):
                 upload.write(chunk)
@@ -59,9 +59,9 @@ class Recordings:
         """Store the upload, unless the tenant has it intact. It is swept if it is never saved."""
         earlier = self.objects.key_of(recording.tenant, recording.sha256)
         if earlier and self._holds(earlier, recording.sha256):
-            return Copy(**vars(recording) | {"storage_key": earlier})
+            return replace(Copy(**vars(recording)), storage_key=earlier)
         key = self._store(recording.tenant, upload)
-        return Copy(**vars(recording) | {"storage_key": key, "replaces": earlier})
+        return replace(Copy(**vars(recording)), storage_key=key, replaces=earlier)
 
     def keep_derived(self, recording: Recording, name: str, upload: Upload) -> str:
         """Store something made from a recording, for as long as that is kept. Returns its key."""

@@ -5,7 +5,7 @@ that would adopt the object and the sweeper that would delete it: only one of th
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -129,7 +129,7 @@ def adopt(tx: Transaction, recording: Recording) -> Recording:
         _give_up(tx, key)
         key = current
     plain = {field.name: getattr(recording, field.name) for field in fields(Recording)}
-    return Recording(**plain | {"storage_key": key})
+    return replace(Recording(**plain), storage_key=key)
 
 
 def release(tx: Transaction, recording: Recording) -> None:
