@@ -140,7 +140,7 @@ class Database:
                 pool_size=8,
                 max_overflow=16,
                 connect_args=(
-                    {"timeout": _SQLITE_BUSY_SECONDS} if self.file else {"connect_timeout": 10}
+                    {"timeout": _SQLITE_BUSY_SECONDS} if self.file else _POSTGRESQL_PATIENCE
                 ),
             )
         except ModuleNotFoundError as error:
