@@ -60,7 +60,7 @@ def _storm(api, errands, faults, options, say):
     """Errands and faults begin in one order, evenly mixed, so that neither runs out first."""
     names = faults.schedule(Random(f"{options.seed} faults"), options.faults, options.only)
     clients = threading.Semaphore(min(_CLIENTS, max(2, len(errands) // 4)))
-    troubles = threading.Semaphore(min(_FAULTS_AT_ONCE, max(3, len(names) // 10)))
+    troubles = threading.Semaphore(min(_FAULTS_AT_ONCE, max(5, len(names) // 10)))
     steps = [
         (n / len(errands), clients, Client(api, errand).run, ()) for n, errand in enumerate(errands)
     ]
