@@ -1,3 +1,4 @@
+import socket
 from contextlib import closing
 
 import pytest
@@ -88,3 +89,15 @@ def test_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     with pytest.raises(Unavailable, match="not a database"):
         Store(file)
     assert file.read_text() == "notes " * 100
+
+
+@only_postgresql
+@pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="It reads Linux's options.")
+@pytest.mark.parametrize(("in_url", "seconds"), [("", 20), ("&tcp_user_timeout=90000", 90)])
+def test_connection_to_a_silent_machine_is_given_up(database_url, in_url, seconds):
+    with closing(Store(database_url + in_url)) as store, store.database.read() as tx:
+        descriptor = tx.connection.connection.driver_connection.fileno()
+        with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as end:
+            assert end.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+            assert end.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 10
+            assert end.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == seconds * 1000

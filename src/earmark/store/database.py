@@ -42,6 +42,15 @@ Inserter = Callable[[Table], sqlite.Insert | postgresql.Insert]
 ONE = literal_column("1", BigInteger)
 
 _SQLITE_BUSY_SECONDS = 30
+# A server whose machine is lost closes no connection. Left to the system's defaults, a statement
+# would wait up to two hours for its answer, and its worker would never reach the next server.
+_POSTGRESQL_PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "2",
+    "tcp_user_timeout": "20000",
+}
 _BEGIN_SQLITE = text("BEGIN IMMEDIATE")
 _BEGIN_POSTGRESQL = text(
     # Whatever the server's default, a statement must see what was committed while we waited.
@@ -139,9 +148,7 @@ class Database:
                 hide_parameters=True,  # They may be speech, and errors get logged.
                 pool_size=8,
                 max_overflow=16,
-                connect_args=(
-                    {"timeout": _SQLITE_BUSY_SECONDS} if self.file else _POSTGRESQL_PATIENCE
-                ),
+                connect_args={"timeout": _SQLITE_BUSY_SECONDS} if self.file else {},
             )
         except ModuleNotFoundError as error:
             raise InvalidRequest("PostgreSQL needs earmark's extra `cluster`.") from error
@@ -175,7 +182,8 @@ def _driver_url(url: str | Path) -> URL:
     except (exc.ArgumentError, ValueError):
         parsed = URL.create("unknown")
     if parsed.get_backend_name() in ("postgres", "postgresql"):
-        return parsed.set(drivername="postgresql+psycopg")
+        query = {**_POSTGRESQL_PATIENCE, **parsed.query}
+        return parsed.set(drivername="postgresql+psycopg", query=query)
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return parsed.set(drivername="sqlite")
     raise InvalidRequest("The database URL must be postgresql://HOST/NAME or sqlite:///FILE.")
