@@ -165,3 +165,11 @@ def test_a_job_whose_channel_the_broker_closes_finishes_once(queues, start_node)
     until(lambda: worker.has(job))
     until_listening(queues, 2)
     assert attempts_and_charges(worker, job) == (1, 1)
+
+
+def test_a_batch_of_references_signals_each_of_its_jobs(queues, start_api):
+    api = start_api(broker_url=queues.url)
+    client = api.client()
+    recordings = [api.upload(client, f"{number}.wav") for number in range(3)]
+    client.post("/v1/batches", json={"items": [*recordings, "rec_unknown"]})
+    until(lambda: queues.count() == 3)

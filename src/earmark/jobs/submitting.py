@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from earmark.broker import LocalWakeups
 from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
-from earmark.domain.jobs import Accepted, Details, Recording
+from earmark.domain.jobs import Accepted, Details, Recording, Status
 from earmark.domain.options import Profile
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
@@ -45,7 +45,7 @@ class Submitter:
             self.store.objects.give_up(copy.storage_key or "")
             raise
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
-        self.wakeups.signal()
+        self._signal([accepted])
         return accepted
 
     def submit_references(
@@ -60,11 +60,16 @@ class Submitter:
             with ThreadPoolExecutor(_CHECKS_AT_ONCE) as aside:
                 checked = list(aside.map(lambda item: self._checked(*item), wanted))
             good = [item for item in checked if isinstance(item, tuple)]
-            outcomes: Iterator[Accepted | LimitReached] = iter(
-                self.store.intake.accept_saved(tenant, profile, good) if good else ()
-            )
-            self.wakeups.signal()
+            saved = self.store.intake.accept_saved(tenant, profile, good) if good else []
+            self._signal(saved)
+            outcomes = iter(saved)
             yield from (next(outcomes) if isinstance(item, tuple) else item for item in checked)
+
+    def _signal(self, outcomes: Sequence[Outcome]) -> None:
+        """One signal wakes one worker of another process, so each waiting job gets its own."""
+        jobs = (outcome.job for outcome in outcomes if isinstance(outcome, Accepted))
+        if queued := [job.id for job in jobs if job.status is Status.QUEUED]:
+            self.wakeups.signal(*queued)
 
     def _checked(
         self, recording: Recording | None, details: Details
