@@ -70,7 +70,8 @@ class Api:
                 continue
             if answer.status_code in expected:
                 return answer
-            code = answer.json()["code"]
+            is_problem = answer.headers["Content-Type"] == "application/problem+json"
+            code = answer.json()["code"] if is_problem else answer.text
             self.told.setbacks[code] += 1
             if answer.status_code != 503 and code != "queue_full":
                 if code == "quota_exceeded":

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problems with a stable `code`, or in OpenAI's shape on OpenAI's routes."""
 
+import asyncio
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark.domain import errors
 from earmark.store.columns import storable
@@ -97,6 +99,30 @@ def handle_errors(api: FastAPI) -> None:
     for kind in (errors.EarmarkError, HTTPException, RequestValidationError, ClientDisconnect):
         api.add_exception_handler(kind, _answer)
     api.add_exception_handler(Exception, _answer)  # The server logs this one with its trace.
+    api.add_middleware(_AnswerWhenCutShort)
+
+
+class _AnswerWhenCutShort:
+    """The server cancels a request that outlasts the drain, and would answer it with a bare 500."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = False
+
+        async def noted(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noted)
+        except asyncio.CancelledError:
+            if has_begun or scope["type"] != "http":
+                raise
+            error = errors.Unavailable("The server is shutting down.", code="draining")
+            await _refusal(Request(scope), error)(scope, receive, send)
 
 
 async def _answer(request: Request, error: Exception) -> JSONResponse:
