@@ -105,4 +105,6 @@ def _errors_logged(logs):
         for line in log.read_text().splitlines():
             if '"level": "error"' in line and line.startswith("{") and line.endswith("}"):
                 record = json.loads(line)
-                yield ": ".join([record["event"].strip(), *record.get("trace", [])[-1:]])
+                yield ": ".join(
+                    [record["event"].strip().splitlines()[-1], *record.get("trace", [])[-1:]]
+                )
