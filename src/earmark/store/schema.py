@@ -167,6 +167,7 @@ jobs = Table(
     Column("error_at", Moment),
     _required("created_at", Moment),
     Column("finished_at", Moment),
+    Column("erased_at", Moment),
     UniqueConstraint("tenant", "sha256", "profile"),
     ForeignKeyConstraint(["tenant", "profile"], ["revisions.tenant", "revisions.id"]),
     Index("jobs_by_age", "tenant", "id"),

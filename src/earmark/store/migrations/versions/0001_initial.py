@@ -170,6 +170,7 @@ def upgrade() -> None:
         sa.Column("error_at", MOMENT),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.Column("finished_at", MOMENT),
+        sa.Column("erased_at", MOMENT),
         sa.ForeignKeyConstraint(["recording"], ["recordings.id"], name="jobs_recordings_fk"),
         sa.ForeignKeyConstraint(
             ["tenant", "profile"], ["revisions.tenant", "revisions.id"], name="jobs_revisions_fk"
