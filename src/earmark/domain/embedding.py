@@ -1,0 +1,17 @@
+"""Text as vectors, in which nearness is likeness of meaning."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Embedder(Protocol):
+    name: str
+    """Vectors can be compared only if they were made under the same name."""
+    dimensions: int
+
+    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        """A row of unit length for each text."""
