@@ -4,11 +4,12 @@ import asyncio
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
 from starlette.concurrency import run_in_threadpool
 
 from earmark.domain.errors import Unavailable
-from earmark.domain.jobs import Job
+from earmark.domain.jobs import Job, Status
 from earmark.store import Store
 
 _TURN_SECONDS = 0.1
@@ -55,7 +56,9 @@ class Watcher:
         for job in jobs:
             ids[job.tenant].add(job.id)
         with suppress(Unavailable):  # The waiting goes on, and so will the database.
-            return {job.id: job for t in ids for job in self._store.jobs.get_many(t, ids[t])}
+            found = {job.id: job for t in ids for job in self._store.jobs.get_many(t, ids[t])}
+            # One that is missing was erased, which cancelled it.
+            return {job.id: replace(job, status=Status.CANCELLED) for job in jobs} | found
         return {}
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from earmark.cli.common import clock_time, moment
-from earmark.domain.jobs import Attempt, Failure, Status, Story
+from earmark.domain.jobs import Attempt, Failure, Status, Story, Tombstone
 from earmark.domain.providers import CallOutcome, ProviderCall
 
 
 def facts(story: Story) -> Iterator[tuple[str, str]]:
     job, recording = story.job, story.recording
+    place = recording.storage_key or recording.link or "expired"
     yield "Job", job.id
     yield "Tenant", job.tenant
     yield "Status", job.status if job.status.is_final else f"{job.status}, {job.progress:.0%} done"
@@ -18,10 +19,22 @@ def facts(story: Story) -> Iterator[tuple[str, str]]:
     if job.error:
         yield "Error", f"{_failure(job.error)} First seen {moment(job.error.at)}."
     yield "Profile", f"{job.profile} ({_pairs(story.options.to_json())})"
-    yield "Recording", f"{recording.storage_key or recording.link} ({recording.bytes:,} bytes)"
+    yield "Recording", f"{place} ({recording.bytes:,} bytes)"
     yield "SHA-256", recording.sha256
     if job.duration is not None:
         yield "Length", f"{clock_time(job.duration)}, language {job.language or 'unknown'}"
+    yield from _bill(story)
+
+
+def remains(tombstone: Tombstone) -> Iterator[tuple[str, str]]:
+    yield "Job", tombstone.id
+    yield "Tenant", tombstone.tenant
+    yield "Submitted", ", ".join(map(moment, tombstone.submitted_at))
+    yield "Erased", moment(tombstone.erased_at)
+    yield from _bill(tombstone)
+
+
+def _bill(story: Story | Tombstone) -> Iterator[tuple[str, str]]:
     if entry := story.ledger_entry:
         billed = "unreported" if entry.billable_seconds is None else f"{entry.billable_seconds} s"
         cost = (

@@ -60,7 +60,10 @@ class Failure:
 
 @dataclass(frozen=True)
 class Recording:
-    """Audio kept under `storage_key`, or left where it lies and known by its `link` (a URI)."""
+    """Audio kept under `storage_key`, or left where it lies and known by its `link` (a URI).
+
+    With neither, the audio has expired.
+    """
 
     id: str
     tenant: str
@@ -186,6 +189,21 @@ class Story:
     events: tuple[Event, ...]
     ledger_entry: LedgerEntry | None
     provider_calls: tuple[ProviderCall, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tombstone:
+    """What is left of an erased job: enough to explain its bill."""
+
+    id: str
+    tenant: str
+    created_at: datetime
+    erased_at: datetime
+    submitted_at: tuple[datetime, ...]
+    attempts: tuple[Attempt, ...]
+    events: tuple[Event, ...]
+    ledger_entry: LedgerEntry | None
+    provider_calls: tuple[ProviderCall, ...]
 
 
 def require_replayable(status: Status) -> None:

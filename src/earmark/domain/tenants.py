@@ -13,13 +13,18 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
 @dataclass(frozen=True)
 class Tenant:
+    """`audio_days` and `text_days` are its retention. None keeps for good."""
+
     name: str
     weight: float
     max_running: int | None
     max_queued: int | None
     monthly_minutes: int | None
     requests_per_minute: int | None
+    audio_days: int | None
+    text_days: int | None
     suspended: bool
+    erasing: bool
     queued: int
     running: int
     created_at: datetime

@@ -17,7 +17,7 @@ from earmark.domain.jobs import Recording
 from earmark.domain.options import FileLimits
 from earmark.storage import Storage, Upload, new_key
 from earmark.storage.links import link_to, linked_path
-from earmark.store.objects import Copy, Objects
+from earmark.store.objects import Copy, Objects, audio_expired
 
 _CHUNK_BYTES = 1 << 20
 
@@ -59,7 +59,7 @@ class Recordings:
         """Store the upload, unless the tenant has it intact. It is swept if it is never saved."""
         earlier = self.objects.key_of(recording.tenant, recording.sha256)
         if earlier and self._holds(earlier, recording.sha256):
-            return replace(Copy(**vars(recording)), storage_key=earlier)
+            return replace(Copy(**vars(recording)), storage_key=earlier, shared=True)
         key = self._store(recording.tenant, upload)
         return replace(Copy(**vars(recording)), storage_key=key, replaces=earlier)
 
@@ -136,7 +136,9 @@ def probe_seconds(file: BinaryIO, limits: FileLimits) -> float:
 
 
 def _linked(recording: Recording) -> Path:
-    return linked_path(recording.link or "")
+    if recording.link is None:
+        raise audio_expired()
+    return linked_path(recording.link)
 
 
 def _require_unchanged(

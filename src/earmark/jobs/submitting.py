@@ -1,8 +1,9 @@
 """Submitting uploads, and recordings that were uploaded before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from earmark.broker import LocalWakeups
 from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
@@ -11,12 +12,14 @@ from earmark.domain.options import Profile
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
 from earmark.store import Store
+from earmark.store.objects import Released
 
 # Each transaction holds up the tenant's workers, and on SQLite everyone's.
 _REFERENCES_A_TRANSACTION = 200
 _CHECKS_AT_ONCE = 8  # With S3, each is a round trip.
 
 Outcome = Accepted | EarmarkError
+Saved = TypeVar("Saved")
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,16 @@ class Submitter:
 
     def store_upload(self, tenant: str, upload: Upload, name: str) -> Recording:
         recording = replace(self.recordings.describe(tenant, upload), name=name)
-        return self.store.intake.save_recording(self.recordings.keep(recording, upload))
+        return self._keep(recording, upload, self.store.intake.save_recording)
 
     def submit_upload(
         self, tenant: str, profile: Profile, upload: Upload, details: Details
     ) -> Accepted:
         recording = replace(self.recordings.describe(tenant, upload), name=details.name)
         self.store.intake.check(recording, profile, details)
-        copy = self.recordings.keep(recording, upload)
-        try:
-            accepted = self.store.intake.accept(copy, profile, details)
-        except (LimitReached, Forbidden):  # Things changed since the check.
-            self.store.objects.give_up(copy.storage_key or "")
-            raise
+        accepted = self._keep(
+            recording, upload, lambda copy: self.store.intake.accept(copy, profile, details)
+        )
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
         self._signal([accepted])
         return accepted
@@ -64,6 +64,19 @@ class Submitter:
             self._signal(saved)
             outcomes = iter(saved)
             yield from (next(outcomes) if isinstance(item, tuple) else item for item in checked)
+
+    def _keep(
+        self, recording: Recording, upload: Upload, save: Callable[[Recording], Saved]
+    ) -> Saved:
+        while True:
+            copy = self.recordings.keep(recording, upload)
+            try:
+                return save(copy)
+            except Released:
+                continue  # The upload is still at hand, and this time it is stored.
+            except (LimitReached, Forbidden):  # Things changed since the check.
+                self.store.objects.give_up(copy.storage_key or "")
+                raise
 
     def _signal(self, outcomes: Sequence[Outcome]) -> None:
         """One signal wakes one worker of another process, so each waiting job gets its own."""

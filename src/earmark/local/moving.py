@@ -73,6 +73,8 @@ def _key_for(recording: Recording) -> str:
 def _files(source: moving.Source, folder: Path) -> Iterator[_File]:
     for recording in source.recordings():
         key = recording.storage_key
+        if key is None and recording.link is None:  # Its audio has expired.
+            continue
         path = folder / key if key else linked_path(recording.link or "")
         yield _File(path, _key_for(recording), recording.sha256)
     for derived in source.derived_keys():

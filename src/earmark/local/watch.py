@@ -2,9 +2,10 @@
 
 import math
 import time
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 
-from earmark.domain.jobs import Job
+from earmark.domain.jobs import Job, Status
 from earmark.store import Store
 
 _IDS_A_QUERY = 500
@@ -46,6 +47,8 @@ class Watch:
             for start in range(0, len(ids), _IDS_A_QUERY)
             for job in self._store.jobs.get_many(self._tenant, ids[start : start + _IDS_A_QUERY])
         ]
+        erased = set(ids) - {job.id for job in fresh}
+        fresh += [replace(self._waiting[job], status=Status.CANCELLED) for job in erased]
         for job in fresh:
             self.seconds_done += _seconds_done(job) - _seconds_done(self._waiting.pop(job.id))
             if not job.status.is_final:

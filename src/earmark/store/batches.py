@@ -44,7 +44,7 @@ class Batches:
             sent = tx.execute(query.order_by(submissions.c.id).limit(limit)).all()
             theirs = rows.named_jobs.where(jobs.c.id.in_({row.job for row in sent}))
             found = {row.id: rows.job(row) for row in tx.execute(theirs)}
-        return [Accepted(rows.submission(row), found[row.job]) for row in sent]
+        return [Accepted(rows.submission(row), found[row.job]) for row in sent if row.job in found]
 
     def count_rejected(self, tenant: str, batch: str, files: int) -> None:
         theirs = update(batches).where(batches.c.tenant == tenant, batches.c.id == batch)

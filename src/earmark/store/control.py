@@ -7,6 +7,7 @@ from earmark.domain.jobs import AttemptOutcome, EventType, Job, Status, require_
 from earmark.store import fairness, quotas
 from earmark.store.database import Database, Transaction
 from earmark.store.jobs import read_job
+from earmark.store.objects import audio_expired, with_audio
 from earmark.store.rows import Row
 from earmark.store.schema import jobs
 from earmark.store.tenants import read_tenant
@@ -28,20 +29,18 @@ class Control:
     def cancel(self, tenant: str, job: str) -> Job:
         """Revoke any lease. Checkpoints stay, for when the file is submitted again."""
         with self.database.write() as tx:
-            row = _lock(tx, tenant, job)
+            row = lock_own_job(tx, tenant, job)
             if row.status in (Status.SUCCEEDED, Status.FAILED):
                 raise Conflict(f"The job has already {row.status}.", code="not_cancellable")
-            if row.status == Status.RUNNING:
-                end_attempt(tx, row, AttemptOutcome.CANCELLED)
-            if row.status != Status.CANCELLED:
-                move(tx, row, Status.CANCELLED)
-                emit(tx, row, EventType.CANCELLED)
+            stop(tx, row)
             return read_job(tx, tenant, job)
 
     def replay(self, tenant: str, job: str) -> Job:
         with self.database.write() as tx:
-            row = _lock(tx, tenant, job)
+            row = lock_own_job(tx, tenant, job)
             require_replayable(Status(row.status))
+            if not with_audio(tx, tenant, [row.recording]):
+                raise audio_expired()
             quotas.Allowance(tx, lock_tenant(tx, tenant)).take(row.estimated_seconds)
             fairness.catch_up(tx, tenant)
             requeue(tx, row, failures=0, **NO_ERROR)
@@ -54,8 +53,17 @@ class Control:
             return quotas.Allowance(tx, read_tenant(tx, tenant))
 
 
-def _lock(tx: Transaction, tenant: str, job: str) -> Row:
+def stop(tx: Transaction, job: Row) -> None:
+    """Cancel a locked job, unless it has ended."""
+    if job.status == Status.RUNNING:
+        end_attempt(tx, job, AttemptOutcome.CANCELLED)
+    if not Status(job.status).is_final:
+        move(tx, job, Status.CANCELLED)
+        emit(tx, job, EventType.CANCELLED)
+
+
+def lock_own_job(tx: Transaction, tenant: str, job: str) -> Row:
     lock_tenant(tx, tenant)
-    if row := lock_job(tx, jobs.c.tenant == tenant, jobs.c.id == job):
+    if row := lock_job(tx, jobs.c.tenant == tenant, jobs.c.id == job, jobs.c.erased_at.is_(None)):
         return row
     raise NotFound("There is no such job.")

@@ -42,6 +42,7 @@ Inserter = Callable[[Table], sqlite.Insert | postgresql.Insert]
 ONE = literal_column("1", BigInteger)
 
 _SQLITE_BUSY_SECONDS = 30
+_SCRUB_WAIT_MILLISECONDS = 500  # Writers wait as long as a checkpoint waits for readers.
 # A server whose machine is lost closes no connection. Left to the system's defaults, a statement
 # would wait up to two hours for its answer, and its worker would never reach the next server.
 _POSTGRESQL_PATIENCE = {
@@ -170,6 +171,16 @@ class Database:
             yield tx
             connection.commit()  # After an error, closing the connection rolls back.
 
+    def scrub(self) -> None:
+        """Empty SQLite's log, which holds old pages. A long reader leaves that to a later call."""
+        if self.file:
+            with self._writer, self.read() as tx:
+                tx.execute(text(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MILLISECONDS}"))
+                try:
+                    tx.execute(text("PRAGMA wal_checkpoint(TRUNCATE)")).all()
+                finally:
+                    tx.execute(text(f"PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000}"))
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -196,6 +207,8 @@ def _to_json(document: Any) -> str:
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+    # Always, not only while erasing: a job's checkpoints are deleted long before the job is.
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 @contextmanager

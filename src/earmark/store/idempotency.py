@@ -1,18 +1,24 @@
 """Idempotency keys: the first request with a key runs, and later ones get its answer."""
 
+import json
+import re
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, Text, cast, delete, insert, select, update
 
 from earmark.domain.errors import Conflict
-from earmark.store.database import Database
+from earmark.store.database import Database, Transaction
 from earmark.store.schema import idempotency_keys as keys
+from earmark.store.schema import jobs, recordings
 from earmark.store.transitions import lock_tenant
 
 HOLD_TIME = timedelta(seconds=30)
 KEEP_TIME = timedelta(hours=24)
+
+_JOB_ID = re.compile(r'"(job_\w+)"')
+_IDS_A_QUERY = 1000
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,10 @@ class Idempotency:
 
     def finish(self, hold: Hold, answer: Answer) -> None:
         with self.database.write() as tx:
+            lock_tenant(tx, hold.tenant)
+            if _tells_of_erased(tx, answer):  # Erased while the request was in flight.
+                tx.execute(delete(keys).where(*_is_held(hold)))
+                return
             values = {"answer": vars(answer), "expires_at": tx.now + KEEP_TIME}
             tx.execute(update(keys).where(*_is_held(hold)), values)
 
@@ -65,6 +75,27 @@ class Idempotency:
         """Free the key of a request that was refused or cut off, so that it can be sent again."""
         with self.database.write() as tx:
             tx.execute(delete(keys).where(*_is_held(hold)))
+
+
+def forget_answers(tx: Transaction, tenant: str, about: str, last_sent: datetime | None) -> None:
+    """Drop the answers that name this job or recording, and their keys with them."""
+    theirs = delete(keys).where(keys.c.tenant == tenant)
+    tx.execute(theirs.where(keys.c.expires_at <= tx.now))
+    # Retention erases old things in bulk, and no live answer need be read for those.
+    if last_sent and last_sent > tx.now - 2 * KEEP_TIME:
+        tx.execute(theirs.where(cast(keys.c.answer, Text).contains(about, autoescape=True)))
+
+
+def _tells_of_erased(tx: Transaction, answer: Answer) -> bool:
+    if isinstance(answer.body, dict) and "sha256" in answer.body:
+        uploaded = select(recordings.c.id).where(recordings.c.id == answer.body["id"])
+        return tx.execute(uploaded).first() is None
+    named = sorted(set(_JOB_ID.findall(json.dumps(answer.body))))
+    erased = select(jobs.c.id).where(jobs.c.erased_at.is_not(None))
+    return any(
+        tx.execute(erased.where(jobs.c.id.in_(named[start : start + _IDS_A_QUERY]))).first()
+        for start in range(0, len(named), _IDS_A_QUERY)
+    )
 
 
 def _is_held(hold: Hold) -> list[ColumnElement[bool]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Executable, bindparam, func, insert, select, update
 
-from earmark.domain.errors import InvalidRequest, LimitReached, NotFound
+from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
@@ -15,8 +15,8 @@ from earmark.store import fairness, rows
 from earmark.store.columns import storable
 from earmark.store.database import Database, Inserter, Transaction
 from earmark.store.jobs import require_batch
-from earmark.store.objects import adopt
-from earmark.store.quotas import Allowance
+from earmark.store.objects import adopt, audio_expired, with_audio
+from earmark.store.quotas import Allowance, require_active
 from earmark.store.schema import batches, jobs, recordings, revisions, submissions
 from earmark.store.tenants import read_tenant
 from earmark.store.transitions import (
@@ -56,7 +56,7 @@ class Intake:
     def save_recording(self, recording: Recording) -> Recording:
         """The recording as stored, which has an older id if the tenant had its content."""
         with self.database.write() as tx:
-            lock_tenant(tx, recording.tenant)
+            require_active(lock_tenant(tx, recording.tenant))
             return _save_recording(tx, recording)
 
     def check(self, recording: Recording, profile: Profile, details: Details) -> None:
@@ -82,12 +82,16 @@ class Intake:
 
     def accept_saved(
         self, tenant: str, profile: Profile, items: Sequence[Item]
-    ) -> list[Accepted | LimitReached]:
+    ) -> list[Accepted | LimitReached | Unusable]:
         """Submit recordings that are already saved. Give a few hundred at most: it holds a lock."""
         if any(recording.tenant != tenant for recording, _ in items):
             raise NotFound("There is no such recording.")
         with self.database.write() as tx:
-            return _accept(tx, lock_tenant(tx, tenant), profile, items)
+            locked = lock_tenant(tx, tenant)
+            # Any of them may have been erased, or have expired, since the caller read it.
+            there = with_audio(tx, tenant, {recording.id for recording, _ in items})
+            outcomes = iter(_accept(tx, locked, profile, [i for i in items if i[0].id in there]))
+            return [next(outcomes) if item[0].id in there else audio_expired() for item in items]
 
 
 @cache
@@ -96,7 +100,7 @@ def _recording_upsert(insert_into: Inserter) -> Executable:
     new = insert_into(recordings)
     latest = {
         name: func.coalesce(new.excluded[name], recordings.c[name])
-        for name in ("storage_key", "link", "name")
+        for name in ("storage_key", "link", "name", "stored_at")
     }
     saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=latest)
     return saved.returning(recordings)
@@ -104,11 +108,17 @@ def _recording_upsert(insert_into: Inserter) -> Executable:
 
 @cache
 def _revision_insert(insert_into: Inserter) -> Executable:
-    return insert_into(revisions).on_conflict_do_nothing()
+    """A revision whose jobs were all erased has lost its glossary, and gets it back."""
+    new = insert_into(revisions)
+    return new.on_conflict_do_update(
+        index_elements=["tenant", "id"],
+        set_={"options": new.excluded.options},
+        where=revisions.c.options != new.excluded.options,
+    )
 
 
 def _save_recording(tx: Transaction, recording: Recording) -> Recording:
-    row = vars(adopt(tx, recording)) | {"created_at": tx.now}
+    row = vars(adopt(tx, recording)) | {"created_at": tx.now, "stored_at": tx.now}
     return rows.build(Recording, tx.execute(_recording_upsert(tx.insert), row).one())
 
 

@@ -81,7 +81,7 @@ class Ledger:
         query = select(
             ledger,
             select(func.count()).where(theirs).scalar_subquery().label("submissions"),
-            first.with_only_columns(submissions.c.name).label("name"),
+            first.with_only_columns(func.nullif(submissions.c.name, "")).label("name"),
             first.with_only_columns(submissions.c.external_id).label("external_id"),
         )
         with self.database.read() as tx:

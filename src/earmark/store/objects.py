@@ -4,15 +4,15 @@ An object is written down here before it is stored. One row then decides between
 that would adopt the object and the sweeper that would delete it: only one of them can change it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
-from earmark.domain.errors import NotFound, Unavailable
+from earmark.domain.errors import NotFound, Unavailable, Unusable
 from earmark.domain.jobs import Recording
 from earmark.store.database import Database, Transaction
 from earmark.store.schema import objects, recordings
@@ -20,6 +20,8 @@ from earmark.store.transitions import lock_tenant
 
 GRACE = timedelta(hours=24)
 _RETRY = timedelta(minutes=5)
+
+HAS_AUDIO = func.coalesce(recordings.c.storage_key, recordings.c.link).is_not(None)
 
 
 class State(StrEnum):
@@ -33,10 +35,16 @@ class State(StrEnum):
 class Copy(Recording):
     """A recording that can be saved only while its key is reserved, or is in use already.
 
-    `replaces` is the key of an earlier copy that was found missing or damaged.
+    `replaces` is the key of an earlier copy that was found missing or damaged. A copy is
+    `shared` if the tenant had these bytes already, so that nothing new was stored.
     """
 
     replaces: str | None = None
+    shared: bool = False
+
+
+class Released(Unavailable):
+    """The stored bytes that a submission meant to share were erased before it was saved."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ class Objects:
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
             owned = (recordings.c.tenant == tenant) & (recordings.c.id == recording)
-            if not tx.execute(select(recordings.c.id).where(owned)).first():
+            if not tx.execute(select(recordings.c.id).where(owned, HAS_AUDIO)).first():
                 raise NotFound("There is no such recording.")
             if first := _derived(tx, tenant, recording, name):
                 _give_up(tx, key)
@@ -122,7 +130,7 @@ def adopt(tx: Transaction, recording: Recording) -> Recording:
     key, current = recording.storage_key or "", _key_of(tx, recording.tenant, recording.sha256)
     if current in (None, recording.replaces):
         if not tx.execute(delete(objects).where(_is_reserved(key))).rowcount:
-            raise _too_late()
+            raise Released(_too_late().message) if recording.shared else _too_late()
         if current:
             _discard(tx, recording.tenant, current)
     elif current and current != key:  # A twin came first, and a worker may be reading it.
@@ -132,13 +140,36 @@ def adopt(tx: Transaction, recording: Recording) -> Recording:
     return replace(Recording(**plain), storage_key=key)
 
 
-def release(tx: Transaction, recording: Recording) -> None:
-    """Give the sweeper a recording's objects. Call under its tenant's lock, then delete its row."""
-    derived = update(objects).where(objects.c.recording == recording.id)
-    tx.execute(derived.values(state=State.DISCARDED, recording=None, name=None, due_at=tx.now))
+def release(tx: Transaction, recording: Recording) -> list[str]:
+    """Take a recording's audio from it, under its tenant's lock. A linked file is only forgotten.
+
+    Returns the keys that are now the sweeper's. Anyone may delete them once this has committed.
+    """
+    made_from_it = objects.c.recording == recording.id
+    keys = discard_all(tx, made_from_it)
     if key := _key_of(tx, recording.tenant, recording.sha256):
-        tx.execute(update(recordings).where(recordings.c.id == recording.id), {"storage_key": None})
         _discard(tx, recording.tenant, key)
+        keys.append(key)
+    its_row = update(recordings).where(recordings.c.id == recording.id)
+    tx.execute(its_row, {"storage_key": None, "link": None})
+    return keys
+
+
+def discard_all(tx: Transaction, *which: ColumnElement[bool]) -> list[str]:
+    gone = {"state": State.DISCARDED, "note": {}, "recording": None, "name": None, "due_at": tx.now}
+    return list(
+        tx.execute(update(objects).where(*which).values(gone).returning(objects.c.key)).scalars()
+    )
+
+
+def with_audio(tx: Transaction, tenant: str, ids: Collection[str]) -> set[str]:
+    """Which of these recordings can still be heard. It holds while the tenant's lock does."""
+    query = select(recordings.c.id, recordings.c.tenant, HAS_AUDIO).where(recordings.c.id.in_(ids))
+    return {id for id, owner, has_audio in tx.execute(query) if owner == tenant and has_audio}
+
+
+def audio_expired() -> Unusable:
+    return Unusable("The audio is no longer kept. Send the file again.", code="recording_expired")
 
 
 def _key_of(tx: Transaction, tenant: str, sha256: str) -> str | None:

@@ -28,12 +28,16 @@ def settle(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
     }
 
 
+def require_active(tenant: Row) -> None:
+    if tenant.suspended:
+        raise Forbidden(f"The tenant {tenant.name} is suspended.", code="tenant_suspended")
+
+
 class Allowance:
     """What a tenant may still queue in this transaction. It holds only under the tenant's lock."""
 
     def __init__(self, tx: Transaction, tenant: Row) -> None:
-        if tenant.suspended:
-            raise Forbidden(f"The tenant {tenant.name} is suspended.", code="tenant_suspended")
+        require_active(tenant)
         self._now, self._tenant = tx.now, tenant
         self._quota = standing(tx, tenant)
         self._queued = tenant.queued

@@ -36,7 +36,7 @@ named_jobs = select(
     .limit(1)
     .scalar_subquery()
     .label("name"),
-)
+).where(jobs.c.erased_at.is_(None))
 
 
 def build(record: type[Record], row: Row, **given: Any) -> Record:

@@ -67,6 +67,9 @@ tenants = Table(
     Column("monthly_minutes", Integer),
     Column("requests_per_minute", Integer),
     _required("suspended", Boolean, default=False),
+    Column("audio_days", Integer),
+    Column("text_days", Integer),
+    _required("erasing", Boolean, default=False),
     _required("served", Double, default=0.0),
     _required("last_claim_at", Moment, default=datetime.fromtimestamp(0, UTC)),
     # Counts of the tenant's jobs, so that a claim never has to count a long queue.
@@ -92,7 +95,14 @@ recordings = Table(
     Column("link", CleanText),
     Column("name", CleanText),
     _required("created_at", Moment),
+    Column("stored_at", Moment),  # When its audio last came. Retention counts from here.
     UniqueConstraint("tenant", "sha256"),
+    _partial_index(
+        "recordings_with_audio",
+        "tenant",
+        "stored_at",
+        where="coalesce(storage_key, link) IS NOT NULL",
+    ),
 )
 
 # Stored objects other than recordings' own copies. The sweeper takes each at its `due_at`.
@@ -173,6 +183,8 @@ jobs = Table(
     Index("jobs_by_age", "tenant", "id"),
     Index("jobs_by_status", "tenant", "status", "id"),
     Index("jobs_by_finish", "tenant", "finished_at"),
+    Index("jobs_by_recording", "recording"),
+    _partial_index("jobs_with_content", "tenant", "finished_at", where="sha256 IS NOT NULL"),
     _partial_index("jobs_running", "lease_expires_at", where="status = 'running'"),
     _partial_index("jobs_failed", "status", "id", "error_code", where="status = 'failed'"),
 )
@@ -318,6 +330,7 @@ outputs = Table(
     Column("path_digest", CleanText, primary_key=True),
     _required("job", CleanText),  # No foreign key: `earmark submit` writes a server's jobs.
     _required("source", CleanText),
+    Index("outputs_by_job", "job"),
 )
 
 tallies = Table(

@@ -20,10 +20,13 @@ class TenantChanges(TypedDict, total=False):
     max_queued: int | None
     monthly_minutes: int | None
     requests_per_minute: int | None
+    audio_days: int | None
+    text_days: int | None
     suspended: bool
 
 
 MAX_LIMIT = 1_000_000_000
+MAX_DAYS = 36_500
 MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
 
 _TENANT = select(tenants).where(THE_TENANT)
@@ -71,7 +74,8 @@ class Tenants:
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
         _check(changes)
         with self.database.write() as tx:
-            lock_tenant(tx, name)
+            if lock_tenant(tx, name).erasing and changes.get("suspended") is False:
+                raise Conflict(f"The tenant {name} is being erased.", code="tenant_erasing")
             if changes:
                 tx.execute(update(tenants).where(tenants.c.name == name), changes)
         return self.get(name)
@@ -91,3 +95,8 @@ def _check(changes: TenantChanges) -> None:
         value = changes.get(limit)
         if isinstance(value, int) and not 0 <= value <= MAX_LIMIT:
             raise InvalidRequest(f"The limit {limit} lies between 0 and {MAX_LIMIT:,}.")
+    # Text that went as its job ended could never be fetched.
+    for retention, least in (("audio_days", 0), ("text_days", 1)):
+        value = changes.get(retention)
+        if isinstance(value, int) and not least <= value <= MAX_DAYS:
+            raise InvalidRequest(f"{retention} lies between {least} and {MAX_DAYS:,}.")

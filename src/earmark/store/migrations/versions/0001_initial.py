@@ -29,6 +29,9 @@ def upgrade() -> None:
         sa.Column("monthly_minutes", sa.Integer()),
         sa.Column("requests_per_minute", sa.Integer()),
         sa.Column("suspended", sa.Boolean(), nullable=False),
+        sa.Column("audio_days", sa.Integer()),
+        sa.Column("text_days", sa.Integer()),
+        sa.Column("erasing", sa.Boolean(), nullable=False),
         sa.Column("served", sa.Double(), nullable=False),
         sa.Column("last_claim_at", MOMENT, nullable=False),
         sa.Column("queued", sa.Integer(), nullable=False),
@@ -101,9 +104,17 @@ def upgrade() -> None:
         sa.Column("link", sa.Text()),
         sa.Column("name", sa.Text()),
         sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("stored_at", MOMENT),
         sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="recordings_tenants_fk"),
         sa.PrimaryKeyConstraint("id", name="recordings_pk"),
         sa.UniqueConstraint("tenant", "sha256", name="recordings_tenant_sha256_unique"),
+    )
+    op.create_index(
+        "recordings_with_audio",
+        "recordings",
+        ["tenant", "stored_at"],
+        sqlite_where=sa.text("coalesce(storage_key, link) IS NOT NULL"),
+        postgresql_where=sa.text("coalesce(storage_key, link) IS NOT NULL"),
     )
     op.create_table(
         "objects",
@@ -183,6 +194,14 @@ def upgrade() -> None:
     )
     op.create_index("jobs_by_age", "jobs", ["tenant", "id"])
     op.create_index("jobs_by_finish", "jobs", ["tenant", "finished_at"])
+    op.create_index("jobs_by_recording", "jobs", ["recording"])
+    op.create_index(
+        "jobs_with_content",
+        "jobs",
+        ["tenant", "finished_at"],
+        sqlite_where=sa.text("sha256 IS NOT NULL"),
+        postgresql_where=sa.text("sha256 IS NOT NULL"),
+    )
     op.create_index("jobs_by_status", "jobs", ["tenant", "status", "id"])
     op.create_index(
         "jobs_queued",
@@ -294,6 +313,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("path_digest", name="outputs_pk"),
     )
+    op.create_index("outputs_by_job", "outputs", ["job"])
     op.create_table(
         "provider_calls",
         sa.Column("job", sa.Text(), nullable=False),
