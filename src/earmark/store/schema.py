@@ -270,6 +270,19 @@ transcripts = Table(
     _required("document", Document),
 )
 
+# Each row holds only what its edit changed. Revision 0 is the row in `transcripts`.
+corrections = Table(
+    "corrections",
+    metadata,
+    _job(primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    _tenant(),
+    _required("segments", Document),
+    _required("speakers", Document),
+    _required("characters", Integer),
+    _required("created_at", Moment),
+)
+
 events = Table(
     "events",
     metadata,

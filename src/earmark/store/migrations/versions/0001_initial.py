@@ -381,6 +381,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", name="transcripts_pk"),
     )
     op.create_table(
+        "corrections",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("segments", DOCUMENT, nullable=False),
+        sa.Column("speakers", DOCUMENT, nullable=False),
+        sa.Column("characters", sa.Integer(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="corrections_jobs_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="corrections_tenants_fk"),
+        sa.PrimaryKeyConstraint("job", "revision", name="corrections_pk"),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("tenant", sa.Text(), nullable=False),

@@ -1,0 +1,88 @@
+"""A tenant's edits of a transcript. Revision 0 is the model's, and each edit makes the next."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from difflib import SequenceMatcher
+from itertools import accumulate, groupby, pairwise
+
+from earmark.domain.spacing import is_unspaced
+from earmark.domain.transcript import Segment, Transcript, Word
+
+MAX_REVISIONS = 1000
+MAX_SEGMENTS_AN_EDIT = 200
+MAX_SEGMENT_CHARACTERS = 2000
+# Every read of a transcript reads all of its edits.
+MAX_CHARACTERS_A_JOB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Only what changed: segments by their index, and speakers' names by their channel."""
+
+    revision: int
+    segments: Mapping[int, Segment]
+    speakers: Mapping[int, str]
+    created_at: datetime
+
+
+def edited(original: Transcript, edits: Iterable[Edit]) -> Transcript:
+    segments, names, revision = list(original.segments), dict[int, str](), 0
+    for edit in edits:
+        for index, segment in edit.segments.items():
+            segments[index] = segment
+        names |= edit.speakers
+        revision = edit.revision
+    if not revision:
+        return original
+    named = (
+        replace(segment, speaker=names[segment.channel])
+        if segment.channel is not None and segment.channel in names
+        else segment
+        for segment in segments
+    )
+    return replace(original, segments=tuple(named), revision=revision, renamed=frozenset(names))
+
+
+def reworded(segment: Segment, text: str) -> Segment:
+    """Words that stay keep their times. New ones share the time between those."""
+    if text == segment.text or segment.words is None:
+        return replace(segment, text=text)
+    old, new = segment.words, list(_split(text))
+    matcher = SequenceMatcher(None, [_bare(word.text) for word in old], [*map(_bare, new)])
+    words: list[Word] = []
+    for change, first, last, begin, end in matcher.get_opcodes():
+        if change == "equal":
+            pairs = zip(old[first:last], new[begin:end], strict=True)
+            words += (replace(word, text=spelling) for word, spelling in pairs)
+        elif change == "replace":
+            words += _spread(new[begin:end], old[first].start, old[last - 1].end)
+        elif change == "insert":
+            until = old[last].start if last < len(old) else segment.end
+            words += _spread(new[begin:end], words[-1].end if words else segment.start, until)
+    return replace(segment, text=text, words=tuple(words))
+
+
+def _split(text: str) -> Iterator[str]:
+    """At spaces, and at each letter of a script that has none."""
+    for spaced in text.split():
+        pieces: list[str] = []
+        for unspaced, characters in groupby(spaced, is_unspaced):
+            for piece in characters if unspaced else ["".join(characters)]:
+                if pieces and not _bare(piece):
+                    pieces[-1] += piece
+                else:
+                    pieces.append(piece)
+        yield from pieces
+
+
+def _bare(word: str) -> str:
+    return re.sub(r"\W", "", word).casefold()
+
+
+def _spread(texts: Sequence[str], start: float, end: float) -> Iterator[Word]:
+    marks = list(accumulate(map(len, texts), initial=0))
+    times = [round(start + max(end - start, 0) * mark / marks[-1], 3) for mark in marks]
+    for text, (begins, ends) in zip(texts, pairwise(times), strict=True):
+        yield Word(begins, ends, text, 1.0)
