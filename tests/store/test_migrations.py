@@ -48,6 +48,7 @@ def describe(database):
                 "indexes": set(tx.execute(indexes, {"table": table}).scalars()),
             }
             for table in set(found.get_table_names()) - {"alembic_version"}
+            if not table.startswith("passage_words")  # FTS5's, which metadata cannot declare.
         }
 
 

@@ -21,11 +21,14 @@ from earmark.store.outbox import Outbox
 from earmark.store.outputs import Outputs
 from earmark.store.overview import Overview
 from earmark.store.partials import Partials
+from earmark.store.passages import Passages
 from earmark.store.profiles import Profiles
 from earmark.store.provider_calls import ProviderCalls
 from earmark.store.recovery import Recovery
 from earmark.store.registry import Registry
 from earmark.store.relay import Relay
+from earmark.store.search import Search
+from earmark.store.search_vectors import Vectors
 from earmark.store.tenants import Tenants
 from earmark.store.webhooks import Webhooks
 
@@ -66,6 +69,9 @@ class Store:
         self.deliveries = Deliveries(database)
         self.provider_calls = ProviderCalls(database)
         self.overview = Overview(database)
+        self.passages = Passages(database)
+        self.search = Search(database)
+        self.vectors = Vectors(database)
         self.audit = Audit(database)
 
     def close(self) -> None:

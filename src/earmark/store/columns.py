@@ -6,8 +6,17 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Text, TypeDecorator
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Text,
+    TypeDecorator,
+    func,
+    literal_column,
+)
+from sqlalchemy.dialects.postgresql import JSONB, TSVECTOR
 
 Document = JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
 
@@ -76,3 +85,15 @@ class Seconds(TypeDecorator[float]):
 
     def process_result_value(self, value: int | Decimal | None, dialect: Dialect) -> float | None:
         return None if value is None else int(value) / 1000
+
+
+class _TsVector(TypeDecorator[str]):
+    impl = TSVECTOR
+    cache_ok = True
+
+    def bind_expression(self, value: Any) -> Any:
+        return func.to_tsvector(literal_column("'simple'"), value)
+
+
+Terms = Text().with_variant(_TsVector(), "postgresql")
+"""Written as words with spaces between."""

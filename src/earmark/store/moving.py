@@ -13,7 +13,7 @@ from earmark.store import rows
 from earmark.store.database import Database, Transaction
 from earmark.store.migrate import SCHEMA_VERSION, schema_version
 from earmark.store.objects import State
-from earmark.store.schema import installation, jobs, metadata, objects, recordings
+from earmark.store.schema import indexed_jobs, installation, jobs, metadata, objects, recordings
 from earmark.store.transitions import end_attempt, has_status, lock_tenant, requeue
 
 KeyFor = Callable[[Recording], str]
@@ -83,6 +83,7 @@ def copy_tables(source: Source, target: Database, key_for: KeyFor) -> Copied:
         _require_empty(tx)  # Again: copying the recordings may have taken hours.
         tx.execute(delete(installation))
         counts = {table.name: _copy(source.tx, tx, table) for table in metadata.sorted_tables}
+        tx.execute(update(indexed_jobs), {"embedder": ""})  # Vectors are made again there.
         _point_to_storage(source, tx, key_for)
         requeued = _requeue_running(tx)
         tx.execute(text(f"ANALYZE {names}"))  # Or the first claims are planned for empty tables.

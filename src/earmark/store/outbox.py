@@ -9,6 +9,7 @@ from earmark.domain.jobs import Event, EventType
 from earmark.store import rows
 from earmark.store.database import Database, Transaction
 from earmark.store.deliveries import fan_out
+from earmark.store.passages import queue_finished
 from earmark.store.schema import events, ledger
 
 
@@ -30,6 +31,8 @@ class Outbox:
             taken = [rows.event(row) for row in found]
             _fill_ledger(tx, taken)
             fan_out(tx, taken)
+            # Only a note: indexing is done elsewhere, where its failure cannot hold up the ledger.
+            queue_finished(tx, [(e.tenant, e.job) for e in taken if e.type is EventType.SUCCEEDED])
             delivered = events.c.id.in_([event.id for event in taken])
             tx.execute(update(events).where(delivered), {"published_at": tx.now})
         return len(taken)

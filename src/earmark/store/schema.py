@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from earmark.store.columns import CleanText, Document, Moment, Money, Seconds
+from earmark.store.columns import CleanText, Document, Moment, Money, Seconds, Terms
 
 metadata = MetaData(
     naming_convention={
@@ -425,4 +425,56 @@ deliveries = Table(
     UniqueConstraint("webhook", "event"),
     Index("deliveries_by_age", "webhook", "id"),
     _partial_index("deliveries_due", "webhook", "due_at", where="due_at IS NOT NULL"),
+)
+
+index_queue = Table(
+    "index_queue",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("token", CleanText),
+    _required("due_at", Moment),
+)
+
+# One for each recording. `embedder` names the model of its vectors, and is empty until it has any.
+indexed_jobs = Table(
+    "indexed_jobs",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("token", CleanText),
+    _required("sha256", CleanText),
+    Column("language", CleanText),
+    _required("passages", Integer),
+    _required("embedder", CleanText),
+    UniqueConstraint("tenant", "sha256"),
+    Index("indexed_jobs_by_embedder", "embedder"),
+)
+
+_SERIAL = BigInteger().with_variant(Integer(), "sqlite")
+
+passages = Table(
+    "passages",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("tenant", CleanText),
+    _required("job", CleanText, ForeignKey("indexed_jobs.job", ondelete="CASCADE")),
+    _required("lines", Document),
+    Index("passages_by_job", "job"),
+)
+
+# What one speaker says in one passage. On SQLite, triggers copy it to the FTS5 table
+# `passage_words`. For `passage_vectors`, see search_vectors.py.
+passage_terms = Table(
+    "passage_terms",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("tenant", CleanText),
+    _required("job", CleanText, ForeignKey("indexed_jobs.job", ondelete="CASCADE")),
+    _required("passage", BigInteger),
+    _required("speaker", CleanText),
+    _required("terms", Terms),
+    Index("passage_terms_by_job", "job"),
+    Index("passage_terms_by_speaker", "tenant", "speaker", "passage"),
+    Index("passage_terms_by_word", "terms", postgresql_using="gin").ddl_if(dialect="postgresql"),
 )

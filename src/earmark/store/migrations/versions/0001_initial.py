@@ -1,8 +1,10 @@
 """The first schema."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import JSONB, TSVECTOR
 
 revision = "0001"
 down_revision = None
@@ -438,4 +440,70 @@ def upgrade() -> None:
         sa.UniqueConstraint("job", name="ledger_job_unique"),
     )
     op.create_index("ledger_by_time", "ledger", ["tenant", "occurred_at", "usage_event"])
+    _create_search_index()
     op.execute("INSERT INTO installation (id, fair_clock) VALUES (1, 0)")
+
+
+def _create_search_index() -> None:
+    def texts(*names: str) -> list[sa.Column[str]]:
+        return [sa.Column(name, sa.Text(), nullable=False) for name in names]
+
+    def of_a_job(table: str) -> list[sa.Constraint]:
+        return [
+            sa.ForeignKeyConstraint(["job"], ["jobs.id"], name=f"{table}_jobs_fk"),
+            sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name=f"{table}_tenants_fk"),
+            sa.PrimaryKeyConstraint("job", name=f"{table}_pk"),
+        ]
+
+    op.create_table(
+        "index_queue",
+        *texts("job", "tenant", "token"),
+        sa.Column("due_at", MOMENT, nullable=False),
+        *of_a_job("index_queue"),
+    )
+    op.create_table(
+        "indexed_jobs",
+        *texts("job", "tenant", "token", "sha256", "embedder"),
+        sa.Column("language", sa.Text()),
+        sa.Column("passages", sa.Integer(), nullable=False),
+        *of_a_job("indexed_jobs"),
+        sa.UniqueConstraint("tenant", "sha256", name="indexed_jobs_tenant_sha256_unique"),
+    )
+    op.create_index("indexed_jobs_by_embedder", "indexed_jobs", ["embedder"])
+    contents: dict[str, list[sa.Column[Any]]] = {
+        "passages": [sa.Column("lines", DOCUMENT, nullable=False)],
+        "passage_terms": [
+            sa.Column("passage", sa.BigInteger(), nullable=False),
+            *texts("speaker"),
+            sa.Column("terms", sa.Text().with_variant(TSVECTOR(), "postgresql"), nullable=False),
+        ],
+    }
+    for table, columns in contents.items():
+        op.create_table(
+            table,
+            sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+            *texts("tenant", "job"),
+            *columns,
+            sa.ForeignKeyConstraint(
+                ["job"], ["indexed_jobs.job"], name=f"{table}_indexed_jobs_fk", ondelete="CASCADE"
+            ),
+            sa.PrimaryKeyConstraint("id", name=f"{table}_pk"),
+        )
+        op.create_index(f"{table}_by_job", table, ["job"])
+    op.create_index("passage_terms_by_speaker", "passage_terms", ["tenant", "speaker", "passage"])
+    if op.get_bind().dialect.name == "postgresql":
+        op.create_index("passage_terms_by_word", "passage_terms", ["terms"], postgresql_using="gin")
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE passage_words USING fts5"
+        "(terms, content=passage_terms, content_rowid=id, tokenize=ascii, columnsize=0)"
+    )
+    op.execute(
+        "CREATE TRIGGER passage_terms_added AFTER INSERT ON passage_terms BEGIN "
+        "INSERT INTO passage_words (rowid, terms) VALUES (new.id, new.terms); END"
+    )
+    op.execute(
+        "CREATE TRIGGER passage_terms_removed AFTER DELETE ON passage_terms BEGIN "
+        "INSERT INTO passage_words (passage_words, rowid, terms) "
+        "VALUES ('delete', old.id, old.terms); END"
+    )

@@ -1,0 +1,1 @@
+"""Indexing transcripts, and finding what was said."""

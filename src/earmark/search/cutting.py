@@ -1,0 +1,73 @@
+"""Cutting a transcript into passages of a few turns."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from earmark.domain.search import Line, Passage
+from earmark.domain.transcript import Segment
+from earmark.search.words import fold, tokens
+
+# In UTF-8, where a byte holds about as much meaning in Chinese as in English.
+_LINE_BYTES = 200
+_PASSAGE_BYTES = 480
+
+
+def cut(segments: Sequence[Segment]) -> list[Passage]:
+    """Each passage begins with the last line of the one before, so no phrase falls between two."""
+    passages: list[Passage] = []
+    lines: list[Line] = []
+    size = 0
+    for line in (line for segment in segments for line in _lines(segment)):
+        if size + _size(line.text) > _PASSAGE_BYTES:
+            passages.append(Passage(tuple(lines)))
+            lines, size = lines[-1:], _size(lines[-1].text)
+        lines.append(line)
+        size += _size(line.text)
+    return [*passages, Passage(tuple(lines))] if lines else passages
+
+
+def said(passage: Passage) -> dict[str, list[str]]:
+    """By speaker, so that a phrase survives the other's "uh-huh" and never spans two people."""
+    words: dict[str, list[str]] = {}
+    for line in passage.lines:
+        words.setdefault(fold(line.speaker or ""), []).extend(t.word for t in tokens(line.text))
+    return words
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace")) + 1
+
+
+def _lines(segment: Segment) -> Iterator[Line]:
+    text = segment.text.strip()
+    marks = list(_marks(segment, text))
+
+    def second(offset: int) -> float:
+        following = bisect_left(marks, (offset,))
+        if offset and following < len(marks):
+            return marks[following][1]
+        return round(segment.start + (segment.end - segment.start) * offset / len(text), 3)
+
+    for start, end in _spans(text):
+        own = marks[bisect_left(marks, (start,)) : bisect_left(marks, (end,))]
+        shifted = tuple((offset - start, at) for offset, at in own)
+        yield Line(second(start), second(end), segment.speaker, text[start:end].rstrip(), shifted)
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    while start < len(text):
+        fitting = text[start : start + _LINE_BYTES].encode(errors="replace")[:_LINE_BYTES]
+        end = start + len(fitting.decode(errors="ignore"))
+        if end < len(text):
+            end = text.rfind(" ", start + 1, end) + 1 or end
+        yield start, end
+        start = end
+
+
+def _marks(segment: Segment, text: str) -> Iterator[tuple[int, float]]:
+    position = 0
+    for word in segment.words or ():
+        if (found := text.find(word.text, position, position + _LINE_BYTES)) >= 0:
+            yield found, word.start
+            position = found + len(word.text)

@@ -1,0 +1,36 @@
+"""A filter, from what a person or a program wrote."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.search import SearchFilter
+from earmark.usage.periods import choose_period
+
+MAX_METADATA_FILTERS = 20
+
+
+def search_filter(
+    *,
+    period: str | None = None,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    batch: str | None = None,
+    speaker: str | None = None,
+    language: str | None = None,
+    metadata: Sequence[str] = (),
+) -> SearchFilter:
+    """An empty value, as a form sends for a field left blank, filters nothing."""
+    pairs = [pair.partition("=") for pair in metadata if pair]
+    wanted = {key: value for key, equals, value in pairs if equals}
+    if len(wanted) < len(pairs) or len(wanted) > MAX_METADATA_FILTERS:
+        raise InvalidRequest(
+            f"Write metadata as KEY=VALUE, with each key once and at most {MAX_METADATA_FILTERS}."
+        )
+    return SearchFilter(
+        recorded=choose_period(period, start, end),
+        batch=batch or None,
+        speaker=speaker or None,
+        language=language.lower() if language else None,
+        metadata=wanted,
+    )

@@ -1,0 +1,138 @@
+"""Search by words and by meaning, in one ranking."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from earmark.domain.embedding import Embedder
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.search import MAX_HITS, MAX_QUERY_CHARACTERS, Hit, Mode, Phrase, SearchFilter
+from earmark.search.matching import Match, match
+from earmark.search.words import Query, fold, parse
+from earmark.store import Store
+from earmark.store.columns import storable
+
+_EVERYTHING = SearchFilter()
+_COMMON_FROM = 2000  # No more of a word's passages are read, which bounds the time of a search.
+_LEAST_CANDIDATES = 50
+_UNRELATED_BELOW = 0.15
+# Over half, so that a passage with all the words comes before one that is merely near in meaning.
+_WORDS_WEIGHT = 0.55
+
+
+@dataclass(frozen=True)
+class Finder:
+    store: Store
+    embedder: Callable[[], Embedder | None]
+
+    def why_words_only(self) -> str | None:
+        if not self.store.vectors.available():
+            return "This PostgreSQL has no pgvector extension that earmark may use."
+        return None if self.embedder() else "The embedding model has not been pulled."
+
+    def search(
+        self,
+        tenant: str,
+        query: str,
+        only: SearchFilter = _EVERYTHING,
+        limit: int = 10,
+        mode: Mode = "both",
+    ) -> list[Hit]:
+        """The best first. Whatever the mode, it goes by words while `why_words_only` says so."""
+        if len(query) > MAX_QUERY_CHARACTERS:
+            raise InvalidRequest(f"A query has at most {MAX_QUERY_CHARACTERS:,} characters.")
+        if not 1 <= limit <= MAX_HITS:
+            raise InvalidRequest(f"The limit lies between 1 and {MAX_HITS}.")
+        query = storable(query)
+        parsed = parse(query)
+        if not parsed.quoted and not parsed.loose:
+            return []
+        only = replace(only, speaker=None if only.speaker is None else fold(only.speaker))
+        embedder = None if mode == "words" or self.why_words_only() else self.embedder()
+        mode = mode if embedder else "words"
+        wanted = max(_LEAST_CANDIDATES, 2 * limit)  # Two passages may share the line that matches.
+
+        weights, sums, among = self._by_words(tenant, parsed, only, wanted)
+        if among is not None and not among:
+            return []
+        ids = set(heapq.nlargest(wanted, sums, lambda id: (sums[id], id)) * (mode != "meaning"))
+        near: dict[int, float] = {}
+        if embedder:
+            [vector] = embedder.embed([query])
+            near = self.store.vectors.nearest(tenant, embedder.name, vector, only, among, wanted)
+            ids |= {id for id, cosine in near.items() if cosine >= _UNRELATED_BELOW}
+
+        passages = self.store.search.passages(tenant, ids)
+        matches = {id: match(found, weights, only.speaker) for id, (_, found) in passages.items()}
+        scores = _fuse(matches, near, mode, is_all=len(near) < wanted)
+        files = self.store.search.files(tenant, {job for job, _ in passages.values()}, only)
+        hits: dict[object, Hit] = {}
+        for id in sorted(scores, key=lambda id: (-scores[id], -id)):
+            (job, passage), found = passages[id], matches[id]
+            if job in files:  # Unless it has just been erased.
+                hit = Hit(
+                    job,
+                    *files[job],
+                    start=found.second,
+                    end=max(line.end for line in passage.lines),
+                    speaker=found.line.speaker,
+                    text=passage.text,
+                    highlights=found.highlights,
+                    score=scores[id],
+                    similarity=near.get(id),
+                    word_share=found.share,
+                )
+                hits.setdefault((job, found.line), hit)
+        return list(hits.values())[:limit]
+
+    def _by_words(
+        self, tenant: str, query: Query, only: SearchFilter, wanted: int
+    ) -> tuple[dict[Phrase, float], dict[int, float], set[int] | None]:
+        """Each phrase's weight, each passage's sum of them, and those with all quoted phrases."""
+        search = self.store.search
+        size = search.size(tenant)
+        weights: dict[Phrase, float] = {}
+        among: set[int] | None = None
+        for phrase in query.quoted:
+            having = set(search.saying(tenant, [phrase], only))
+            weights[phrase] = _rarity(len(having), size)
+            among = having if among is None else among & having
+            if not among:
+                return weights, {}, among
+        sums: dict[int, float] = defaultdict(float, dict.fromkeys(among or (), 0.0))
+        common = []
+        for phrase in query.loose:
+            found = search.saying(tenant, [phrase], only, _COMMON_FROM)
+            if len(found) == _COMMON_FROM:
+                common.append(phrase)
+                weights[phrase] = _rarity(max(_COMMON_FROM, size // 10), size)
+            else:
+                weights[phrase] = _rarity(len(set(found)), size)
+            for passage in set(found):
+                sums[passage] += weights[phrase]
+        if common and len(weights) > 1:
+            # Their lists were cut short, so ask apart for the passages that have everything.
+            for passage in search.saying(tenant, list(weights), only, wanted):
+                sums[passage] = sum(weights.values())
+        return weights, {id: s for id, s in sums.items() if among is None or id in among}, among
+
+
+def _rarity(having: int, size: int) -> float:
+    """BM25's weight, from the tenant's own passages: a score tells nothing about another's."""
+    return math.log(1 + (max(size - having, 0) + 0.5) / (having + 0.5))
+
+
+def _fuse(
+    matches: Mapping[int, Match], near: Mapping[int, float], mode: Mode, *, is_all: bool
+) -> dict[int, float]:
+    """By scores and not by ranks, so that the best of some poor word matches counts for little."""
+    weight = {"words": 1.0, "meaning": 0.0, "both": _WORDS_WEIGHT}[mode]
+    floor = 0.0 if is_all else min(near.values())
+    span = max(max(near.values(), default=0.0) - floor, 1e-6)
+    return {
+        id: weight * (0.8 * found.share + 0.2 * found.strength)
+        + (1 - weight) * max(near.get(id, floor) - floor, 0.0) / span
+        for id, found in matches.items()
+    }
