@@ -13,6 +13,9 @@ from tests.support.service import belongings
 PUBLIC = {"GET /healthz", "GET /readyz"}
 # What a tenant would send to each route that takes a body, to get at what is another's.
 BODIES = {
+    "POST /v1/jobs/{id}/revisions": lambda theirs, file: [
+        {"json": {"revision": 0, "segments": [{"index": 0, "text": "mine now"}]}}
+    ],
     "POST /v1/jobs": lambda theirs, file: [
         {"json": {"recording": theirs["recordings"]}},
         {"files": file, "data": {"batch": theirs["batches"]}},
@@ -46,7 +49,7 @@ def routes(api):
 def call(client, route, ids=None, **request):
     """A parameter is the id of what the segment before it names."""
     method, path = route.split()
-    path = re.sub(r"(\w+)/\{\w+\}", lambda m: f"{m[1]}/{ids[m[1]] if ids else 'none'}", path)
+    path = re.sub(r"(\w+)/\{\w+\}", lambda m: f"{m[1]}/{ids[m[1]] if ids else '0'}", path)
     return client.request(method, path, **request)
 
 

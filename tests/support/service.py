@@ -171,6 +171,7 @@ def belongings(api, client):
     api.store.objects.reserve("acme", upload_key("acme", "upl_1"), {"recording": recording})
     return {
         "uploads": "upl_1",
+        "revisions": 0,
         "tenants": "acme",
         "keys": api.store.keys.create("acme")[0].id,
         "profiles": profile,

@@ -13,6 +13,7 @@ from earmark.api.document import complete_document
 from earmark.api.problems import handle_errors
 from earmark.api.routes import (
     batches,
+    corrections,
     health,
     jobs,
     openai,
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 _ROUTES = (
     submissions,
     jobs,
+    corrections,
     recordings,
     batches,
     profiles,

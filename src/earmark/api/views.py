@@ -62,6 +62,7 @@ class TranscriptView(View):
     job: str
     profile: str
     usage_event: str
+    revision: int = Field(description="0 is the model's own text. Each correction adds 1.")
     language: str | None
     duration: float
     text: str
@@ -239,6 +240,7 @@ class ProfileView(View):
     channels: ChannelMode
     glossary: list[str]
     words: bool
+    mask_cards: bool
     revision: int
     price_per_minute: Money | None
 

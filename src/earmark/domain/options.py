@@ -23,6 +23,7 @@ class Options:
     glossary: tuple[str, ...] = ()
     words: bool = False
     revision: int = 1
+    mask_cards: bool = False
 
     def to_json(self) -> dict[str, Any]:
         # Defaults are left out, so that adding an option later changes no existing digest.

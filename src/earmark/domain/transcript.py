@@ -1,7 +1,7 @@
 """Transcripts. Times are seconds on the recording's own timeline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from earmark.domain.spacing import join_text
@@ -48,7 +48,10 @@ class Notice:
 
 @dataclass(frozen=True)
 class Transcript:
-    """Segments are in order of start time. Those of different channels may overlap."""
+    """Segments are in order of start time. Those of different channels may overlap.
+
+    `revision` is 0 for the model's own text, and rises with each correction.
+    """
 
     tenant: str
     job: str
@@ -58,6 +61,9 @@ class Transcript:
     duration: float
     segments: tuple[Segment, ...]
     warnings: tuple[Notice, ...] = ()
+    revision: int = 0
+    # Channels whose speakers a correction has named, which no submission's names override.
+    renamed: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -65,9 +71,10 @@ class Transcript:
 
     def with_speakers(self, names: Sequence[str]) -> Self:
         """Call each labelled channel by its name: the first name is channel 0."""
+        given = {channel: name for channel, name in enumerate(names) if channel not in self.renamed}
         named = tuple(
-            replace(segment, speaker=names[segment.channel])
-            if segment.speaker and segment.channel is not None and segment.channel < len(names)
+            replace(segment, speaker=given[segment.channel])
+            if segment.speaker and segment.channel is not None and segment.channel in given
             else segment
             for segment in self.segments
         )
@@ -80,6 +87,7 @@ class Transcript:
             "job": self.job,
             "profile": self.profile,
             "usage_event": self.usage_event,
+            "revision": self.revision,
             "language": self.language,
             "duration": self.duration,
             "text": self.text,
@@ -98,6 +106,7 @@ class Transcript:
             duration=stored["duration"],
             segments=tuple(Segment.from_json(segment) for segment in stored["segments"]),
             warnings=tuple(Notice(**warning) for warning in stored["warnings"]),
+            revision=stored["revision"],
         )
 
 

@@ -4,6 +4,7 @@ from earmark.domain.transcript import Transcript
 from earmark.store import Store
 
 
-def named_transcript(store: Store, tenant: str, job: str) -> Transcript:
-    """With the speaker names of the latest submission that gave any."""
-    return store.jobs.transcript(tenant, job).with_speakers(store.jobs.speakers(tenant, job))
+def named_transcript(store: Store, tenant: str, job: str, revision: int | None = None) -> Transcript:
+    """Speakers that no correction named have the names of the latest submission that gave any."""
+    transcript = store.jobs.transcript(tenant, job, revision)
+    return transcript.with_speakers(store.jobs.speakers(tenant, job))

@@ -6,6 +6,7 @@ from earmark.store.audit import Audit
 from earmark.store.batches import Batches
 from earmark.store.claims import Claims
 from earmark.store.control import Control
+from earmark.store.corrections import Corrections
 from earmark.store.database import Clock, Database
 from earmark.store.deliveries import Deliveries
 from earmark.store.idempotency import Idempotency
@@ -51,6 +52,7 @@ class Store:
         self.intake = Intake(database)
         self.objects = Objects(database)
         self.jobs = Jobs(database)
+        self.corrections = Corrections(database)
         self.control = Control(database)
         self.claims = Claims(database)
         self.leases = Leases(database)

@@ -24,10 +24,6 @@ _EDITS = (
 class Corrections:
     database: Database
 
-    def edits(self, tenant: str, job: str) -> list[Edit]:
-        with self.database.read() as tx:
-            return read_edits(tx, tenant, job)
-
     def add(
         self,
         tenant: str,

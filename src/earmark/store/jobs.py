@@ -16,12 +16,14 @@ from sqlalchemy import (
     select,
 )
 
+from earmark.domain.corrections import Edit, edited
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
 from earmark.domain.options import Options
 from earmark.domain.transcript import Transcript
 from earmark.domain.usage import LedgerEntry, Period
 from earmark.store import rows
+from earmark.store.corrections import read_edits
 from earmark.store.database import Database, Transaction
 from earmark.store.schema import (
     attempts,
@@ -101,15 +103,32 @@ class Jobs:
                 tx.execute(query.order_by(submissions.c.id.desc()).limit(1)).scalar() or ()
             )
 
-    def transcript(self, tenant: str, job: str) -> Transcript:
+    def transcript(self, tenant: str, job: str, revision: int | None = None) -> Transcript:
+        """By default the latest revision. Revision 0 is the model's."""
         query = select(transcripts.c.document).where(
             transcripts.c.tenant == tenant, transcripts.c.job == job
         )
         with self.database.read() as tx:
-            status = read_job(tx, tenant, job).status
-            if status is not Status.SUCCEEDED:
-                raise Conflict(f"The job has no transcript: it is {status}.", code="no_transcript")
-            return Transcript.from_json(tx.execute(query).scalar_one())
+            _read_transcribed(tx, tenant, job)
+            # The edits come first: an erasure between the reads must not bring the original back.
+            edits = read_edits(tx, tenant, job)
+            document = tx.execute(query).scalar()
+        if document is None:
+            raise NotFound("There is no such job.")
+        if revision is not None and not 0 <= revision <= len(edits):
+            raise NotFound("There is no such revision.")
+        return edited(Transcript.from_json(document), edits[:revision])
+
+    def history(self, tenant: str, job: str) -> list[Edit]:
+        """The transcript's revisions, beginning with the model's."""
+        with self.database.read() as tx:
+            found = _read_transcribed(tx, tenant, job)
+            original = Edit(0, {}, {}, found.finished_at or found.created_at)
+            return [original, *read_edits(tx, tenant, job)]
+
+    def options(self, tenant: str, job: str) -> Options:
+        with self.database.read() as tx:
+            return _read_options(tx, read_job(tx, tenant, job))
 
     def recording(self, tenant: str, recording: str) -> Recording:
         with self.database.read() as tx:
@@ -127,8 +146,6 @@ class Jobs:
     def story(self, tenant: str, job: str) -> Story:
         with self.database.read() as tx:
             found = read_job(tx, tenant, job)
-            revision = (revisions.c.tenant == tenant) & (revisions.c.id == found.profile)
-            options = tx.execute(select(revisions.c.options).where(revision)).scalar_one()
             sent, tried, told, billed, called = (
                 tx.execute(
                     select(table).where(table.c.job == job).order_by(*table.primary_key)
@@ -137,7 +154,7 @@ class Jobs:
             )
             return Story(
                 job=found,
-                options=Options.from_json(options),
+                options=_read_options(tx, found),
                 recording=read_recording(tx, tenant, found.recording),
                 submissions=tuple(map(rows.submission, sent)),
                 attempts=tuple(map(rows.attempt, tried)),
@@ -151,6 +168,18 @@ def read_job(tx: Transaction, tenant: str, job: str) -> Job:
     if row := tx.execute(_JOB, {"tenant": tenant, "job": job}).first():
         return rows.job(row)
     raise NotFound("There is no such job.")
+
+
+def _read_transcribed(tx: Transaction, tenant: str, job: str) -> Job:
+    found = read_job(tx, tenant, job)
+    if found.status is not Status.SUCCEEDED:
+        raise Conflict(f"The job has no transcript: it is {found.status}.", code="no_transcript")
+    return found
+
+
+def _read_options(tx: Transaction, job: Job) -> Options:
+    revision = (revisions.c.tenant == job.tenant) & (revisions.c.id == job.profile)
+    return Options.from_json(tx.execute(select(revisions.c.options).where(revision)).scalar_one())
 
 
 def read_recording(tx: Transaction, tenant: str, recording: str) -> Recording:

@@ -49,7 +49,8 @@ class Narration:
 
     def _events(self, job: Job) -> Iterator[BaseModel]:
         if job.status is Status.SUCCEEDED:
-            transcript = self._store.jobs.transcript(job.tenant, job.id)
+            # What was told from checkpoints is the model's text, and a correction would repeat it.
+            transcript = self._store.jobs.transcript(job.tenant, job.id, 0 if self._count else None)
             yield from self._tell(list(self._untold(transcript.segments)))
             yield TextDone(text=transcript.text)
         elif job.status.is_final:
