@@ -112,6 +112,7 @@ class OptionFields(Sent):
     channels: ChannelMode | None = None
     glossary: Words | None = Field(None, description="Names and terms to expect.")
     words: bool | None = Field(None, description="Give each word its times.")
+    mask_cards: bool | None = Field(None, description="Mask payment card numbers in the text.")
     revision: int | None = Field(
         None, ge=1, le=1_000_000, description="Raise it to transcribe the same audio again."
     )

@@ -51,6 +51,10 @@ def set_profile(
     words: Annotated[
         bool | None, typer.Option("--words/--no-words", help="Give each word its times.")
     ] = None,
+    mask_cards: Annotated[
+        bool | None,
+        typer.Option("--mask-cards/--no-mask-cards", help="Mask payment card numbers in the text."),
+    ] = None,
     revision: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, max=1_000_000, help="Raise it to transcribe again."),
@@ -62,7 +66,7 @@ def set_profile(
     from earmark.jobs.profiles import Choices
 
     terms = None if glossary is None else listed(glossary)
-    choices = Choices(None, language, channels, terms, words, revision)
+    choices = Choices(None, language, channels, terms, words, revision, mask_cards)
 
     def edit(profile: Profile) -> Profile:
         options = choices.applied_to(_with_engine(earmark, profile.options, provider, model))

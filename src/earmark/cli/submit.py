@@ -54,6 +54,9 @@ def submit(
         bool | None,
         typer.Option("--words/--no-words", help=f"Give each word its times. {_AS_PROFILE}"),
     ] = None,
+    mask_cards: Annotated[
+        bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
+    ] = False,
     glossary: GlossaryOption = "",
     speakers: SpeakersOption = "",
     revision: Annotated[
@@ -90,6 +93,7 @@ def submit(
         "language": language,
         "channels": channels and channels.strip().lower(),
         "words": words,
+        "mask_cards": mask_cards or None,
         "glossary": listed(glossary) or None,
         "speakers": resolve_speakers(listed(speakers)) or None,
         "revision": revision,

@@ -34,6 +34,9 @@ def transcribe(
     language: LanguageOption = None,
     channels: ChannelsOption = "auto",
     words: WordsOption = False,
+    mask_cards: Annotated[
+        bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
+    ] = False,
     glossary: GlossaryOption = "",
     speakers: SpeakersOption = "",
     revision: Annotated[
@@ -61,6 +64,7 @@ def transcribe(
             channels=channels,
             glossary=listed(glossary),
             words=words,
+            mask_cards=mask_cards,
             revision=revision,
         )
         request = Request(tenant, options, resolve_speakers(listed(speakers)), workers)

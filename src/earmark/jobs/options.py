@@ -20,6 +20,7 @@ def resolve_options(
     glossary: Iterable[str] = (),
     words: bool = False,
     revision: int = 1,
+    mask_cards: bool = False,
 ) -> Options:
     mode = channels.strip().lower()
     if mode not in get_args(ChannelMode):
@@ -40,6 +41,7 @@ def resolve_options(
         glossary=terms,
         words=words,
         revision=revision,
+        mask_cards=mask_cards,
     )
 
 

@@ -20,6 +20,7 @@ class Choices:
     glossary: Sequence[str] | None = None
     words: bool | None = None
     revision: int | None = None
+    mask_cards: bool | None = None
 
     def applied_to(self, options: Options) -> Options:
         asked = {name: value for name, value in vars(self).items() if value is not None}
@@ -48,7 +49,10 @@ class Profiles:
 
     def choose(self, tenant: str, name: str | None, choices: Choices) -> Profile:
         """The named profile, with this submission's own choices on top and at the same price."""
-        return self._with(self.get(tenant, name or DEFAULT_PROFILE), choices)
+        profile = self.get(tenant, name or DEFAULT_PROFILE)
+        if profile.options.mask_cards and choices.mask_cards is False:
+            raise InvalidRequest("This profile masks card numbers, and a request cannot undo that.")
+        return self._with(profile, choices)
 
     def revise(self, tenant: str, name: str, choices: Choices) -> Profile:
         """A tenant's change, which leaves the price and the engine as the operator set them."""

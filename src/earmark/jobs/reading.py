@@ -4,7 +4,9 @@ from earmark.domain.transcript import Transcript
 from earmark.store import Store
 
 
-def named_transcript(store: Store, tenant: str, job: str, revision: int | None = None) -> Transcript:
+def named_transcript(
+    store: Store, tenant: str, job: str, revision: int | None = None
+) -> Transcript:
     """Speakers that no correction named have the names of the latest submission that gave any."""
     transcript = store.jobs.transcript(tenant, job, revision)
     return transcript.with_speakers(store.jobs.speakers(tenant, job))

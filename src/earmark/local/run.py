@@ -27,6 +27,7 @@ def transcribe(
     language: str | None = None,
     channels: str = "auto",
     words: bool = False,
+    mask_cards: bool = False,
     glossary: str | Iterable[str] = (),
     speakers: str | Iterable[str] = (),
     revision: int = 1,
@@ -48,6 +49,7 @@ def transcribe(
             channels=channels,
             glossary=listed(glossary),
             words=words,
+            mask_cards=mask_cards,
             revision=revision,
         )
         request = Request(tenant, options, resolve_speakers(listed(speakers)), workers)

@@ -17,7 +17,7 @@ from earmark.store import fairness, quotas
 from earmark.store.columns import storable
 from earmark.store.database import Database, Transaction
 from earmark.store.failures import count_failure
-from earmark.store.provider_calls import record_answer
+from earmark.store.provider_calls import keep_held, record_answer
 from earmark.store.rows import Row
 from earmark.store.schema import attempts, checkpoints, jobs, transcripts
 from earmark.store.transitions import (
@@ -86,6 +86,7 @@ class Leases:
             # A connection can fail after its commit, and then the worker sends the part again.
             if last and segments and last.segments == segments:
                 return
+            keep_held(tx, lease)
             tx.execute(insert(checkpoints), row | {"number": last.number + 1 if last else 1})
             charged = max(job.seconds_charged, part.seconds)
             values = {
@@ -131,6 +132,7 @@ class Leases:
             )
             row = {"job": job.id, "tenant": job.tenant, "document": transcript.to_json()}
             tx.execute(_ADD_TRANSCRIPT, row)
+            keep_held(tx, lease)
             drop_checkpoints(tx, job)
             end_attempt(
                 tx, job, AttemptOutcome.SUCCEEDED, reported_seconds=billable, **_ran(runtime)

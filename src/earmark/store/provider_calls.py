@@ -69,6 +69,13 @@ def record_answer(tx: Transaction, lease: Lease, answer: Answer) -> None:
     tx.execute(update(calls).where(latest).values(vars(answer)))
 
 
+def keep_held(tx: Transaction, lease: Lease) -> None:
+    """The text that this attempt held back for masking is being stored after all."""
+    if lease.options.provider and lease.options.mask_cards:
+        held = _of_attempt(lease) & (calls.c.outcome == CallOutcome.DISCARDED)
+        tx.execute(update(calls).where(held).values(outcome=CallOutcome.TRANSCRIBED))
+
+
 def discard(tx: Transaction, job: str) -> None:
     """The job's checkpoints are gone, and with them what its calls had given."""
     kept = (calls.c.job == job) & (calls.c.outcome == CallOutcome.TRANSCRIBED)

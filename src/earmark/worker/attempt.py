@@ -10,6 +10,7 @@ from earmark.domain.transcript import Segment
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.inference import Inference
+from earmark.worker.masking import CardGate
 from earmark.worker.messages import Raised
 
 # With less audio left than this, reloading the model for more threads would not pay.
@@ -77,6 +78,7 @@ class Attempt:
             return Raised.by(error)
 
     def _follow(self, task: Task) -> Outcome:
+        gate = CardGate(task.resume) if task.options.mask_cards else None
         self._inference.begin(task)
         while True:
             match step := self._inference.receive(self.heartbeat.pulse):
@@ -92,12 +94,29 @@ class Attempt:
                     self._end_call(step)
                     self._inference.go_on()
                 case Progress():
-                    if other := self._advance(task, step):
+                    admitted = gate.admit(step) if gate else step
+                    if admitted is None:
+                        self._hold(step)
+                    elif other := self._advance(task, admitted):
                         return MadeWay(other)
                 case Finished():
-                    return Transcribed((*self._saved, *self._unsaved_segments), step)
+                    held = gate.release() if gate else ()
+                    return Transcribed((*self._saved, *self._unsaved_segments, *held), step)
                 case Raised():
                     return step
+
+    def _hold(self, step: Progress) -> None:
+        """Go on without keeping this step. To make way now would lose it, perhaps every time."""
+        self.heartbeat.seconds_done, self.heartbeat.in_call = step.seconds, False
+        due = self._context.monotonic() - self._saved_at >= self._context.checkpoint_seconds
+        try:
+            if due or step.answer:
+                self._save()
+        finally:
+            if step.answer:  # It stands as discarded until the write that keeps its text.
+                self._end_call(replace(step.answer, outcome=CallOutcome.DISCARDED))
+        self.heartbeat.pulse()
+        self._inference.go_on()
 
     def _advance(self, task: Task, step: Progress) -> Lease | None:
         """Ask for the next step, or else return the lease that this one was exchanged for."""
