@@ -15,6 +15,8 @@ from earmark.domain.tenants import LOCAL_TENANT
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
+from earmark.search.finder import Finder
+from earmark.search.indexing import indexing
 from earmark.settings import Provider, Settings
 from earmark.speech import hardware, models
 from earmark.storage import open_storage
@@ -80,6 +82,10 @@ class App:
         others = map(models.canonical_name, self.settings.allowed_models)
         return Profiles(self.store, tuple(dict.fromkeys([self.model_name(), *others])))
 
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.store, lambda: self.embedder())
+
     def api(self) -> "FastAPI":
         from earmark.api.application import create_api
         from earmark.api.service import Service
@@ -89,6 +95,7 @@ class App:
             recordings=self.recordings,
             profiles=self.profiles,
             submitter=Submitter(self.store, self.recordings, self.wakeups),
+            finder=self.finder,
             max_upload_bytes=int(self.settings.max_upload_size),
             stall_seconds=self.settings.upload_stall_seconds,
             webhook_allow=self.settings.webhook_allow,
@@ -99,7 +106,7 @@ class App:
     def background(
         self, role: str, workers: int | None, on_progress: models.OnProgress | None = None
     ) -> Iterator[Pool]:
-        """What a service does besides answering: workers, upkeep and webhook deliveries."""
+        """What a service does besides answering: workers, upkeep, webhooks and indexing."""
         from earmark.webhooks.dispatcher import dispatching
 
         default, *_ = allowed = self.profiles.allowed_models

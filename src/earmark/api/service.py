@@ -14,6 +14,7 @@ from earmark.api.waiting import Watcher
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
+from earmark.search.finder import Finder
 from earmark.store import Store
 
 P = ParamSpec("P")
@@ -28,6 +29,7 @@ class Service:
     recordings: Recordings
     profiles: Profiles
     submitter: Submitter
+    finder: Finder
     max_upload_bytes: int
     stall_seconds: float
     webhook_allow: Sequence[str] = ()

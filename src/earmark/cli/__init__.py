@@ -16,6 +16,7 @@ from earmark.cli import (
     migrate,
     models,
     profiles,
+    search,
     serve,
     submit,
     tenants,
@@ -33,6 +34,8 @@ app.command()(transcribe.transcribe)
 app.command()(serve.serve)
 app.command()(submit.submit)
 app.command()(worker.worker)
+app.command()(search.search)
+app.command()(search.reindex)
 app.command()(usage.usage)
 app.command()(usage.audit)
 app.command()(doctor.doctor)

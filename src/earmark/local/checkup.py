@@ -41,6 +41,7 @@ def check_up() -> list[Finding]:
         "Decoders": _decoders,
         "Machine": _machine,
         "Model": _model,
+        "Search": _search,
     }
     findings = []
     with app:
@@ -113,6 +114,14 @@ def _model(app: App) -> tuple[Verdict, str]:
         )
     assert isinstance(step, Loaded)
     return "ok", f"{name} loads on {step.runtime['device']} in {step.runtime['precision']}"
+
+
+def _search(app: App) -> tuple[Verdict, str]:
+    if not app.store.vectors.available():
+        return "note", "By words only: this PostgreSQL has no pgvector that earmark may use."
+    if app.embedder() is None:
+        return "note", "By words only, until `earmark models pull` or a service fetches its model."
+    return "ok", "by words and by meaning"
 
 
 def _silence(path: Path) -> Path:
