@@ -1,13 +1,16 @@
 """The one place that wires the parts together."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from earmark import embedding
 from earmark.broker import LocalWakeups, open_broker
 from earmark.domain.disks import writing_to
+from earmark.domain.embedding import Embedder
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
@@ -52,6 +55,8 @@ class App:
         self.recordings = Recordings(storage, settings.limits, self.store.objects)
         self.wakeups = self.broker or LocalWakeups()
         self._runnable: tuple[float, Scope] | None = None
+        self._embedder: Embedder | None = None
+        self._finding_embedder = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +90,18 @@ class App:
     @cached_property
     def finder(self) -> Finder:
         return Finder(self.store, lambda: self.embedder())
+
+    def embedder(self) -> Embedder | None:
+        """None while the model is not on this machine. It loads at its first use."""
+        with self._finding_embedder:
+            if self._embedder is None and (name := self.settings.embedder_name):
+                self._embedder = embedding.locate(name, self.settings.models)
+            return self._embedder
+
+    def pull_embedder(self, on_progress: models.OnProgress | None = None) -> Embedder | None:
+        if name := self.settings.embedder_name:
+            embedding.pull(name, self.settings.models, on_progress)
+        return self.embedder()
 
     def api(self) -> "FastAPI":
         from earmark.api.application import create_api

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from earmark import embedding
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import FileLimits
 from earmark.jobs.options import listed
@@ -45,6 +46,7 @@ class Settings(BaseSettings):
         default_factory=lambda: platformdirs.user_cache_path("earmark") / "models"
     )
     model: str | None = None
+    embedding_model: str = embedding.DEFAULT_MODEL
     device: Literal["auto", "cpu", "cuda"] = "auto"
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
@@ -76,6 +78,12 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> FileLimits:
         return FileLimits(int(self.max_file_size), self.max_file_hours * 3600)
+
+    @property
+    def embedder_name(self) -> str | None:
+        if self.embedding_model.lower() == embedding.NO_MODEL:
+            return None
+        return embedding.canonical_name(self.embedding_model)
 
     @property
     def lease_time(self) -> timedelta:
