@@ -1,7 +1,7 @@
 """Following a run's jobs on a server, and delivering each as it ends."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from earmark.client.connection import Json
 from earmark.client.server import Server
@@ -72,7 +72,11 @@ class Following:
     def _deliver(self, job: Json, submitted: Submitted) -> None:
         if job["status"] == Status.SUCCEEDED:
             document = job.get("transcript") or self._server.job(job["id"])["transcript"]
-            self._delivery.succeed(submitted, Transcript.from_json(document))
+            transcript = Transcript.from_json(document)
+            if transcript.revision:  # The server's names stand, as a correction may have set them.
+                channels = {s.channel for s in transcript.segments if s.channel is not None}
+                transcript = replace(transcript, renamed=frozenset(channels))
+            self._delivery.succeed(submitted, transcript)
         else:
             error = job["error"] and Problem(job["error"]["code"], job["error"]["message"])
             self._delivery.fail(submitted, Status(job["status"]), error)

@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from earmark.domain.numerals import MASK, Token, hidden, tokens
 from earmark.domain.transcript import Segment
@@ -24,6 +24,7 @@ _FILLER_WORDS = """
 """
 _FILLERS = frozenset(_FILLER_WORDS.split())
 _CUE = re.compile(r"cards?$|^(?:visa|amex|debit|tarjeta|carte)$|karte|カード|卡")
+_ISSUED = re.compile(r"4\d{12}|3\d{13,14}|[2-6]\d{15,18}")
 _PHONE_OR_YEAR = re.compile(r"(?:1-)?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4}|(?:19|20)\d\d")
 
 Span = tuple[float, float]
@@ -106,7 +107,8 @@ def _is_card(run: _Run, announced: bool) -> bool:
     digits, groups = run.digits, [token for _, token in run.numbers]
     if len(digits) < 12 or (run.international and len(digits) <= 15):
         return False
-    if announced or MASK in digits or _is_valid(digits) or _is_valid(digits[:16]):
+    ends = takewhile(lambda end: end <= 19, accumulate(len(group.digits) for group in groups))
+    if announced or MASK in digits or any(_is_valid(digits[:end]) for end in ends):
         return True
     if _is_said_twice([group.digits for group in groups]):
         return False
@@ -119,8 +121,7 @@ def _is_card(run: _Run, announced: bool) -> bool:
 def _is_valid(digits: str) -> bool:
     doubled = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
     return (
-        13 <= len(digits) <= 19
-        and digits[0] in "23456"
+        _ISSUED.fullmatch(digits) is not None
         and sum(value - 9 * (value > 9) for value in doubled) % 10 == 0
     )
 

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from earmark.domain.errors import NotFound
 from earmark.domain.jobs import Accepted, Status, Submission
 from earmark.exports import render
 from earmark.store import Store
@@ -42,8 +43,11 @@ def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Itera
         for item in _items(store, tenant, batch):
             details, path = item.submission.details, None
             if item.job.status is Status.SUCCEEDED:
+                try:
+                    transcript = store.jobs.transcript(tenant, item.job.id)
+                except NotFound:  # Erased since its page was read.
+                    continue
                 path = paths.take(item.submission, format)
-                transcript = store.jobs.transcript(tenant, item.job.id)
                 archive.writestr(path, render(transcript.with_speakers(details.speakers), format))
                 yield pipe.empty()
             line = {"name": details.name, "external_id": details.external_id, "job": item.job.id}
