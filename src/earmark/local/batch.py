@@ -16,6 +16,7 @@ from earmark.local.inputs import Input
 from earmark.local.outputs import OutputFolder
 from earmark.local.results import Observer, Problem
 from earmark.local.watch import Watch
+from earmark.search.indexing import index_words
 from earmark.worker.pool import FOREGROUND_ROLE
 
 _WAIT_SECONDS = 0.25
@@ -55,6 +56,8 @@ class Batch:
             if not self._working:
                 # Upkeep only: the run before may have been killed before it could publish.
                 self._exits.enter_context(self._app.pool(FOREGROUND_ROLE, workers=0, scope=Scope))
+        # Last, so that no result waits for it, and without the embedding model.
+        index_words(self._app.store, self._request.tenant)
 
     def _submit(self, item: Input, inputs_left: int) -> None:
         app, request = self._app, self._request
@@ -72,6 +75,7 @@ class Batch:
         except LimitReached as refusal:
             self._delivery.reject(item, refusal)
             return
+        app.store.passages.follow_names([accepted])
         job = accepted.job
         submitted = self._delivery.expect(item, job.id, job.status, accepted.submission.duplicate)
         if job.status.is_final:

@@ -17,6 +17,7 @@ from earmark.usage.publisher import publish
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
+_SCRUB_SECONDS = 60.0
 _PAUSE_SECONDS = 10.0
 _STOP_SECONDS = 2.0
 _NEVER = threading.Event()
@@ -26,6 +27,7 @@ def catch_up(store: Store, embedder: Embedder | None, tenant: str | None = None)
     """Index all that waits, of one tenant or of all. Without an embedder, vectors come later."""
     publish(store)
     index_words(store, tenant)
+    store.passages.scrub()
     index_meaning(store, embedder, tenant)
 
 
@@ -46,10 +48,10 @@ def index_words(store: Store, tenant: str | None, stopping: threading.Event = _N
 def index_meaning(
     store: Store, embedder: Embedder | None, tenant: str | None, stopping: threading.Event = _NEVER
 ) -> None:
-    import numpy as np
-
     if embedder is None or not store.vectors.available():
         return
+    import numpy as np
+
     while not stopping.is_set() and (missing := store.vectors.missing(tenant, embedder.name)):
         work = random.choice(missing)  # So that several machines seldom embed the same job.
         passages = store.passages.of_job(work.tenant, work.job)
@@ -65,8 +67,8 @@ def indexing(
     """Words and meaning have a thread each, so that words never wait for the model."""
     stopping = threading.Event()
 
-    def repeat(step: Callable[[], None]) -> None:
-        while not stopping.wait(_POLL_SECONDS):
+    def repeat(step: Callable[[], None], every: float = _POLL_SECONDS) -> None:
+        while not stopping.wait(every):
             try:
                 step()
             except Exception as error:
@@ -84,7 +86,10 @@ def indexing(
     def words() -> None:
         repeat(lambda: index_words(store, None, stopping))
 
-    threads = [threading.Thread(target=target, daemon=True) for target in (words, meaning)]
+    def scrub() -> None:
+        repeat(store.passages.scrub, _SCRUB_SECONDS)
+
+    threads = [threading.Thread(target=target, daemon=True) for target in (words, meaning, scrub)]
     for thread in threads:
         thread.start()
     try:

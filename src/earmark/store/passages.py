@@ -1,6 +1,6 @@
 """Writing the search index. All of it can be made again from the transcripts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import timedelta
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Select, delete, func, insert, select, update
 
 from earmark.domain.ids import new_id
+from earmark.domain.jobs import Accepted, Status
 from earmark.domain.search import Line, Passage
 from earmark.store import search_words
 from earmark.store.database import Database, Transaction
@@ -51,7 +52,7 @@ class Passages:
             return [Work(*row) for row in tx.execute(query.where(queue.due_at <= tx.now))]
 
     def save(self, work: Work, language: str | None, cut: Sequence[tuple[Passage, Said]]) -> None:
-        """Replace what is indexed for the job's recording, if this is its newest transcript."""
+        """Replace what is indexed for the job's recording, unless that is of a newer job."""
         terms = [
             {who: search_words.terms(work.tenant, words) for who, words in said.items()}
             for _, said in cut
@@ -60,8 +61,16 @@ class Passages:
             lock_tenant(tx, work.tenant)
             if not tx.execute(delete(index_queue).where(*_is(work))).rowcount:
                 return
-            sha256 = tx.execute(select(jobs.c.sha256).where(jobs.c.id == work.job)).scalar()
-            if tx.execute(_newest_first(work.tenant, sha256).limit(1)).scalar() != work.job:
+            job = tx.execute(_transcribed(work.tenant).where(jobs.c.id == work.job)).first()
+            if job is None:
+                return
+            sha256 = job.sha256
+            newer = select(indexed_jobs.c.job).where(
+                indexed_jobs.c.tenant == work.tenant,
+                indexed_jobs.c.sha256 == sha256,
+                indexed_jobs.c.job > work.job,
+            )
+            if tx.execute(newer).first():
                 return
             _remove(tx, work.tenant, indexed_jobs.c.sha256 == sha256)
             about = {"sha256": sha256, "language": language, "passages": len(cut), "embedder": ""}
@@ -80,6 +89,24 @@ class Passages:
             found = tx.execute(_transcribed(tenant)).scalars().all()
             _queue(tx, [(tenant, job) for job in found], again=True)
         return len(found)
+
+    def follow_names(self, accepted: Iterable[Accepted]) -> None:
+        """A duplicate submission may give the speakers of a finished job other names."""
+        renamed = {
+            (one.job.tenant, one.job.id)
+            for one in accepted
+            if one.job.status is Status.SUCCEEDED and one.submission.details.speakers
+        }
+        if renamed:
+            with self.database.write() as tx:
+                _queue(tx, list(renamed), again=True)
+
+    def scrub(self) -> None:
+        with self.database.read() as tx:
+            if not search_words.needs_scrubbing(tx):
+                return
+        with self.database.write() as tx:
+            search_words.scrub(tx)
 
     def count_waiting(self, tenant: str) -> int:
         with self.database.read() as tx:
@@ -101,14 +128,14 @@ def queue_finished(tx: Transaction, finished: Sequence[tuple[str, str]]) -> None
     _queue(tx, finished, again=False)
 
 
-def forget_job(tx: Transaction, tenant: str, job: str, *, scrub: bool = True) -> None:
-    """Call it under the tenant's lock. For many jobs, turn `scrub` off for all but the last."""
+def forget_job(tx: Transaction, tenant: str, job: str) -> None:
+    """Call it under the tenant's lock. A large FTS5 index is left for an indexer to scrub."""
     tx.execute(delete(index_queue).where(index_queue.c.tenant == tenant, index_queue.c.job == job))
     for sha256 in _remove(tx, tenant, indexed_jobs.c.job == job):
         # An older transcript of the recording now stands for it.
-        others = tx.execute(_newest_first(tenant, sha256).where(jobs.c.id != job)).scalars()
-        _queue(tx, [(tenant, other) for other in others], again=True)
-    if scrub:
+        others = tx.execute(_transcribed(tenant).where(jobs.c.sha256 == sha256, jobs.c.id != job))
+        _queue(tx, [(tenant, other.id) for other in others], again=True)
+    if search_words.is_quick_to_scrub(tx):
         search_words.scrub(tx)
 
 
@@ -125,13 +152,9 @@ def _is(work: Work) -> list[Any]:
     return [index_queue.c[name] == value for name, value in vars(work).items()]
 
 
-def _transcribed(tenant: str) -> Select[Any]:
-    finished = select(jobs.c.id).join(transcripts, transcripts.c.job == jobs.c.id)
+def _transcribed(tenant: str) -> Select[str, str]:
+    finished = select(jobs.c.id, jobs.c.sha256).join(transcripts, transcripts.c.job == jobs.c.id)
     return finished.where(jobs.c.tenant == tenant, jobs.c.erased_at.is_(None))
-
-
-def _newest_first(tenant: str, sha256: str | None) -> Select[Any]:
-    return _transcribed(tenant).where(jobs.c.sha256 == sha256).order_by(jobs.c.id.desc())
 
 
 def _queue(tx: Transaction, wanted: Sequence[tuple[str, str]], *, again: bool) -> None:

@@ -18,6 +18,8 @@ from earmark.store.schema import passage_terms
 
 # PostgreSQL's parser would read 12e345 as a number.
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+# Scrubbing rewrites the whole index, which is too much for each of thousands of erased jobs.
+_QUICK_ROWS = 10_000
 _FTS = table("passage_words", column("rowid"), column("terms"))
 
 
@@ -43,7 +45,17 @@ def saying(tx: Transaction, tenant: str, phrases: Sequence[Phrase]) -> Select[An
     return found.where(passage_terms.c.terms.bool_op("@@")(cast(literal(query), TSQUERY)))
 
 
-def scrub(tx: Transaction) -> None:
+def needs_scrubbing(tx: Transaction) -> bool:
     """FTS5 only notes a deletion. The terms stay in its segments until those are merged."""
-    if tx.embedded:
+    return tx.embedded and bool(tx.execute(text("SELECT 1 FROM passage_words_stale")).first())
+
+
+def is_quick_to_scrub(tx: Transaction) -> bool:
+    beyond = select(passage_terms.c.id).offset(_QUICK_ROWS).limit(1)
+    return tx.embedded and tx.execute(beyond).first() is None
+
+
+def scrub(tx: Transaction) -> None:
+    if needs_scrubbing(tx):
         tx.execute(text("INSERT INTO passage_words (passage_words) VALUES ('optimize')"))
+        tx.execute(text("DELETE FROM passage_words_stale"))

@@ -498,6 +498,7 @@ def _create_search_index() -> None:
         "CREATE VIRTUAL TABLE passage_words USING fts5"
         "(terms, content=passage_terms, content_rowid=id, tokenize=ascii, columnsize=0)"
     )
+    op.execute("CREATE TABLE passage_words_stale (id INTEGER PRIMARY KEY)")
     op.execute(
         "CREATE TRIGGER passage_terms_added AFTER INSERT ON passage_terms BEGIN "
         "INSERT INTO passage_words (rowid, terms) VALUES (new.id, new.terms); END"
@@ -505,5 +506,7 @@ def _create_search_index() -> None:
     op.execute(
         "CREATE TRIGGER passage_terms_removed AFTER DELETE ON passage_terms BEGIN "
         "INSERT INTO passage_words (passage_words, rowid, terms) "
-        "VALUES ('delete', old.id, old.terms); END"
+        "VALUES ('delete', old.id, old.terms); "
+        "INSERT INTO passage_words_stale SELECT 1 "
+        "WHERE NOT EXISTS (SELECT 1 FROM passage_words_stale); END"
     )
