@@ -15,11 +15,11 @@ from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
+from earmark.jobs.erasing import Eraser
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.search.finder import Finder
-from earmark.search.indexing import indexing
 from earmark.settings import Provider, Settings
 from earmark.speech import hardware, models
 from earmark.storage import open_storage
@@ -53,6 +53,7 @@ class App:
             storage = open_storage(settings.storage_url, settings.home, settings.s3_public_url)
             self.store = Store(settings.database_url or settings.home / "earmark.db")
         self.recordings = Recordings(storage, settings.limits, self.store.objects)
+        self.eraser = Eraser(self.store, storage)
         self.wakeups = self.broker or LocalWakeups()
         self._runnable: tuple[float, Scope] | None = None
         self._embedder: Embedder | None = None

@@ -102,7 +102,10 @@ def test_no_route_shows_or_changes_what_is_another_tenants(api, routes, monkeypa
         assert call(stranger, route, theirs, **request(file)).is_success, route
     assert read(owner, theirs) == before
 
-    # Each 404 above was for the key and not for the id. Deletions go last.
-    for route in sorted(routes, key=lambda route: route.startswith("DELETE")):
+    # Each 404 above was for the key and not for the id. Deletions go last, and the job's
+    # last of all, since its recording goes with it.
+    for route in sorted(
+        routes, key=lambda r: (r.startswith("DELETE"), r == "DELETE /v1/jobs/{id}")
+    ):
         if "{" in route:
             assert call(owner, route, theirs).status_code != 404, route

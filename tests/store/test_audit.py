@@ -11,6 +11,8 @@ from tests.support.queue import (
 # Words from an invariant, and ways to break it.
 TAMPERING = [
     ("one transcript", "DELETE FROM transcripts"),
+    ("keeps only figures", "UPDATE jobs SET erased_at = created_at"),
+    ("keeps only figures", "UPDATE jobs SET sha256 = NULL"),
     ("one usage event", "UPDATE events SET type = 'job.succeeded'"),
     ("one successful attempt", "UPDATE attempts SET outcome = 'failed'"),
     ("one ledger entry", "DELETE FROM ledger"),

@@ -16,6 +16,7 @@ from hypothesis.stateful import (
 from earmark.domain.errors import (
     Conflict,
     LeaseLost,
+    NotFound,
 )
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease
@@ -70,7 +71,7 @@ class Queue(RuleBasedStateMachine):
     def __init__(self, store, clock, seen):
         super().__init__()
         self.store, self.clock, self.seen = store, clock, seen
-        self.jobs, self.leases = {}, []
+        self.jobs, self.leases, self.erased = {}, [], []
         with store.database.write() as tx:
             for table in reversed(metadata.sorted_tables):
                 if table is not installation:
@@ -175,6 +176,16 @@ class Queue(RuleBasedStateMachine):
             self.store.control.cancel(job.tenant, job.id)
             job.leave(Status.CANCELLED)
 
+    @rule(back=st.integers(0, 5))
+    def erase_and_submit_again(self, back):
+        tenant, content = pick(self.jobs, back)
+        self.erased.append(job := self.jobs.pop((tenant, content)))
+        self.store.erasure.job(tenant, job.id)
+        with pytest.raises(NotFound):
+            self.store.control.cancel(tenant, job.id)
+        self.submit(tenant, content)
+        self.seen.add("erased")
+
     @rule()
     def replay(self):
         for job in self.jobs.values():
@@ -189,7 +200,7 @@ class Queue(RuleBasedStateMachine):
     @rule()
     def publish(self):
         self.store.outbox.publish()
-        for job in self.jobs.values():
+        for job in (*self.jobs.values(), *self.erased):
             job.billed = job.status is Status.SUCCEEDED
 
     @invariant()
@@ -199,7 +210,8 @@ class Queue(RuleBasedStateMachine):
             stored = {job.id: (job.status, job.attempts) for job in self.store.jobs.page(tenant)}
             assert stored == {job.id: (job.status, job.attempts) for job in theirs}
             billed = sorted(entry.job for entry in self.store.ledger.entries(tenant))
-            assert billed == [job.id for job in theirs if job.billed]
+            ever = theirs + [job for job in self.erased if job.tenant == tenant]
+            assert billed == sorted(job.id for job in ever if job.billed)
             self.seen.update(job.status for job in theirs)
         assert self.store.audit.breaches() == []
 
@@ -210,4 +222,4 @@ def test_any_order_of_events_keeps_the_invariants(store, clock):
         lambda: Queue(store, clock, seen),
         settings=settings(max_examples=20, stateful_step_count=25),
     )
-    assert seen == {*Status, "stale", "expired", "replayed"}
+    assert seen == {*Status, "stale", "expired", "replayed", "erased"}

@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 
 from earmark.api.rates import RateLimiter
 from earmark.api.waiting import Watcher
+from earmark.jobs.erasing import Eraser
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
@@ -37,6 +38,7 @@ class Service:
     draining: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
+        self.eraser = Eraser(self.store, self.recordings.storage)
         self.watcher = Watcher(self.store, self.draining)
         self._limiters: dict[str, anyio.CapacityLimiter] = {}
 

@@ -16,11 +16,11 @@ from earmark.cli.common import (
     show_table,
 )
 from earmark.cli.replay import replay
-from earmark.cli.story import facts, history
+from earmark.cli.story import facts, history, remains
 from earmark.domain.jobs import Job, JobFilter, Status
 from earmark.domain.tenants import LOCAL_TENANT
 
-app = typer.Typer(no_args_is_help=True, help="List, inspect, cancel and replay jobs.")
+app = typer.Typer(no_args_is_help=True, help="List, inspect, cancel, replay and delete jobs.")
 
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="A job's id.")]
 
@@ -56,10 +56,12 @@ def show_job(
 ) -> None:
     """Tell a job's whole story: submissions, attempts, events and its ledger entry."""
     with open_app() as earmark:
+        if tombstone := earmark.store.erasure.tombstone(tenant, job):
+            return show_json(tombstone) if as_json else show_table(("", ""), remains(tombstone))
         story = earmark.store.jobs.story(tenant, job)
     if as_json:
         show_json(vars(story) | _as_json(story.job) | {"job": job, "attempts": story.attempts})
-        return
+        return None
     show_table(("", ""), facts(story))
     show()
     show_table(("When", "What"), ((moment(when), what) for when, what in history(story)))
@@ -74,6 +76,14 @@ def cancel(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
 
 
 app.command()(replay)
+
+
+@app.command()
+def delete(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
+    """Erase a job's text, names and stored audio, for good. Its bill and your own files stay."""
+    with open_app() as earmark:
+        earmark.eraser.job(tenant, job)
+    show(f"Erased {job}.")
 
 
 def _as_json(job: Job) -> dict[str, object]:

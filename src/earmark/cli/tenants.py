@@ -1,10 +1,11 @@
 """`earmark tenant`"""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
+from earmark.cli.common import JsonOption, counted, open_app, say, show, show_json, show_table
 from earmark.cli.keys import show_secret
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import LOCAL_TENANT, Tenant
@@ -13,7 +14,7 @@ from earmark.domain.usage import Quota
 if TYPE_CHECKING:
     from earmark.store.tenants import TenantChanges
 
-app = typer.Typer(no_args_is_help=True, help="Create tenants, set their limits, and suspend them.")
+app = typer.Typer(no_args_is_help=True, help="Create, limit, suspend, export and erase tenants.")
 
 
 def _limit_option(meaning: str) -> Any:
@@ -28,6 +29,8 @@ MaxRunning = Annotated[str | None, _limit_option("Jobs running at once.")]
 MaxQueued = Annotated[str | None, _limit_option("Jobs waiting at once.")]
 MonthlyMinutes = Annotated[str | None, _limit_option("Minutes of audio in a UTC month.")]
 RequestsPerMinute = Annotated[str | None, _limit_option("HTTP requests, for all its keys.")]
+AudioDays = Annotated[str | None, _limit_option("Delete audio this long after its jobs ended.")]
+TextDays = Annotated[str | None, _limit_option("Erase a job this long after it ended.")]
 
 
 @app.command()
@@ -38,10 +41,14 @@ def create(
     max_queued: MaxQueued = None,
     monthly_minutes: MonthlyMinutes = None,
     requests_per_minute: RequestsPerMinute = None,
+    audio_days: AudioDays = None,
+    text_days: TextDays = None,
     as_json: JsonOption = False,
 ) -> None:
     """Create a tenant and its first key. It has no limits but those given."""
-    limits = _changes(weight, max_running, max_queued, monthly_minutes, requests_per_minute)
+    limits = _changes(
+        weight, max_running, max_queued, monthly_minutes, requests_per_minute, audio_days, text_days
+    )
     with open_app() as earmark:
         earmark.store.tenants.create(name, **limits)
         _, secret = earmark.store.keys.create(name)
@@ -66,10 +73,14 @@ def update(
     max_queued: MaxQueued = None,
     monthly_minutes: MonthlyMinutes = None,
     requests_per_minute: RequestsPerMinute = None,
+    audio_days: AudioDays = None,
+    text_days: TextDays = None,
     as_json: JsonOption = False,
 ) -> None:
     """Change the limits given, at once. `none` lifts one."""
-    changes = _changes(weight, max_running, max_queued, monthly_minutes, requests_per_minute)
+    changes = _changes(
+        weight, max_running, max_queued, monthly_minutes, requests_per_minute, audio_days, text_days
+    )
     if not changes:
         raise InvalidRequest("Give a limit to change, such as --max-running 4.")
     _update(name, changes, as_json)
@@ -87,6 +98,38 @@ def resume(name: Name, as_json: JsonOption = False) -> None:
     _update(name, {"suspended": False}, as_json)
 
 
+@app.command()
+def export(
+    name: Name,
+    file: Annotated[Path, typer.Argument(metavar="ZIP", help="A file that does not exist yet.")],
+) -> None:
+    """Write a tenant's audio, transcripts, revisions, submissions and ledger to a ZIP file."""
+    from earmark.jobs.exporting import export_tenant
+
+    with open_app() as earmark:
+        done = export_tenant(earmark.store, earmark.recordings, name, file)
+    show(
+        f"Wrote {counted(done.jobs, 'job')} and {counted(done.recordings, 'recording')} to {file}."
+    )
+    for recording, why in done.unreadable.items():
+        say(f"The audio of {recording} is left out. {why}")
+    if done.unreadable:
+        raise typer.Exit(1)
+
+
+@app.command()
+def erase(
+    name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+) -> None:
+    """Erase all that a tenant has but its bill, for good. If it is cut off, run it again."""
+    with open_app() as earmark:
+        earmark.store.tenants.get(name)
+        if not yes:
+            typer.confirm(f"Erase every recording and transcript of {name}?", abort=True, err=True)
+        earmark.eraser.tenant(name)
+    show(f"Erased the tenant {name}. It is suspended, and its ledger stays.")
+
+
 def _update(name: str, changes: "TenantChanges", as_json: bool) -> None:
     with open_app() as earmark:
         if name == LOCAL_TENANT:
@@ -96,7 +139,14 @@ def _update(name: str, changes: "TenantChanges", as_json: bool) -> None:
 
 
 def _changes(weight: float | None, *limits: str | None) -> "TenantChanges":
-    names = ("max_running", "max_queued", "monthly_minutes", "requests_per_minute")
+    names = (
+        "max_running",
+        "max_queued",
+        "monthly_minutes",
+        "requests_per_minute",
+        "audio_days",
+        "text_days",
+    )
     given = {n: _limit(n, text) for n, text in zip(names, limits, strict=True) if text is not None}
     return cast("TenantChanges", given if weight is None else given | {"weight": weight})
 
@@ -114,7 +164,7 @@ def _show(standings: list[tuple[Tenant, Quota]], as_json: bool) -> None:
         for tenant, quota in standings:
             show_json(vars(tenant) | {"quota": quota})
     elif standings:
-        headers = ("Tenant", "State", "Weight", "Running", "Queued", "Minutes", "Requests")
+        headers = ("Tenant", "State", "Weight", "Running", "Queued", "Minutes", "Requests", "Keeps")
         show_table(headers, (_row(*standing) for standing in standings))
     else:
         show("No tenants.")
@@ -122,14 +172,16 @@ def _show(standings: list[tuple[Tenant, Quota]], as_json: bool) -> None:
 
 def _row(tenant: Tenant, quota: Quota) -> tuple[object, ...]:
     minutes, rate = (quota.used_seconds + quota.reserved_seconds) / 60, tenant.requests_per_minute
+    kept = {"audio": tenant.audio_days, "text": tenant.text_days}
     return (
         tenant.name,
-        "suspended" if tenant.suspended else "active",
+        "erasing" if tenant.erasing else "suspended" if tenant.suspended else "active",
         f"{tenant.weight:g}",
         _out_of(f"{tenant.running:,}", tenant.max_running),
         _out_of(f"{tenant.queued:,}", tenant.max_queued),
         _out_of(f"{minutes:,.1f}", tenant.monthly_minutes),
         "any" if rate is None else f"{rate:,}/min",
+        ", ".join(f"{what} {days} d" for what, days in kept.items() if days is not None) or "all",
     )
 
 

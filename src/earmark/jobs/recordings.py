@@ -86,6 +86,16 @@ class Recordings:
     def verified(
         self, recording: Recording, pulse: Callable[[], None] = lambda: None
     ) -> Iterator[Path]:
+        """As `intact`, for a recording that would also be accepted today."""
+        with self.intact(recording, pulse) as path:
+            with _reading(), _open(path) as file:
+                self._probe(file)
+            yield path
+
+    @contextmanager
+    def intact(
+        self, recording: Recording, pulse: Callable[[], None] = lambda: None
+    ) -> Iterator[Path]:
         """The path of the recording's bytes. Raises if they change before the block ends.
 
         `pulse` is called often while a large file is read.
@@ -96,8 +106,6 @@ class Recordings:
                 found = self.storage.as_file(key, pulse) if key else nullcontext(_linked(recording))
                 path = held.enter_context(found)
             before = _require_unchanged(recording, path, pulse)
-            with _reading(), _open(path) as file:
-                self._probe(file)
             yield path
             with _reading():
                 after = path.stat()

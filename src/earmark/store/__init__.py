@@ -9,6 +9,7 @@ from earmark.store.control import Control
 from earmark.store.corrections import Corrections
 from earmark.store.database import Clock, Database
 from earmark.store.deliveries import Deliveries
+from earmark.store.erasure import Erasure
 from earmark.store.idempotency import Idempotency
 from earmark.store.installation import Installation
 from earmark.store.intake import Intake
@@ -28,6 +29,7 @@ from earmark.store.provider_calls import ProviderCalls
 from earmark.store.recovery import Recovery
 from earmark.store.registry import Registry
 from earmark.store.relay import Relay
+from earmark.store.retention import Retention
 from earmark.store.search import Search
 from earmark.store.search_vectors import Vectors
 from earmark.store.tenants import Tenants
@@ -74,6 +76,8 @@ class Store:
         self.passages = Passages(database)
         self.search = Search(database)
         self.vectors = Vectors(database)
+        self.erasure = Erasure(database)
+        self.retention = Retention(database)
         self.audit = Audit(database)
 
     def close(self) -> None:

@@ -2,7 +2,18 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, ScalarSelect, Select, Table, case, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    ScalarSelect,
+    Select,
+    Table,
+    Text,
+    case,
+    cast,
+    func,
+    or_,
+    select,
+)
 
 from earmark.domain.jobs import AttemptOutcome, EventType, Status
 from earmark.domain.retry import MAX_FAILURES
@@ -14,6 +25,8 @@ from earmark.store.schema import (
     events,
     jobs,
     ledger,
+    metadata,
+    provider_calls,
     recordings,
     submissions,
     tenants,
@@ -68,6 +81,30 @@ _ledger_disagrees = or_(
     ),
 )
 
+_is_erased = jobs.c.erased_at.is_not(None)
+_FIGURES = (attempts, events, ledger, provider_calls, submissions)
+_keeps_content = or_(
+    jobs.c.status.not_in([Status.SUCCEEDED, Status.CANCELLED]),
+    func.coalesce(jobs.c.recording, jobs.c.sha256, jobs.c.error_message).is_not(None),
+    _count(attempts, attempts.c.error_message != "") > 0,
+    _count(
+        submissions,
+        or_(
+            submissions.c.name != "",
+            func.coalesce(submissions.c.external_id, submissions.c.batch).is_not(None),
+            cast(submissions.c.metadata, Text) != "{}",
+            cast(submissions.c.speakers, Text) != "[]",
+        ),
+    )
+    > 0,
+    # From the schema, so that a new table is held to this until it is named among the figures.
+    *(
+        _count(table) > 0
+        for table in metadata.sorted_tables
+        if "job" in table.c and table not in _FIGURES
+    ),
+)
+
 _latest_success = (
     select(func.max(jobs.c.finished_at))
     .where(jobs.c.tenant == tenants.c.name, has_status(Status.SUCCEEDED))
@@ -75,8 +112,12 @@ _latest_success = (
 )
 
 INVARIANTS: dict[str, Select[str]] = {
-    "A job has one transcript if it succeeded, and none otherwise": _jobs_where(
-        _count(transcripts) != _one_if(Status.SUCCEEDED)
+    "A job has one transcript if it succeeded and is not erased, and none otherwise": _jobs_where(
+        _count(transcripts) != case((_is_erased, 0), else_=_one_if(Status.SUCCEEDED))
+    ),
+    "An erased job has ended and keeps only figures, and any other has its recording": _jobs_where(
+        _is_erased & _keeps_content,
+        ~_is_erased & (jobs.c.recording.is_(None) | jobs.c.sha256.is_(None)),
     ),
     "A job has one usage event if it succeeded, and none otherwise": _jobs_where(
         _count(events, _is_usage) != _one_if(Status.SUCCEEDED)

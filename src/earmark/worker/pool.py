@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from earmark.domain.errors import Unavailable
+from earmark.jobs.erasing import Eraser
 from earmark.jobs.sweeping import keep_sweeping
 from earmark.store.registry import REPORT_EVERY
 from earmark.usage.publisher import publish
@@ -51,6 +52,8 @@ class Pool:
         self._threads = [threading.Thread(target=self._keep_up, daemon=True)]
         sweeping = (context.store.objects, context.recordings.storage, context.stopping)
         self._threads.append(threading.Thread(target=keep_sweeping, args=sweeping, daemon=True))
+        retain = Eraser(context.store, context.recordings.storage).keep_applying_retention
+        self._threads.append(threading.Thread(target=retain, args=[context.stopping], daemon=True))
         for inference in inferences:
             worker = Worker(presence.name, context, inference, on_settled)
             arguments = (self._wakeups.listen(to_all=self._is_service), on_trouble)

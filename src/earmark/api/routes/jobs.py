@@ -1,5 +1,6 @@
-"""Following, cancelling and replaying jobs."""
+"""Following, cancelling, replaying and erasing jobs."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -10,15 +11,20 @@ from earmark.api.problems import documented
 from earmark.api.requests import Moment
 from earmark.api.service import Service, Services
 from earmark.api.views import (
+    AttemptView,
     Cursor,
+    EventView,
     Format,
     JobView,
+    LedgerEntryView,
     Limit,
     Page,
     PolledJob,
+    ProviderCallView,
     StoryView,
     SubmissionView,
     TranscriptView,
+    View,
 )
 from earmark.domain.jobs import Job, JobFilter, Status
 from earmark.domain.usage import Period
@@ -34,6 +40,19 @@ _AS_TEXT = {
     for format, media_type in MEDIA_TYPES.items()
     if format != "json"
 }
+
+
+class TombstoneView(View):
+    """What is left of an erased job."""
+
+    id: str
+    created_at: datetime
+    erased_at: datetime
+    submitted_at: list[datetime]
+    attempts: list[AttemptView]
+    events: list[EventView]
+    ledger_entry: LedgerEntryView | None
+    provider_calls: list[ProviderCallView]
 
 
 @router.get("/jobs")
@@ -73,7 +92,8 @@ async def get_job(
     """A job's state, with its transcript once it has succeeded."""
 
     def polled(job: Job | None) -> PolledJob:
-        job = job or service.store.jobs.get(tenant, id)
+        if job is None or job.status is Status.CANCELLED:  # To a wait, an erasure looks like that.
+            job = service.store.jobs.get(tenant, id)
         wanted = transcript and job.status is Status.SUCCEEDED
         text = named_transcript(service.store, tenant, id) if wanted else None
         latest = service.store.jobs.latest_submissions(tenant, [id])[id]
@@ -101,8 +121,13 @@ async def get_transcript(
 
 
 @router.get("/jobs/{id}/story", responses=documented(404))
-def get_story(id: str, service: Services, tenant: TenantName) -> StoryView:
-    """All that explains a job and its bill: submissions, attempts, events and ledger entry."""
+def get_story(id: str, service: Services, tenant: TenantName) -> StoryView | TombstoneView:
+    """All that explains a job and its bill: submissions, attempts, events and ledger entry.
+
+    Only this route still answers for an erased job, with its tombstone.
+    """
+    if tombstone := service.store.erasure.tombstone(tenant, id):
+        return TombstoneView.model_validate(tombstone)
     story = service.store.jobs.story(tenant, id)
     job = JobView.of(story.job, story.submissions[-1])
     submissions = [SubmissionView.of(submission) for submission in story.submissions]
@@ -121,6 +146,16 @@ async def replay_job(id: str, request: Request, service: Services, tenant: Tenan
     job = await service.slowly(tenant, replay, service.store, service.recordings, tenant, id)
     service.submitter.wakeups.signal()
     return await run_in_threadpool(_changed, request, service, job)
+
+
+@router.delete("/jobs/{id}", status_code=204, responses=documented(404))
+async def delete_job(id: str, request: Request, service: Services, tenant: TenantName) -> None:
+    """Erase a job, even a running one: its text, names, and audio that no other job uses.
+
+    Usage and the ledger keep their figures. The same file sent again is a new job.
+    """
+    await service.slowly(tenant, service.eraser.job, tenant, id)
+    request.state.job = id
 
 
 def _changed(request: Request, service: Service, job: Job) -> JobView:

@@ -18,7 +18,7 @@ from earmark.domain.tenants import NAME_PATTERN, Key, Role, Tenant
 from earmark.domain.usage import Period, Quota
 from earmark.store.keys import MAX_LABEL_CHARACTERS
 from earmark.store.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
-from earmark.store.tenants import MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
+from earmark.store.tenants import MAX_DAYS, MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
 
 router = operator_router("operator")
 
@@ -36,6 +36,12 @@ class TenantFields(Sent):
     max_queued: Cap = None
     monthly_minutes: Cap = None
     requests_per_minute: Cap = None
+    audio_days: int | None = Field(
+        None, ge=0, le=MAX_DAYS, strict=True, description="Delete audio this long after its jobs."
+    )
+    text_days: int | None = Field(
+        None, ge=1, le=MAX_DAYS, strict=True, description="Erase a job this long after it ended."
+    )
     suspended: bool = False
 
     def changes(self) -> TenantChanges:
@@ -58,7 +64,10 @@ class TenantView(View):
     max_queued: int | None
     monthly_minutes: int | None
     requests_per_minute: int | None
+    audio_days: int | None
+    text_days: int | None
     suspended: bool
+    erasing: bool
     queued: int
     running: int
     quota: Quota
@@ -97,9 +106,9 @@ def get_tenant(name: str, service: Services) -> TenantView:
     return TenantView.of(*service.store.tenants.standings(name)[0])
 
 
-@router.patch(_TENANTS + "/{name}", responses=documented(404, *_BODY_REFUSED))
+@router.patch(_TENANTS + "/{name}", responses=documented(404, 409, *_BODY_REFUSED))
 def update_tenant(name: str, fields: TenantFields, service: Services) -> TenantView:
-    """Change a tenant's limits, or suspend or resume it."""
+    """Change a tenant's limits or retention, or suspend or resume it."""
     service.store.tenants.update(name, **fields.changes())
     service.submitter.wakeups.signal()
     return get_tenant(name, service)

@@ -114,6 +114,12 @@ def get_recording(id: str, service: Services, tenant: TenantName) -> RecordingVi
     return RecordingView.model_validate(service.store.jobs.recording(tenant, id))
 
 
+@router.delete("/recordings/{id}", status_code=204, responses=documented(404, 409))
+async def delete_recording(id: str, service: Services, tenant: TenantName) -> None:
+    """Erase a recording that no job uses."""
+    await service.slowly(tenant, service.eraser.recording, tenant, id)
+
+
 def _is_usable(service: Service, recording: Recording) -> bool:
     try:
         service.recordings.check(recording)

@@ -1,0 +1,75 @@
+"""Erasing on request, and when a tenant's retention says so."""
+
+import logging
+import random
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from earmark.domain.errors import Unavailable
+from earmark.storage import Storage
+from earmark.store import Store
+from earmark.store.objects import State
+
+log = logging.getLogger(__name__)
+
+_INTERVAL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Eraser:
+    store: Store
+    storage: Storage
+
+    def job(self, tenant: str, job: str) -> None:
+        self._clean_up(self.store.erasure.job(tenant, job))
+
+    def recording(self, tenant: str, recording: str) -> None:
+        self._clean_up(self.store.erasure.recording(tenant, recording))
+
+    def tenant(self, name: str) -> None:
+        """Once begun, it is finished by calling this again, or by any process's upkeep."""
+        self.store.retention.condemn_tenant(name)
+        while (keys := self.store.retention.step(name)) is not None:
+            self._delete(keys)
+        self.store.database.scrub()
+
+    def apply_retention(self, stopping: Callable[[], bool] = lambda: False) -> None:
+        """Tenants take turns, so that one's backlog delays no other's."""
+        waiting = self.store.retention.tenants()
+        erased = False
+        while waiting := [name for name in waiting if not stopping() and self._step(name)]:
+            erased = True
+        if erased:
+            self.store.database.scrub()
+
+    def keep_applying_retention(self, stopping: threading.Event) -> None:
+        """Give it a thread of its own: a backlog must not hold up the expiry of leases."""
+        is_first = True
+        while is_first or not stopping.wait(_INTERVAL_SECONDS * random.uniform(0.5, 1.5)):
+            try:
+                if not is_first:  # For an erasure that was killed, or that met a long reader.
+                    self.store.database.scrub()
+                self.apply_retention(stopping.is_set)
+            except Unavailable as error:
+                log.warning("retention put off", extra={"code": error.code, "error": error.message})
+            except Exception:
+                log.exception("retention failed")
+            is_first = False
+
+    def _step(self, tenant: str) -> bool:
+        keys = self.store.retention.step(tenant)
+        with suppress(Unavailable):  # Text goes on time while storage is down. The sweeper follows.
+            self._delete(keys or ())
+        return keys is not None
+
+    def _clean_up(self, keys: Iterable[str]) -> None:
+        with suppress(Unavailable):  # The erasure has committed, and upkeep does the rest.
+            self.store.database.scrub()
+            self._delete(keys)
+
+    def _delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.storage.delete(key)
+            self.store.objects.deleted(key, State.DISCARDED)

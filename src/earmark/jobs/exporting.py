@@ -1,0 +1,122 @@
+"""All that a tenant has, as one ZIP file. Its paths are made of ids, never of a sender's names."""
+
+import dataclasses
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from earmark.domain.disks import writing_to
+from earmark.domain.errors import InvalidRequest, NotFound, Unusable
+from earmark.domain.jobs import Job, Recording, Status
+from earmark.domain.usage import Period
+from earmark.exports import render
+from earmark.jobs.reading import named_transcript
+from earmark.jobs.recordings import Recordings
+from earmark.store import Store
+from earmark.usage import lines
+from earmark.usage.publisher import publish
+
+_JOBS_A_QUERY = 500
+_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,5}\Z")
+
+
+@dataclass
+class Exported:
+    """`unreadable` says, by recording, why audio that should be there is not."""
+
+    jobs: int = 0
+    recordings: int = 0
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def export_tenant(store: Store, recordings: Recordings, tenant: str, file: Path) -> Exported:
+    """The file appears whole or not at all, and only its owner may read it."""
+    settings = {"tenant": store.tenants.get(tenant), "profiles": store.profiles.all(tenant)}
+    if os.path.lexists(file):
+        raise InvalidRequest(f"{file} exists already.")
+    if not file.parent.is_dir():
+        raise InvalidRequest(f"There is no folder {file.parent}.")
+    publish(store)
+    done = Exported()
+    with writing_to(str(file)), tempfile.TemporaryDirectory(".part", dir=file.parent) as folder:
+        draft = Path(folder) / "export.zip"
+        draft.touch(0o600)
+        with ZipFile(draft, "w", ZIP_DEFLATED) as archive:
+            archive.writestr("tenant.json", _json(settings))
+            for job in _jobs(store, tenant):
+                with suppress(NotFound):  # Erased since it was listed.
+                    for name, content in _job_files(store, job).items():
+                        archive.writestr(f"jobs/{job.id}/{name}", content)
+                    done.jobs += 1
+            for recording in _recordings(store, tenant):
+                _add_recording(archive, recordings, recording, done)
+            with archive.open("ledger.csv", "w", force_zip64=True) as ledger:
+                for rows in lines.to_csv(lines.pages(store, tenant, Period())):
+                    ledger.write(rows.encode())
+        with draft.open("r+b") as written:  # The next command may well erase the tenant.
+            os.fsync(written.fileno())
+        draft.replace(file)
+    return done
+
+
+def _jobs(store: Store, tenant: str) -> Iterator[Job]:
+    before = None
+    while page := store.jobs.page(tenant, before=before, limit=_JOBS_A_QUERY):
+        yield from page
+        before = page[-1].id
+
+
+def _recordings(store: Store, tenant: str) -> Iterator[Recording]:
+    after = ""
+    while page := store.erasure.recordings(tenant, after=after):
+        yield from page
+        after = page[-1].sha256
+
+
+def _job_files(store: Store, job: Job) -> dict[str, str]:
+    story = store.jobs.story(job.tenant, job.id)
+    told = {"options": story.options, "submissions": story.submissions}
+    files = {"job.json": _json(vars(story.job) | told)}
+    if story.job.status is Status.SUCCEEDED:
+        files["transcript.json"] = render(named_transcript(store, job.tenant, job.id), "json")
+        if edits := store.jobs.history(job.tenant, job.id)[1:]:
+            files["original.json"] = render(named_transcript(store, job.tenant, job.id, 0), "json")
+            files["revisions.json"] = _json(edits)
+    return files
+
+
+def _add_recording(
+    archive: ZipFile, recordings: Recordings, recording: Recording, done: Exported
+) -> None:
+    path = None
+    if recording.storage_key or recording.link:
+        suffix = _SUFFIX.search(recording.name or recording.link or "")
+        path = f"audio/{recording.id}{suffix[0] if suffix else ''}"
+        try:
+            with recordings.intact(recording) as source, source.open("rb") as audio:
+                entry = ZipInfo(path)  # Stored as it is: audio hardly compresses.
+                with archive.open(entry, "w", force_zip64=True) as copy:
+                    shutil.copyfileobj(audio, copy)
+            done.recordings += 1
+        except Unusable as error:
+            path, done.unreadable[recording.id] = None, error.message
+    facts = {name: getattr(recording, name) for name in ("id", "name", "sha256", "bytes")}
+    archive.writestr(f"recordings/{recording.id}.json", _json(facts | {"audio": path}))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, default=_plain, ensure_ascii=False, indent=2)
+
+
+def _plain(value: object) -> object:
+    if dataclasses.is_dataclass(value):
+        return vars(value)
+    return value.isoformat() if isinstance(value, datetime) else str(value)

@@ -1,0 +1,204 @@
+import hashlib
+import io
+import json
+from zipfile import ZipFile
+
+import pytest
+from sqlalchemy import text
+
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.jobs import Details, Failure
+from earmark.domain.options import Options
+from earmark.jobs.exporting import export_tenant
+from earmark.search.indexing import catch_up
+from earmark.store.outputs import Owner
+from tests.support.queue import checkpoint, claim, complete
+from tests.support.service import refusal
+
+# One word for each way in, so that a failure says which was left behind.
+PLANTED = {
+    way: f"zebra{way}"
+    for way in (
+        *("name", "external", "metadata", "speaker", "glossary", "key", "error", "output"),
+        *("checkpoint", "speech", "correction", "derived"),
+    )
+}
+NAME = f"{PLANTED['name']}.wav"
+
+
+def everything_stored(api):
+    """Every table that the database itself knows of, and every byte under the home."""
+    with api.store.database.read() as tx:
+        tables = (
+            "SELECT name FROM sqlite_master WHERE type = 'table'"
+            if tx.embedded
+            else "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+        )
+        names = tx.execute(text(tables)).scalars().all()
+        found = {n: repr(tx.execute(text(f'SELECT * FROM "{n}"')).all()).encode() for n in names}
+    file = api.store.database.file
+    files = [
+        *api.app.settings.home.rglob("*"),
+        *(file.parent.glob(f"{file.name}*") if file else ()),
+    ]
+    # Closing the shared-memory file would drop this process's locks on it. It holds no content.
+    return found | {
+        path.name: path.read_bytes()
+        for path in files
+        if path.is_file() and not path.name.endswith("-shm")
+    }
+
+
+def traces(api):
+    audio = api.audio(NAME)[1]
+    wanted = {way: word.encode() for way, word in PLANTED.items()}
+    wanted |= {"hash": hashlib.sha256(audio).hexdigest().encode(), "audio": audio}
+    stored = everything_stored(api).items()
+    return {(way, place) for way, mark in wanted.items() for place, has in stored if mark in has}
+
+
+def plant(api, client):
+    """A job that has failed once, been resumed, finished, corrected and indexed."""
+    store, recordings = api.store, api.app.recordings
+    client.post("/v1/webhooks", json={"url": "https://hooks.invalid/"})
+    file = {"file": api.audio(NAME)}
+    client.post("/v1/recordings", files=file, headers={"Idempotency-Key": "upload"})
+    fields = {
+        "external_id": PLANTED["external"],
+        "metadata": json.dumps({"customer": PLANTED["metadata"]}),
+        "speakers": PLANTED["speaker"],
+        "glossary": PLANTED["glossary"],
+    }
+    key = {"Idempotency-Key": PLANTED["key"]}
+    batch = client.post("/v1/batches", files=file, data=fields, headers=key).json()
+    job, lease = batch["items"][0]["job"], claim(store)
+    store.leases.fail(lease, Failure("broken", "Broken", PLANTED["error"]), terminal=True)
+    store.control.replay("acme", job)
+    checkpoint(store, lease := claim(store), 1, PLANTED["checkpoint"])
+    assert ("checkpoint", "checkpoints") in traces(api)
+    complete(store, lease, f"we spoke of {PLANTED['speech']} " * 500)  # Over several pages.
+    store.outbox.publish()
+    catch_up(store, None)
+    edit = {"revision": 0, "segments": [{"index": 0, "text": PLANTED["correction"]}]}
+    assert client.post(f"/v1/jobs/{job}/revisions", json=edit).status_code == 201
+    catch_up(store, None)
+    store.outputs.assign([api.app.settings.home / "out.txt"], Owner(job, PLANTED["output"]))
+    with recordings.storage.receive() as upload:
+        upload.write(PLANTED["derived"].encode())
+        recordings.keep_derived(lease.recording, "peaks", upload)
+    assert client.get("/v1/search", params={"q": PLANTED["correction"]}).json()["results"]
+    assert {way for way, _ in traces(api)} >= {*PLANTED, "hash", "audio"} - {"checkpoint"}
+    return job, batch["id"]
+
+
+def test_nothing_planted_is_stored_after_a_job_is_deleted(api_on_each_database):
+    api = api_on_each_database
+    client = api.client()
+    job, batch = plant(api, client)
+    usage = client.get("/v1/usage").json()
+
+    assert client.delete(f"/v1/jobs/{job}").status_code == 204
+
+    assert traces(api) == set()
+    assert (api.stored_files(), api.store.audit.breaches()) == ([], [])
+    for path in (f"/v1/jobs/{job}", f"/v1/jobs/{job}/transcript"):
+        assert refusal(client.get(path)) == (404, "not_found")
+    assert refusal(client.delete(f"/v1/jobs/{job}")) == (404, "not_found")
+    for path in ("/v1/jobs", f"/v1/batches/{batch}/items"):
+        assert client.get(path).json()["items"] == []
+    archive = ZipFile(io.BytesIO(client.get(f"/v1/batches/{batch}/transcripts").content))
+    assert [archive.read(name) for name in archive.namelist()] == [b""]
+    assert client.get("/v1/usage").json() == usage
+    [line] = client.get("/v1/usage/ledger").json()["items"]
+    story = client.get(line["story"]).json()
+    assert (line["name"], story["id"], len(story["attempts"])) == (None, job, 2)
+    assert story["ledger_entry"]["billable_seconds"] == line["billable_seconds"]
+    assert api.client("other").get(line["story"]).status_code == 404
+
+    again = api.submit(client, NAME, glossary=PLANTED["glossary"])
+    assert (again.status_code, again.json()["id"] != job) == (202, True)
+
+
+def test_tenant_is_exported_whole_and_then_erased(api_on_each_database, tmp_path):
+    api = api_on_each_database
+    client, other = api.client(), api.client("other")
+    job, _ = plant(api, client)
+    client.put("/v1/profiles/names", json={"glossary": [PLANTED["glossary"]]})
+    unused, theirs = api.upload(client, "unused.wav"), api.upload(other, "theirs.wav")
+    recording = api.store.jobs.get("acme", job).recording
+
+    done = export_tenant(api.store, api.app.recordings, "acme", file := tmp_path / "acme.zip")
+    with pytest.raises(InvalidRequest, match="exists"):
+        export_tenant(api.store, api.app.recordings, "acme", file)
+    api.app.eraser.tenant("acme")
+
+    assert (done.jobs, done.recordings, done.unreadable) == (1, 2, {})
+    with ZipFile(file) as archive:
+        assert archive.read(f"audio/{recording}.wav") == api.audio(NAME)[1]
+        assert archive.read(f"audio/{unused}.wav") == api.audio("unused.wav")[1]
+        for name, way in {
+            "job.json": "metadata",
+            "transcript.json": "correction",
+            "original.json": "speech",
+            "revisions.json": "correction",
+        }.items():
+            assert PLANTED[way] in archive.read(f"jobs/{job}/{name}").decode()
+        assert job in archive.read("ledger.csv").decode()
+        assert theirs not in "".join(archive.namelist())
+    assert traces(api) == set()
+    assert (len(api.stored_files()), api.store.audit.breaches()) == (1, [])
+    assert client.get("/v1/jobs").status_code == 401
+    assert [entry.job for entry in api.store.ledger.entries("acme")] == [job]
+
+
+def test_upload_that_meets_the_erasure_of_its_bytes_stores_them_again(api, monkeypatch):
+    client = api.client()
+    old = [api.submit(client).json()["id"]]
+    accept = type(api.store.intake).accept
+
+    def erase_first(*arguments):
+        if old:
+            api.app.eraser.job("acme", old.pop())
+        return accept(*arguments)
+
+    monkeypatch.setattr(type(api.store.intake), "accept", erase_first)
+    new = api.submit(client)
+    api.work()
+    assert new.status_code == 202
+    assert client.get(f"/v1/jobs/{new.json()['id']}").json()["status"] == "succeeded"
+
+
+def test_expired_audio_leaves_the_transcript_and_a_free_duplicate(api):
+    client, operator = api.client(), api.client(None)
+    job = api.submit(client).json()
+    api.work()
+    assert operator.patch("/v1/operator/tenants/acme", json={"text_days": 0}).status_code == 422
+    changed = operator.patch("/v1/operator/tenants/acme", json={"audio_days": 0})
+    assert changed.json()["audio_days"] == 0
+
+    api.app.eraser.apply_retention()
+
+    assert api.stored_files() == []
+    assert client.get(f"/v1/jobs/{job['id']}").json()["transcript"]["text"]
+    by_id = client.post("/v1/jobs", json={"recording": job["recording"]})
+    assert refusal(by_id)[1] == "recording_expired"
+    again = api.submit(client)
+    assert (again.status_code, again.json()["id"]) == (200, job["id"])
+    assert client.get("/v1/usage").json()["completed"]["jobs"] == 1
+
+
+def test_only_an_unused_recording_can_be_deleted(api):
+    client = api.client()
+    unused, used = api.upload(client, "unused.wav"), api.submit(client).json()["recording"]
+    assert refusal(client.delete(f"/v1/recordings/{used}")) == (409, "recording_in_use")
+    assert client.delete(f"/v1/recordings/{unused}").status_code == 204
+    assert (client.get(f"/v1/recordings/{unused}").status_code, len(api.stored_files())) == (404, 1)
+
+
+def test_linked_original_is_left_alone(api, tmp_path):
+    api.store.tenants.ensure("acme")
+    (path := tmp_path / NAME).write_bytes(content := api.audio(NAME)[1])
+    linked = api.app.recordings.link("acme", path)
+    job = api.store.intake.accept(linked, Options("tiny"), Details(NAME)).job
+    api.app.eraser.job("acme", job.id)
+    assert (path.read_bytes(), traces(api)) == (content, set())
