@@ -90,7 +90,7 @@ class App:
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.store, lambda: self.embedder())
+        return Finder(self.store, self.embedder)
 
     def embedder(self) -> Embedder | None:
         """None while the model is not on this machine. It loads at its first use."""
@@ -134,6 +134,7 @@ class App:
         with (
             self.pool(role, workers, self.what_runs_here, warm_model=default) as pool,
             dispatching(self.store, self.settings.webhook_allow),
+            indexing(self.store, self.embedder, None if self._engine else self.pull_embedder),
         ):
             yield pool
 
