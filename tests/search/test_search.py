@@ -1,0 +1,277 @@
+import secrets
+import threading
+import zlib
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import psycopg
+import pytest
+from sqlalchemy import text
+
+from earmark.domain.engine import Finished
+from earmark.domain.options import Options
+from earmark.domain.search import SearchFilter
+from earmark.domain.transcript import Segment, Word
+from earmark.domain.usage import Period
+from earmark.search import indexing
+from earmark.search.finder import Finder
+from earmark.search.indexing import catch_up
+from earmark.store import Store, search_words
+from tests.support.databases import only_postgresql
+from tests.support.engines import write_recording
+from tests.support.pgvector import postgres_with_pgvector
+from tests.support.queue import accept, bill, claim, submit
+from tests.support.service import refusal, until
+
+only_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+
+
+class Synonyms:
+    """A bag of words that knows one synonym."""
+
+    name, dimensions = "synonyms", 512
+
+    def embed(self, texts):
+        rows = np.zeros((len(texts), self.dimensions), np.float32)
+        for row, said in zip(rows, texts, strict=True):
+            for word in said.lower().replace("automobile", "car").split():
+                row[zlib.crc32(word.encode()) % self.dimensions] += 1
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+@pytest.fixture(scope="module")
+def pgvector():
+    with postgres_with_pgvector() as url, psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE EXTENSION vector")
+        yield url, connection
+
+
+@pytest.fixture(params=["sqlite", "pgvector"])
+def store(request, tmp_path, clock):
+    url = tmp_path / "earmark.db"
+    if request.param == "pgvector":
+        (url, connection), name = request.getfixturevalue("pgvector"), f"s{secrets.token_hex(6)}"
+        connection.execute(f"CREATE SCHEMA {name}")
+        url += f"?options=-csearch_path%3D{name}%20-csynchronous_commit%3Doff"
+    with closing(Store(url, clock)) as store:
+        yield store
+
+
+def call(store, *turns, tenant="acme", language="en", **details):
+    """Turns of ten seconds, on two channels by turns."""
+    job = submit(store, tenant, **details)
+    segments = [
+        Segment(10 * n, 10 * n + 9, turn, f"Speaker {n % 2 + 1}", n % 2)
+        if isinstance(turn, str)
+        else turn
+        for n, turn in enumerate(turns)
+    ]
+    store.leases.complete(claim(store), segments, Finished(language, 60, 60))
+    return job
+
+
+def find(store, query, mode="words", tenant="acme", limit=10, **only):
+    catch_up(store, Synonyms())
+    return Finder(store, Synonyms).search(tenant, query, SearchFilter(**only), limit, mode)
+
+
+def jobs(*args, **kwargs):
+    return [hit.job for hit in find(*args, **kwargs)]
+
+
+def marked(hit):
+    return [hit.text[start:end] for start, end in hit.highlights]
+
+
+def test_a_hit_has_the_second_and_speaker_of_the_words_and_shows_once(store):
+    timed = (Word(70, 71, "About", 1), Word(72, 73, "my", 1), Word(75.5, 76, "Refunds.", 1))
+    filler = [f"turn {n} " + "la " * 50 for n in range(6)]
+    last = Segment(70, 79, "About my Refunds.", "Speaker 2", 1, timed)
+    job = call(store, *filler, last, name="monday.wav", speakers=("Agent", "Caller"))
+    [hit] = find(store, "refund")
+    assert (hit.job, hit.name, hit.start, hit.speaker) == (job, "monday.wav", 75.5, "Caller")
+    assert marked(hit) == ["Refunds"]
+    for n in range(6):
+        assert [hit.start for hit in find(store, f'"turn {n}"')] == [10 * n]
+
+
+def test_a_phrase_keeps_its_order_and_its_speaker(store):
+    job = call(store, "Please close", "uh-huh", "my account")
+    call(store, "my account, close it")
+    call(store, "close", "my account")
+    for mode in ("words", "both", "meaning"):
+        [hit] = find(store, '"close my account"', mode)
+        assert (hit.job, marked(hit)) == (job, ["close", "my account"])
+    assert jobs(store, '"my account" please')[0] == job
+    assert jobs(store, '"my account" "uh huh"') == [job]
+
+
+def test_accents_case_and_scripts_without_spaces(store):
+    call(store, "Le CAFÉ Straße", "我想取消我的订单。", "クレジットカードを止めて", "환불을 원해요")
+    call(store, "消取", "カート")
+    wanted = {"cafe": "CAFÉ", "STRASSE": "Straße", "取消": "取消", "单": "单", "환불": "환불"}
+    for query, written in (wanted | {'"ｶｰﾄﾞ"': "カード", "cafe\u0301": "CAFÉ"}).items():
+        assert [marked(hit) for hit in find(store, query)] == [[written]], query
+
+
+def test_any_text_is_a_query(store):
+    job = call(store, "the needle", "x" * 5000)
+    for noise in ('"', "AND OR NOT NEAR(", "a:* & !<->", "' --%_\\", "\0\ud800", "ﾞ 🙂", '""'):
+        assert jobs(store, f"{noise} needle", "both", speaker=None) == [job]
+        assert not any(hit.highlights for hit in find(store, noise))
+        assert find(store, "needle", "both", speaker=noise, metadata={noise: noise}) == []
+    assert find(store, " ") == []
+    assert jobs(store, "the") == [job]
+
+
+def test_meaning_finds_what_words_miss_and_all_the_words_come_first(store):
+    near = call(store, "car")
+    exact = call(store, "we talked for long of an automobile and other things")
+    call(store, "nice weather")
+    assert jobs(store, "automobile") == [exact]
+    assert jobs(store, "automobile", "meaning") == [near, exact]
+    assert jobs(store, "automobile", "both") == [exact, near]
+
+
+def test_filters_and_the_tenant_apply_before_the_best_are_chosen(store, monkeypatch):
+    monkeypatch.setattr("earmark.search.finder._COMMON_FROM", 20)
+    store.tenants.ensure("acme")
+    batch, march = store.intake.open_batch("acme"), datetime(2020, 3, 1, tzinfo=UTC)
+    about = {"team": "west", 'a."b': 7, "vip": True}
+    details = {"batch": batch, "recorded_at": march, "metadata": about, "speakers": ("Al", "Zoë")}
+    job = call(store, "hello", "one car please", language="fr", **details)
+    small = call(store, "one car please", tenant="small")
+    call(store, *["car " * 45] * 70)
+    for mode in ("words", "meaning"):
+        assert job not in jobs(store, "car", mode)
+        assert jobs(store, "car", mode, tenant="small") == [small]
+        for only in (
+            {"batch": batch},
+            {"recorded": Period(march, march.replace(day=2))},
+            {"language": "fr"},
+            {"speaker": "zoe"},
+            {"metadata": {"team": "west", 'a."b': "7", "vip": "true"}},
+        ):
+            assert jobs(store, "car", mode, **only) == [job], only
+        assert jobs(store, "car", mode, metadata={"team": "east"}) == []
+    assert jobs(store, "car", speaker="Al") == []
+    assert jobs(store, "car please")[0] == job
+
+
+def test_a_reprocessed_recording_shows_once_and_erasure_brings_back_the_older(store):
+    first = call(store, "a red car", content="same", metadata={"run": "1"})
+    assert jobs(store, "car", "both") == [first]
+    second = call(store, "a read car", content="same", options=Options("base"))
+    assert store.passages.queue_all("acme") == 2
+    assert jobs(store, "car", "both") == jobs(store, "car", metadata={"run": "1"}) == [second]
+    store.erasure.job("acme", second)
+    assert jobs(store, "car", "both") == [first]
+
+
+def test_a_duplicate_that_names_the_speakers_is_followed(store):
+    call(store, "car", content="same")
+    assert find(store, "car")[0].speaker == "Speaker 1"
+    store.passages.follow_names([accept(store, content="same", speakers=("Ann",))])
+    assert find(store, "car")[0].speaker == "Ann"
+
+
+def test_a_job_erased_while_it_is_cut_or_embedded_leaves_no_row(store, monkeypatch):
+    class Erasing(Synonyms):
+        def embed(self, texts):
+            store.erasure.job("acme", job)
+            return super().embed(texts)
+
+    job = call(store, "car")
+    catch_up(store, Erasing())
+    job, cut = call(store, "car"), indexing.cut
+    monkeypatch.setattr(indexing, "cut", lambda s: (store.erasure.job("acme", job), cut(s))[1])
+    catch_up(store, Synonyms())
+    with store.database.read() as tx:
+        for table in (
+            "index_queue",
+            "indexed_jobs",
+            "passages",
+            "passage_terms",
+            "passage_vectors",
+        ):
+            assert not tx.execute(text(f"SELECT 1 FROM {table}")).first(), table
+
+
+@only_sqlite
+@pytest.mark.parametrize("large", [False, True])
+def test_erased_terms_leave_the_segments_of_fts5(store, monkeypatch, large):
+    def stored():
+        with store.database.read() as tx:
+            blocks = b"".join(tx.execute(text("SELECT block FROM passage_words_data")).scalars())
+        return search_words.terms("acme", ["zanzibar"])[4:].encode() in blocks
+
+    monkeypatch.setattr(search_words, "_QUICK_ROWS", 0 if large else 100)
+    kept, job = call(store, "car"), call(store, "zanzibar")
+    catch_up(store, None)
+    assert stored()
+    store.erasure.job("acme", job)
+    assert stored() == large
+    catch_up(store, None)
+    assert not stored()
+    assert jobs(store, "car") == [kept]
+
+
+@only_sqlite
+def test_a_job_that_fails_to_index_holds_up_neither_ledger_nor_others(store, clock, monkeypatch):
+    bad, good, cut = call(store, "bad car"), call(store, "car"), indexing.cut
+    with monkeypatch.context() as patched:
+        patched.setattr(indexing, "cut", lambda s: 1 / 0 if "bad" in s[0].text else cut(s))
+        assert jobs(store, "car") == [good]
+    assert len(bill(store)) == 2
+    clock.advance(60)
+    assert set(jobs(store, "car")) == {good, bad}
+
+
+@only_sqlite
+def test_words_do_not_wait_for_a_model_that_is_being_pulled(store):
+    job, pulled = call(store, "car"), threading.Event()
+    finder = Finder(store, lambda: Synonyms() if pulled.is_set() else None)
+    bill(store)
+    with indexing.indexing(store, finder.embedder, pulled.wait):
+        until(lambda: finder.search("acme", "car"))
+        assert "model" in finder.why_words_only()
+        pulled.set()
+        until(lambda: finder.search("acme", "automobile"))
+    assert finder.search("acme", "automobile")[0].job == job
+
+
+@only_postgresql
+def test_a_postgresql_without_pgvector_searches_by_words(open_store, postgres):
+    if postgres.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
+        pytest.skip("this PostgreSQL has pgvector")
+    store = open_store()
+    job = call(store, "car")
+    assert jobs(store, "car", "both") == [job]
+    assert "pgvector" in Finder(store, Synonyms).why_words_only()
+
+
+def test_the_route_filters_and_says_that_it_used_words_only(start_api, tmp_path):
+    api = start_api(models=tmp_path / "no-models")
+    client, job = api.client(), call(api.store, "hello", "my car", metadata={"team": "a=b"})
+    catch_up(api.store, None)
+    found = client.get("/v1/search", params={"q": "cars", "metadata": "team=a=b"}).json()
+    [hit] = found["results"]
+    assert (hit["job"], hit["start"], hit["highlights"]) == (job, 10, [[9, 12]])
+    assert (found["mode"], "model" in found["notice"]) == ("words", True)
+    assert client.get("/v1/search?q=car&recorded_before=2001-01-01").json()["results"] == []
+    assert api.client("other").get("/v1/search?q=car").json()["results"] == []
+    assert refusal(client.get("/v1/search?q=car&metadata=team"))[1] == "invalid_request"
+
+
+def test_transcribe_indexes_and_the_commands_find_and_rebuild(earmark, tmp_path):
+    offline = {"env": {"EARMARK_MODELS": str(tmp_path / "no-models")}}
+    [result] = earmark.json("transcribe", write_recording(tmp_path / "a.wav", 3), **offline)
+    said = Path(tmp_path, result["outputs"]["txt"]).read_text()[-200:]
+    with closing(Store(earmark.home / "earmark.db")) as store:
+        assert Finder(store, lambda: None).search("local", said)[0].job == result["job"]
+    assert "Indexed 1 transcript." in earmark("reindex", **offline).stdout
+    shown = earmark("search", said, **offline)
+    assert "a.wav  0:0" in shown.stdout
+    assert "words only" in shown.stderr
