@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from difflib import SequenceMatcher
 from itertools import accumulate, groupby, pairwise
+
+from rapidfuzz.distance import LCSseq
 
 from earmark.domain.spacing import is_unspaced
 from earmark.domain.transcript import Segment, Transcript, Word
@@ -50,17 +51,21 @@ def reworded(segment: Segment, text: str) -> Segment:
     if text == segment.text or segment.words is None:
         return replace(segment, text=text)
     old, new = segment.words, list(_split(text))
-    matcher = SequenceMatcher(None, [_bare(word.text) for word in old], [*map(_bare, new)])
+    # difflib would take cubic time over text that repeats itself.
+    kept = LCSseq.editops([_bare(word.text) for word in old], [*map(_bare, new)])
     words: list[Word] = []
-    for change, first, last, begin, end in matcher.get_opcodes():
-        if change == "equal":
-            pairs = zip(old[first:last], new[begin:end], strict=True)
-            words += (replace(word, text=spelling) for word, spelling in pairs)
-        elif change == "replace":
-            words += _spread(new[begin:end], old[first].start, old[last - 1].end)
-        elif change == "insert":
-            until = old[last].start if last < len(old) else segment.end
-            words += _spread(new[begin:end], words[-1].end if words else segment.start, until)
+    old_done = new_done = 0
+    for old_at, new_at, size in kept.as_matching_blocks():  # The last is empty, at the very end.
+        if gone := old[old_done:old_at]:
+            start, end = gone[0].start, gone[-1].end
+        else:
+            start = words[-1].end if words else segment.start
+            end = old[old_at].start if size else segment.end
+        if added := new[new_done:new_at]:
+            words += _spread(added, start, end)
+        old_done, new_done = old_at + size, new_at + size
+        pairs = zip(old[old_at:old_done], new[new_at:new_done], strict=True)
+        words += (replace(word, text=spelling) for word, spelling in pairs)
     return replace(segment, text=text, words=tuple(words))
 
 
