@@ -168,6 +168,20 @@ def test_upload_that_meets_the_erasure_of_its_bytes_stores_them_again(api, monke
     assert client.get(f"/v1/jobs/{new.json()['id']}").json()["status"] == "succeeded"
 
 
+def test_job_deleted_under_its_worker_leaves_nothing(api):
+    client = api.client()
+    running = [api.submit(client, NAME).json()["id"]]
+
+    def delete_it(_step):
+        if running:
+            assert client.delete(f"/v1/jobs/{running.pop()}").status_code == 204
+
+    api.work(before=delete_it)
+
+    assert (running, traces(api), api.store.audit.breaches()) == ([], set(), [])
+    assert api.store.ledger.entries("acme") == []
+
+
 def test_expired_audio_leaves_the_transcript_and_a_free_duplicate(api):
     client, operator = api.client(), api.client(None)
     job = api.submit(client).json()

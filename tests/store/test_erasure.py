@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from earmark.domain.errors import Conflict, LeaseLost, NotFound
@@ -9,6 +12,7 @@ from tests.support.queue import (
     CRASH,
     LEASE,
     OPTIONS,
+    PATIENCE_SECONDS,
     Death,
     accept,
     before_statement,
@@ -71,6 +75,25 @@ def test_erasure_racing_a_completion_leaves_no_text_and_bills_only_a_winner(stor
         assert store.audit.breaches() == []
     assert store.jobs.page("acme") == []
     assert sorted(entry.job for entry in bill(store)) == completed
+
+
+def test_completion_that_began_during_an_erasure_is_refused(store, open_store):
+    job, lease, worker = submit(store), claim(store), open_store()
+    began, completions = threading.Event(), []
+
+    def let_the_worker_begin(_connection):
+        completions.append(aside.submit(complete, worker, lease))
+        assert began.wait(PATIENCE_SECONDS)
+
+    with (
+        before_statement(worker, "BEGIN", lambda _: began.set()),
+        ThreadPoolExecutor(1) as aside,
+        before_statement(store, "DELETE FROM transcripts", let_the_worker_begin),
+    ):
+        store.erasure.job("acme", job)
+
+    assert isinstance(completions[0].exception(), LeaseLost)
+    assert bill(store) == []
 
 
 def test_erased_failure_is_no_dead_letter(store):
@@ -136,7 +159,9 @@ def test_audio_expires_first_and_text_later(store, clock):
     assert (has_audio(store, job), has_audio(store, waiting)) == (False, True)
     assert store.jobs.transcript("acme", job).text == "hello"
 
-    again = accept(store, content="a")
+    again = store.intake.accept(
+        recording(content="a", storage_key="acme/new"), OPTIONS, Details("a")
+    )
     assert (again.job.id, again.job.status) == (job, Status.SUCCEEDED)
     clock.advance(10 * DAY - 1)  # Sending it again has begun both periods anew.
     assert (steps(store), has_audio(store, job)) == (1, False)

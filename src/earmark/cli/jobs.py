@@ -17,7 +17,7 @@ from earmark.cli.common import (
 )
 from earmark.cli.replay import replay
 from earmark.cli.story import facts, history, remains
-from earmark.domain.jobs import Job, JobFilter, Status
+from earmark.domain.jobs import Job, JobFilter, Status, Tombstone
 from earmark.domain.tenants import LOCAL_TENANT
 
 app = typer.Typer(no_args_is_help=True, help="List, inspect, cancel, replay and delete jobs.")
@@ -56,9 +56,14 @@ def show_job(
 ) -> None:
     """Tell a job's whole story: submissions, attempts, events and its ledger entry."""
     with open_app() as earmark:
-        if tombstone := earmark.store.erasure.tombstone(tenant, job):
-            return show_json(tombstone) if as_json else show_table(("", ""), remains(tombstone))
-        story = earmark.store.jobs.story(tenant, job)
+        store = earmark.store
+        story = store.erasure.tombstone(tenant, job) or store.jobs.story(tenant, job)
+    if isinstance(story, Tombstone):
+        if as_json:
+            show_json(vars(story) | {"job": job})
+        else:
+            show_table(("", ""), remains(story))
+        return
     if as_json:
         show_json(vars(story) | _as_json(story.job) | {"job": job, "attempts": story.attempts})
         return None

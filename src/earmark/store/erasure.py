@@ -81,7 +81,10 @@ class Erasure:
 
 
 def erase_job(tx: Transaction, job: Row) -> list[str]:
-    """Leave a tombstone of a locked job. One job a transaction: the publisher locks in any order."""
+    """Leave a tombstone of a locked job.
+
+    One job a transaction: with two, it could deadlock with the publisher.
+    """
     stop(tx, job)
     drop_checkpoints(tx, job)
     passages.forget_job(tx, job.tenant, job.id)

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Select, delete, exists, or_, select, update
 
 from earmark.domain.jobs import Recording
-from earmark.store import rows
+from earmark.store import rows, search_words
 from earmark.store.database import Database, Transaction
 from earmark.store.erasure import erase_job, erase_recording, user_of
 from earmark.store.objects import HAS_AUDIO, State, discard_all, release
@@ -124,5 +124,6 @@ def _finish_erasing(tx: Transaction, name: str) -> list[str]:
     for table in (idempotency_keys, profiles, batches):
         tx.execute(delete(table).where(table.c.tenant == name))
     tx.execute(update(tenants).where(tenants.c.name == name), {"erasing": False})
+    search_words.scrub(tx)
     # Also those that an erasure which was killed had freed, and not yet deleted.
     return discard_all(tx, objects.c.tenant == name, objects.c.state != State.DELETED)
