@@ -21,7 +21,9 @@ COPY README.md LICENSE ./
 COPY src src
 RUN uv pip install --no-deps --build-constraint requirements.lock .
 ARG MODEL=small
-RUN earmark models pull "$MODEL" && chmod -R a+rX /opt/models
+ARG EMBEDDING_MODEL=sentence-transformers/all-MiniLM-L6-v2
+RUN EARMARK_EMBEDDING_MODEL="$EMBEDDING_MODEL" earmark models pull "$MODEL" \
+    && chmod -R a+rX /opt/models
 
 # CTranslate2 brings the rest of CUDA with it, and the host brings the driver.
 FROM installer AS cublas
@@ -33,7 +35,8 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/earmar
 COPY --from=build /opt/earmark /opt/earmark
 COPY --from=build /opt/models /opt/models
 ARG MODEL=small
-ENV EARMARK_MODEL=$MODEL HF_HUB_OFFLINE=1
+ARG EMBEDDING_MODEL=sentence-transformers/all-MiniLM-L6-v2
+ENV EARMARK_MODEL=$MODEL EARMARK_EMBEDDING_MODEL=$EMBEDDING_MODEL HF_HUB_OFFLINE=1
 # By number, which an orchestrator can tell from root.
 USER 10001:10001
 WORKDIR /var/lib/earmark

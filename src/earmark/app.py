@@ -19,6 +19,8 @@ from earmark.jobs.erasing import Eraser
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
+from earmark.search.ask import Asker
+from earmark.search.ask_chat import ChatServer
 from earmark.search.finder import Finder
 from earmark.settings import Provider, Settings
 from earmark.speech import hardware, models
@@ -92,6 +94,10 @@ class App:
     def finder(self) -> Finder:
         return Finder(self.store, self.embedder)
 
+    @cached_property
+    def asker(self) -> Asker:
+        return Asker(self.finder, _chat_server(self.settings), self.settings.ask_least_evidence)
+
     def embedder(self) -> Embedder | None:
         """None while the model is not on this machine. It loads at its first use."""
         with self._finding_embedder:
@@ -114,6 +120,7 @@ class App:
             profiles=self.profiles,
             submitter=Submitter(self.store, self.recordings, self.wakeups),
             finder=self.finder,
+            asker=self.asker,
             max_upload_bytes=int(self.settings.max_upload_size),
             stall_seconds=self.settings.upload_stall_seconds,
             webhook_allow=self.settings.webhook_allow,
@@ -203,6 +210,14 @@ class App:
             self.broker.connect()
             link = relay(self.broker.rabbit, self.store)
         return Pool(context, presence, inferences, on_settled, on_trouble, link)
+
+
+def _chat_server(settings: Settings) -> ChatServer | None:
+    if not (settings.chat_url and settings.chat_model):
+        return None
+    key = settings.chat_api_key.get_secret_value().strip() if settings.chat_api_key else None
+    url, seconds = str(settings.chat_url), settings.chat_timeout_seconds
+    return ChatServer(url, settings.chat_model, key, seconds)
 
 
 def _endpoint(provider: Provider) -> Endpoint:

@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from earmark import embedding
+from earmark.domain.embedding import LEAST_EVIDENCE
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import FileLimits
 from earmark.jobs.options import listed
@@ -63,6 +64,11 @@ class Settings(BaseSettings):
     drain_seconds: float = Field(default=25, ge=0)
     webhook_allow: Commas = ()
     providers: dict[str, Provider] = Field(default_factory=dict, repr=False)
+    ask_least_evidence: float = Field(default=LEAST_EVIDENCE, ge=0, le=1.5)
+    chat_url: HttpUrl | None = Field(default=None, repr=False)
+    chat_model: str | None = None
+    chat_api_key: SecretStr | None = None
+    chat_timeout_seconds: float = Field(default=60, gt=0, le=3600)
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -74,6 +80,8 @@ class Settings(BaseSettings):
             raise InvalidRequest(f"{place}: {problem['msg']}.") from None
         except SettingsError:  # Only one setting is written as JSON.
             raise InvalidRequest("EARMARK_PROVIDERS is not valid JSON.") from None
+        if bool(self.chat_url) != bool(self.chat_model):
+            raise InvalidRequest("Set both EARMARK_CHAT_URL and EARMARK_CHAT_MODEL, or neither.")
 
     @property
     def limits(self) -> FileLimits:

@@ -31,6 +31,7 @@ BODIES = {
 }
 # Routes that can name nothing of another's: they make something for the caller.
 CREATIONS = {
+    "POST /v1/ask": lambda file: {"json": {"question": "What was said?"}},
     "POST /v1/recordings": lambda file: {"files": file},
     "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
     "POST /v1/uploads": lambda file: {"json": {"bytes": 1, "sha256": "0" * 64}},
@@ -69,7 +70,8 @@ def test_every_route_needs_a_key_of_the_right_kind(api, routes):
             assert call(api.client(), route).status_code == 403, route
         else:
             assert call(operator, route).status_code == 403, route
-            assert (call(reader, route).status_code == 403) != route.startswith("GET"), route
+            only_reads = route.startswith("GET") or route == "POST /v1/ask"
+            assert (call(reader, route).status_code == 403) != only_reads, route
 
 
 def test_no_route_shows_or_changes_what_is_another_tenants(api, routes, monkeypatch):

@@ -54,6 +54,11 @@ class _TenantRoute(_GuardedRoute):
             raise Forbidden("This key is read-only.", code="read_only_key")
 
 
+class _ReadingRoute(_TenantRoute):
+    def authorize(self, caller: Caller, method: str) -> None:
+        super().authorize(caller, "GET")
+
+
 class _OperatorRoute(_GuardedRoute):
     def authorize(self, caller: Caller, method: str) -> None:
         if caller.role is not Role.OPERATOR:
@@ -62,6 +67,11 @@ class _OperatorRoute(_GuardedRoute):
 
 def tenant_router(tag: str, **options: Any) -> APIRouter:
     return _router(_TenantRoute, tag, **{"prefix": "/v1"} | options)
+
+
+def reading_router(tag: str) -> APIRouter:
+    """For a POST that changes nothing, which a read-only key may send too."""
+    return _router(_ReadingRoute, tag, prefix="/v1")
 
 
 def operator_router(tag: str, **options: Any) -> APIRouter:

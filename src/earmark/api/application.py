@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from earmark.api.document import complete_document
 from earmark.api.problems import handle_errors
 from earmark.api.routes import (
+    ask,
     batches,
     corrections,
     health,
@@ -37,6 +38,7 @@ _ROUTES = (
     batches,
     profiles,
     search,
+    ask,
     usage,
     webhooks,
     openai,

@@ -15,6 +15,7 @@ from earmark.jobs.erasing import Eraser
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
+from earmark.search.ask import Asker
 from earmark.search.finder import Finder
 from earmark.store import Store
 
@@ -31,6 +32,7 @@ class Service:
     profiles: Profiles
     submitter: Submitter
     finder: Finder
+    asker: Asker
     max_upload_bytes: int
     stall_seconds: float
     webhook_allow: Sequence[str] = ()

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from earmark.cli import (
+    ask,
     broker,
     doctor,
     evaluate,
@@ -35,6 +36,7 @@ app.command()(serve.serve)
 app.command()(submit.submit)
 app.command()(worker.worker)
 app.command()(search.search)
+app.command()(ask.ask)
 app.command()(search.reindex)
 app.command()(usage.usage)
 app.command()(usage.audit)

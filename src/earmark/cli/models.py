@@ -6,7 +6,7 @@ import typer
 
 from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
 
-app = typer.Typer(no_args_is_help=True, help="List and download speech models.")
+app = typer.Typer(no_args_is_help=True, help="List and download models.")
 
 
 @app.command("list")
@@ -14,10 +14,12 @@ def list_models(as_json: JsonOption = False) -> None:
     """List the models on this machine, and the short names of others."""
     from rich.filesize import decimal
 
+    from earmark import embedding
     from earmark.settings import Settings
     from earmark.speech import models
 
-    folder = Settings().models
+    settings = Settings()
+    folder = settings.models
     present = {model.name: model for model in models.installed(folder)}
     if as_json:
         for model in present.values():
@@ -30,6 +32,9 @@ def list_models(as_json: JsonOption = False) -> None:
         for name in {**models.REPOSITORIES, **present}
     ]
     show_table(("Model", "State", "Size", "Commit"), rows)
+    if name := settings.embedder_name:
+        state = "ready" if embedding.locate(name, folder) else "not pulled"
+        show(f"The embedding model {name} is {state}.")
     show(f"Models are kept in {folder}.")
 
 
@@ -40,15 +45,26 @@ def pull(
         typer.Argument(metavar="[NAME]...", help="Short names, repositories or folders."),
     ] = None,
 ) -> None:
-    """Download and convert models (or the default one), so that they run offline."""
+    """Download and convert speech models (or the default) and the embedding model, for offline use.
+
+    The name `embedding` stands for that model alone.
+    """
+    from earmark import embedding
     from earmark.cli.progress import RunDisplay
     from earmark.settings import Settings
     from earmark.speech import models
 
+    settings = Settings()
     if not names:
         with open_app() as earmark:
             names = [earmark.model_name()]
-    for name in names:
+    for name in (name for name in names if name != "embedding"):
         with RunDisplay() as display:
-            model = models.pull(models.canonical_name(name), Settings().models, display.pulling)
+            model = models.pull(models.canonical_name(name), settings.models, display.pulling)
         show(f"{model.name} is ready in {model.path}")
+    if embedder := settings.embedder_name:
+        with RunDisplay() as display:
+            path = embedding.pull(embedder, settings.models, display.pulling).path
+        show(f"{embedder} is ready in {path}")
+    elif "embedding" in names:
+        show("EARMARK_EMBEDDING_MODEL is none, so there is no embedding model to pull.")

@@ -1,0 +1,97 @@
+"""Answering a question with what was said, or saying that the recordings hold no answer."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from earmark.domain.embedding import LEAST_EVIDENCE
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.search import Hit, SearchFilter
+from earmark.domain.transcript import Notice
+from earmark.search.ask_chat import ChatServer, ChatTrouble
+from earmark.search.ask_citations import Unsupported, cited_passages
+from earmark.search.finder import Finder
+from earmark.store.columns import storable
+
+log = logging.getLogger(__name__)
+
+DEFAULT_PASSAGES = 5
+MAX_PASSAGES = 20
+NO_ANSWER = "The recordings hold no answer to this question."
+_EVERYTHING = SearchFilter()
+_LEAST_WORD_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Citation:
+    """`passage` is the number in the answer's square brackets, counted from 1."""
+
+    passage: int
+    job: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`answer` is a chat server's text, and is there only if it passed the checks."""
+
+    found: bool
+    passages: tuple[Hit, ...] = ()
+    answer: str | None = None
+    citations: tuple[Citation, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True)
+class Asker:
+    finder: Finder
+    chat: ChatServer | None = None
+    least_evidence: float = LEAST_EVIDENCE
+
+    def ask(
+        self,
+        tenant: str,
+        question: str,
+        only: SearchFilter = _EVERYTHING,
+        limit: int = DEFAULT_PASSAGES,
+    ) -> Answer:
+        if not question.strip():
+            raise InvalidRequest("The question is empty.")
+        words_only = self.finder.why_words_only()
+        notices = (Notice("words_only", words_only),) if words_only else ()
+        hits = self.finder.search(tenant, question, only, MAX_PASSAGES)
+        passages = tuple(filter(self._bears_on_it, hits))[:limit]
+        if not passages:
+            return Answer(found=False, notices=(Notice("no_answer", NO_ANSWER), *notices))
+        quoted = Answer(found=True, passages=passages, notices=notices)
+        return _with_writing(quoted, self.chat, storable(question)) if self.chat else quoted
+
+    def _bears_on_it(self, hit: Hit) -> bool:
+        """A score only ranks: the best hit has a high one, however poor it is."""
+        if hit.similarity is None:
+            return hit.word_share > _LEAST_WORD_SHARE
+        return evidence(hit.similarity, hit.word_share) >= self.least_evidence
+
+
+def evidence(similarity: float, word_share: float) -> float:
+    return similarity + word_share / 4
+
+
+def _with_writing(quoted: Answer, chat: ChatServer, question: str) -> Answer:
+    """Whatever the server does, the quoted passages stay."""
+    texts = [hit.text for hit in quoted.passages]
+
+    def noting(code: str, message: str) -> Answer:
+        return replace(quoted, notices=(*quoted.notices, Notice(code, message)))
+
+    try:
+        written = chat.write(question, texts)
+        if written is None:
+            return replace(noting("no_answer", NO_ANSWER), found=False)
+        numbers = cited_passages(written, texts, question)
+    except (ChatTrouble, Unsupported) as error:
+        log.warning("no written answer", extra={"code": error.code, "error": error.message})
+        return noting(error.code, error.message)
+    cited = ((number, quoted.passages[number - 1]) for number in numbers)
+    citations = tuple(Citation(number, hit.job, hit.start, hit.end) for number, hit in cited)
+    return replace(quoted, answer=written, citations=citations)
