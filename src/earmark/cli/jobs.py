@@ -66,7 +66,7 @@ def show_job(
         return
     if as_json:
         show_json(vars(story) | _as_json(story.job) | {"job": job, "attempts": story.attempts})
-        return None
+        return
     show_table(("", ""), facts(story))
     show()
     show_table(("When", "What"), ((moment(when), what) for when, what in history(story)))

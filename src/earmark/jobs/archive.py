@@ -10,7 +10,6 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from earmark.domain.errors import NotFound
-from earmark.domain.errors import NotFound
 from earmark.domain.jobs import Accepted, Status, Submission
 from earmark.exports import render
 from earmark.store import Store
