@@ -132,6 +132,7 @@ class App:
         self, role: str, workers: int | None, on_progress: models.OnProgress | None = None
     ) -> Iterator[Pool]:
         """What a service does besides answering: workers, upkeep, webhooks and indexing."""
+        from earmark.search.indexing import indexing
         from earmark.webhooks.dispatcher import dispatching
 
         default, *_ = allowed = self.profiles.allowed_models
