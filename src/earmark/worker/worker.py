@@ -91,7 +91,8 @@ class Worker:
             heartbeat.patiently(lambda: self._settle(lease, outcome, heartbeat))
         except LeaseLost:
             # Whoever has the job now decides. That may be us: a commit whose answer was lost.
-            status = self._context.store.jobs.get(lease.tenant, lease.job).status
+            found = self._context.store.jobs.get_many(lease.tenant, [lease.job])
+            status = found[0].status if found else "erased"
             log.info("lease lost", extra=_about(lease) | {"status": status})
 
     def _settle(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
