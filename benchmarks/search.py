@@ -2,7 +2,7 @@
 
     python -m benchmarks.search [--passages 100000] [--only sqlite|postgresql|indexing]
 
-For latency, one synthetic call is indexed for each of 100 kinds and copied in SQL. Its words follow
+For latency, one synthetic call is indexed for each of 50 kinds and copied in SQL. Its words follow
 Zipf's law, and its vectors are random. Queries are embedded by the real model, if it is pulled.
 """
 
@@ -27,11 +27,11 @@ from earmark.search.finder import Finder
 from earmark.search.indexing import catch_up
 from earmark.settings import Settings
 from earmark.store import Store
-from earmark.store.schema import jobs, submissions
+from earmark.store.schema import jobs, passage_terms, submissions
 from tests.support.pgvector import postgres_with_pgvector
 from tests.support.queue import claim, submit
 
-KINDS = 100
+KINDS = 50
 WORDS = [f"w{rank}" for rank in range(20_000)]
 ZIPF = list(accumulate(1 / (rank + 1) for rank in range(len(WORDS))))
 SENTENCES = (
@@ -70,6 +70,7 @@ def fill(store: Store, embedder: RandomVectors, passages: int) -> None:
     copies = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(1, -(-passages // size)))
     tagged = {name: f"{name} || '.' || n" for name in ("id", "job", "sha256")}
     moved = tagged | {"id": f"id + n * {10 * size}", "passage": f"passage + n * {10 * size}"}
+    [by_word] = [index for index in passage_terms.indexes if index.name.endswith("by_word")]
     with store.database.write() as tx:
 
         def copy(table: str, changes: dict[str, str]) -> None:
@@ -81,10 +82,14 @@ def fill(store: Store, embedder: RandomVectors, passages: int) -> None:
         if tx.embedded:
             shift = lambda ids, by: (np.frombuffer(ids, "<i8") + by).tobytes()  # noqa: E731
             tx.connection.connection.driver_connection.create_function("shift", 2, shift)
+        else:  # Building it afterwards is far quicker.
+            by_word.drop(tx.connection)
         for table in (jobs.name, submissions.name, "indexed_jobs"):
             copy(table, tagged)
         for table in ("passages", "passage_terms", "passage_vectors"):
             copy(table, moved | {"ids": f"shift(ids, n * {10 * size})"})
+        if not tx.embedded:
+            by_word.create(tx.connection)
     if not store.database.file:
         with store.database.read() as tx:
             tx.execute(text("VACUUM ANALYZE"))  # As autovacuum would have.
@@ -141,7 +146,7 @@ def indexing_cost(folder: Path, model) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--passages", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--only", choices=["sqlite", "postgresql", "indexing"])
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from earmark.domain.embedding import Embedder
@@ -13,6 +14,7 @@ from earmark.search.matching import Match, match
 from earmark.search.words import Query, fold, parse
 from earmark.store import Store
 from earmark.store.columns import storable
+from earmark.store.search_filters import Narrowed
 
 _EVERYTHING = SearchFilter()
 _COMMON_FROM = 2000  # No more of a word's passages are read, which bounds the time of a search.
@@ -54,15 +56,19 @@ class Finder:
         mode = mode if embedder else "words"
         wanted = max(_LEAST_CANDIDATES, 2 * limit)  # Two passages may share the line that matches.
 
-        weights, sums, among = self._by_words(tenant, parsed, only, wanted)
-        if among is not None and not among:
-            return []
-        ids = set(heapq.nlargest(wanted, sums, lambda id: (sums[id], id)) * (mode != "meaning"))
+        narrowed = self.store.search.narrow(tenant, only)
         near: dict[int, float] = {}
-        if embedder:
-            [vector] = embedder.embed([query])
-            near = self.store.vectors.nearest(tenant, embedder.name, vector, only, among, wanted)
-            ids |= {id for id, cosine in near.items() if cosine >= _UNRELATED_BELOW}
+        with ThreadPoolExecutor(1) as aside:
+            by_words = aside.submit(self._by_words, tenant, parsed, narrowed, wanted)
+            among = by_words.result()[2] if parsed.quoted else None
+            if embedder and among != set():
+                [vector] = embedder.embed([query])
+                vectors = self.store.vectors
+                near = vectors.nearest(tenant, embedder.name, vector, narrowed, among, wanted)
+            weights, sums, _ = by_words.result()
+        ids = {id for id, cosine in near.items() if cosine >= _UNRELATED_BELOW}
+        if mode != "meaning":
+            ids.update(heapq.nlargest(wanted, sums, lambda id: (sums[id], id)))
 
         passages = self.store.search.passages(tenant, ids)
         matches = {id: match(found, weights, only.speaker) for id, (_, found) in passages.items()}
@@ -88,7 +94,7 @@ class Finder:
         return list(hits.values())[:limit]
 
     def _by_words(
-        self, tenant: str, query: Query, only: SearchFilter, wanted: int
+        self, tenant: str, query: Query, only: Narrowed, wanted: int
     ) -> tuple[dict[Phrase, float], dict[int, float], set[int] | None]:
         """Each phrase's weight, each passage's sum of them, and those with all quoted phrases."""
         search = self.store.search

@@ -10,7 +10,7 @@ from earmark.domain.search import Passage, Phrase, SearchFilter
 from earmark.store.database import Database
 from earmark.store.passages import read_passage
 from earmark.store.schema import indexed_jobs, passage_terms, passages, submissions
-from earmark.store.search_filters import SUBMITTED, of_jobs, submitted_as
+from earmark.store.search_filters import SUBMITTED, Narrowed, narrow, submitted_as
 from earmark.store.search_words import saying
 
 
@@ -23,13 +23,17 @@ class Search:
         with self.database.read() as tx:
             return int(tx.execute(query).scalar() or 0)
 
+    def narrow(self, tenant: str, only: SearchFilter) -> Narrowed:
+        with self.database.read() as tx:
+            return narrow(tx, tenant, only)
+
     def saying(
-        self, tenant: str, phrases: Sequence[Phrase], only: SearchFilter, limit: int | None = None
+        self, tenant: str, phrases: Sequence[Phrase], only: Narrowed, limit: int | None = None
     ) -> list[int]:
         """The passages in which one speaker says all of these, once for each such speaker."""
         with self.database.read() as tx:
             query = saying(tx, tenant, phrases)
-            query = query.where(*of_jobs(tx, tenant, only, passage_terms.c.job))
+            query = query.where(*only.of_jobs(tx, passage_terms.c.job))
             if only.speaker is not None:
                 query = query.where(passage_terms.c.speaker == only.speaker)
             found = query.limit(limit).subquery()

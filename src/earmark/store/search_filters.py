@@ -1,8 +1,22 @@
 """A search's filter, as SQL."""
 
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Text, case, cast, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    any_,
+    case,
+    cast,
+    exists,
+    func,
+    literal,
+    literal_column,
+    select,
+)
 
 from earmark.domain.search import SearchFilter
 from earmark.store.columns import storable
@@ -23,16 +37,32 @@ def submitted_as(tx: Transaction, only: SearchFilter) -> list[ColumnElement[bool
     return wanted + [_has(tx, key, value) for key, value in storable(dict(only.metadata)).items()]
 
 
-def of_jobs(
-    tx: Transaction, tenant: str, only: SearchFilter, job: ColumnElement[Any]
-) -> list[ColumnElement[bool]]:
-    """Conditions on a column of job ids. The speaker is not among them."""
-    allowed: Select[Any] = select(indexed_jobs.c.job).where(indexed_jobs.c.tenant == tenant)
+@dataclass(frozen=True)
+class Narrowed:
+    """A filter, worked out once for all the statements of a search. None allows any."""
+
+    jobs: Sequence[str] | None
+    speaker: str | None
+
+    def of_jobs(self, tx: Transaction, job: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+        if self.jobs is None:
+            return []
+        if tx.embedded:
+            listed = func.json_each(json.dumps(self.jobs)).table_valued("value")
+            return [job.in_(select(listed.c.value))]
+        # As a parameter, the list would hide its length from PostgreSQL's prepared plans.
+        ids = literal(",".join(self.jobs), Text, literal_execute=True)
+        return [job == any_(func.string_to_array(ids, literal_column("','")))]
+
+
+def narrow(tx: Transaction, tenant: str, only: SearchFilter) -> Narrowed:
+    allowed = select(indexed_jobs.c.job).where(indexed_jobs.c.tenant == tenant).distinct()
     if wanted := submitted_as(tx, only):
         allowed = allowed.select_from(SUBMITTED)
     if only.language is not None:
         wanted.append(indexed_jobs.c.language == only.language)
-    return [job.in_(allowed.where(*wanted))] if wanted else []
+    found = tx.execute(allowed.where(*wanted)).scalars().all() if wanted else None
+    return Narrowed(found, only.speaker)
 
 
 def _has(tx: Transaction, key: str, value: str) -> ColumnElement[bool]:

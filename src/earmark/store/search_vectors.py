@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ARRAY, BigInteger, any_, column, exc, insert, literal, select, table, text
 
-from earmark.domain.search import SearchFilter
 from earmark.store.database import Database, Lock, Transaction
 from earmark.store.passages import Work
 from earmark.store.schema import indexed_jobs, passage_terms
-from earmark.store.search_filters import of_jobs
+from earmark.store.search_filters import Narrowed
 from earmark.store.transitions import lock_tenant
 
 if TYPE_CHECKING:
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Matrix = NDArray[np.float32]
+    Ids = NDArray[np.int64]
 
 _OWNER = """tenant TEXT NOT NULL, embedder TEXT NOT NULL,
     job TEXT NOT NULL REFERENCES indexed_jobs (job) ON DELETE CASCADE"""
@@ -31,7 +31,7 @@ _PGVECTOR_SCHEMA = text(
 _PGVECTOR_OFFERED = text("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
 _COLUMNS = ("tenant", "embedder", "job", "ids", "scales", "packed", "passage", "embedding")
 _VECTORS = table("passage_vectors", *map(column, _COLUMNS))
-_JOBS_AT_ONCE = 32  # Their vectors fit the processor's cache.
+_JOBS_AT_ONCE = 8  # Their vectors fit the processor's cache.
 
 
 class Vectors:
@@ -81,21 +81,27 @@ class Vectors:
         tenant: str,
         embedder: str,
         vector: "Matrix",
-        only: SearchFilter,
+        only: Narrowed,
         among: Collection[int] | None,
         limit: int,
     ) -> dict[int, float]:
-        """Passages with their cosines, the nearest first."""
+        """The nearest passages, with their cosines."""
         spoken = select(passage_terms.c.passage).where(
             passage_terms.c.tenant == tenant, passage_terms.c.speaker == only.speaker
         )
         with self._database.read() as tx:
             wanted = [_VECTORS.c.tenant == tenant, _VECTORS.c.embedder == embedder]
-            wanted += of_jobs(tx, tenant, only, _VECTORS.c.job)
+            wanted += only.of_jobs(tx, _VECTORS.c.job)
             if tx.embedded:
+                ids, cosines = _scan(tx, wanted, vector)
                 if among is None and only.speaker is not None:
-                    among = tx.execute(spoken).scalars().all()
-                return _scan(tx, wanted, vector, among, limit)
+                    # A speaker with too many passages to list has enough among the nearest.
+                    nearest = list(_best(ids, cosines, None, 20 * limit))
+                    some = spoken.where(passage_terms.c.passage.in_(nearest))
+                    among = tx.execute(some).scalars().all()
+                    if len(among) < limit:
+                        among = tx.execute(spoken).scalars().all()
+                return _best(ids, cosines, among, limit)
             if among is not None:
                 wanted.append(_VECTORS.c.passage == any_(literal(list(among), ARRAY(BigInteger))))
             elif only.speaker is not None:
@@ -150,9 +156,7 @@ def _pack(ids: Sequence[int], vectors: "Matrix") -> dict[str, bytes]:
     }
 
 
-def _scan(
-    tx: Transaction, wanted: list[Any], vector: "Matrix", among: Collection[int] | None, limit: int
-) -> dict[int, float]:
+def _scan(tx: Transaction, wanted: list[Any], vector: "Matrix") -> tuple["Ids", "Matrix"]:
     import numpy as np
 
     query = select(_VECTORS.c.ids, _VECTORS.c.scales, _VECTORS.c.packed).where(*wanted)
@@ -163,10 +167,17 @@ def _scan(
         matrix = np.frombuffer(packed, np.int8).reshape(-1, len(vector)).astype(np.float32)
         all_ids.append(np.frombuffer(raw_ids, "<i8"))
         # Not `@`, which would wake BLAS's threads beside the workers.
-        all_cosines.append(np.einsum("ij,j->i", matrix, vector) * np.frombuffer(scales, "<f4"))
-    ids, cosines = np.concatenate(all_ids), np.concatenate(all_cosines)
+        all_cosines.append(np.vecdot(matrix, vector) * np.frombuffer(scales, "<f4"))
+    return np.concatenate(all_ids), np.concatenate(all_cosines)
+
+
+def _best(
+    ids: "Ids", cosines: "Matrix", among: Collection[int] | None, limit: int
+) -> dict[int, float]:
+    import numpy as np
+
     if among is not None:
         kept = np.isin(ids, np.fromiter(among, np.int64))
         ids, cosines = ids[kept], cosines[kept]
-    best = np.argsort(-cosines)[:limit]
+    best = np.argpartition(-cosines, limit)[:limit] if len(ids) > limit else slice(None)
     return dict(zip(ids[best].tolist(), cosines[best].tolist(), strict=True))
