@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-LEAST_EVIDENCE = 0.3
+LEAST_EVIDENCE = 0.4
 """With the default model, a passage below this is taken for no answer. See docs/ask.md."""
 
 

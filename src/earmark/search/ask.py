@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_PASSAGES = 5
 MAX_PASSAGES = 20
-NO_ANSWER = "The recordings hold no answer to this question."
+NO_ANSWER = "No answer was found in the recordings."
 _EVERYTHING = SearchFilter()
 _LEAST_WORD_SHARE = 0.5
 

@@ -21,6 +21,8 @@ _NUMBER_WORDS = {
         "ninety hundred thousand million"
     )
 }
+# An answer tells who spoke, and a passage does not.
+_REPORTING = parse("agent caller customer said says told asked mentioned according passage").loose
 
 
 class Unsupported(EarmarkError):
@@ -56,7 +58,8 @@ def _check(claim: str, sources: Sequence[str], question: str) -> None:
         if is_figure and not _has(said, (word,)):
             raise Unsupported("gives a figure that is not in the passage that it cites")
     for sentence in _SENTENCE_END.split(claim):
-        words = parse(sentence).loose
+        parsed = parse(sentence)
+        words = [word for word in parsed.quoted + parsed.loose if word not in _REPORTING]
         # An answer may well repeat the question, but that is no support for it.
         own = [word for word in words if _has(said, word) or not _has(asked, word)] or words
         if len(words) > 1 and 2 * sum(_has(said, word) for word in own) < len(own):

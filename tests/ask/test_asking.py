@@ -1,0 +1,159 @@
+"""Over HTTP and on the command line, with the real embedding model and a mock chat server."""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from typer.testing import CliRunner
+
+from earmark import cli
+from earmark.domain.engine import Finished
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.tenants import Role
+from earmark.domain.transcript import Segment
+from earmark.search.indexing import catch_up
+from earmark.settings import Settings
+from tests.support.embedding import default_embedder
+from tests.support.queue import claim, submit
+from tests.support.service import refusal
+
+FEE = "The early exit fee on your broadband contract is ninety-four pounds."
+GAS = "There is a smell of gas in the cupboard under the stairs."
+QUESTION = "What does it cost to leave my internet provider early?"
+KEY = "sk-very-secret"
+
+
+def add_call(store, text, tenant="acme"):
+    job = submit(store, tenant)
+    store.leases.complete(claim(store), [Segment(72, 80, text, "Agent")], Finished("en", 90, 90))
+    return job
+
+
+@pytest.fixture
+def start(start_api):
+    def start(**settings):
+        default_embedder()
+        api = start_api(**settings)
+        api.fee_job = add_call(api.store, FEE)
+        add_call(api.store, GAS)
+        add_call(api.store, "Leaving our broadband early is free.", "other")
+        catch_up(api.store, api.app.embedder())
+        return api
+
+    return start
+
+
+def ask(api, question=QUESTION, **fields):
+    client = api.client(role=Role.READ)
+    return client.post("/v1/ask", json={"question": question, **fields})
+
+
+def codes(answer):
+    return [notice["code"] for notice in answer["notices"]]
+
+
+def test_a_reader_gets_its_own_passages_with_job_and_time_or_is_told_there_are_none(start):
+    api = start()
+    answer = ask(api).json()
+    assert (answer["found"], answer["answer"], codes(answer)) == (True, None, [])
+    assert [(p["job"], p["start"], p["text"]) for p in answer["passages"]] == [
+        (api.fee_job, 72, FEE)
+    ]
+    for none in (ask(api, "Who won the world cup?"), ask(api, speaker="Caller"), ask(api, "?\0")):
+        answer = none.json()
+        assert (answer["found"], answer["passages"], codes(answer)) == (False, [], ["no_answer"])
+    for wrong in (ask(api, " "), ask(api, "x" * 2001), ask(api, limit=0), ask(api, speakr="A")):
+        assert refusal(wrong)[0] == 422
+
+
+def test_without_a_model_it_goes_by_words_and_says_so(start):
+    api = start(embedding_model="none")
+    answer = ask(api, "What is the exit fee?").json()
+    assert ([p["text"] for p in answer["passages"]], codes(answer)) == ([FEE], ["words_only"])
+    assert not ask(api, "What is the parking fee at the airport?").json()["found"]
+
+
+def test_the_command_quotes_and_cites(start, monkeypatch):
+    api = start()
+    monkeypatch.setenv("EARMARK_HOME", str(api.app.settings.home))
+
+    def run(*arguments):
+        return CliRunner().invoke(cli.app, ["ask", "--tenant", "acme", *arguments]).stdout
+
+    assert f"[1] call.wav  1:12  Agent  {api.fee_job}\n“{FEE}”" in run(QUESTION)
+    assert "No answer" in run("Who", "won", "the", "world", "cup?")
+    assert json.loads(run(QUESTION, "--json")).keys() == ask(api).json().keys()
+
+
+class Chat(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, self.headers["Authorization"], body))
+        if reply := self.server.reply():
+            with suppress(OSError):
+                self.send_response(reply[0])
+                self.end_headers()
+                self.wfile.write(reply[1].encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def saying(content, **choice):
+    return lambda: (200, json.dumps({"choices": [{"message": {"content": content}, **choice}]}))
+
+
+@pytest.fixture
+def chat(start):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
+        server.requests, server.closing = [], threading.Event()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.api = start(chat_url=url, chat_model="m", chat_api_key=KEY, chat_timeout_seconds=2)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
+
+
+def test_a_chat_server_writes_from_the_passages_alone(chat):
+    chat.reply = saying("<think>Hm, 7.</think> The exit fee is ninety-four pounds [1].")
+    answer = ask(chat.api).json()
+    assert answer["answer"] == "The exit fee is ninety-four pounds [1]."
+    assert answer["citations"] == [{"passage": 1, "job": chat.api.fee_job, "start": 72, "end": 80}]
+
+    assert not ask(chat.api, "Who won the world cup?").json()["found"]
+    [(path, authorization, body)] = chat.requests
+    assert (path, authorization, body["model"]) == ("/v1/chat/completions", f"Bearer {KEY}", "m")
+    assert json.loads(body["messages"][1]["content"]) == {
+        "question": QUESTION,
+        "passages": [{"number": 1, "text": FEE}],
+    }
+
+
+def test_the_passages_are_quoted_whatever_the_chat_server_does(chat, caplog):
+    for reply, code in [
+        (saying("The exit fee is ninety-four pounds [2]."), "answer_unsupported"),
+        (saying("The exit fee is 12 pounds [1]."), "answer_unsupported"),
+        (saying("NO_ANSWER"), "no_answer"),
+        (saying("The exit fee is [1]", finish_reason="length"), "chat_failed"),
+        (saying(None), "chat_failed"),
+        (saying("a" * 2_000_000), "chat_failed"),
+        (lambda: (200, "<html>"), "chat_failed"),
+        (lambda: (401, f"Bad key {KEY}"), "chat_failed"),
+        (lambda: None, "chat_failed"),
+        (lambda: chat.closing.wait() and None, "chat_failed"),
+    ]:
+        chat.reply = reply
+        response = ask(chat.api)
+        answer = response.json()
+        assert (answer["answer"], answer["citations"], codes(answer)) == (None, [], [code])
+        assert [passage["text"] for passage in answer["passages"]] == [FEE]
+        assert answer["found"] == (code != "no_answer")
+        assert KEY not in response.text + caplog.text
+
+
+def test_a_chat_server_needs_a_model():
+    with pytest.raises(InvalidRequest, match="EARMARK_CHAT_MODEL"):
+        Settings(chat_url="http://127.0.0.1:1/v1")

@@ -1,0 +1,13 @@
+"""The real embedding model, from the user's model cache."""
+
+from earmark import embedding
+from earmark.domain.errors import ModelUnavailable
+from tests.conftest import MODELS_DIR
+from tests.support import unavailable
+
+
+def default_embedder():
+    try:
+        return embedding.pull(embedding.DEFAULT_MODEL, MODELS_DIR)
+    except ModelUnavailable as error:
+        unavailable(error.message)
