@@ -156,9 +156,11 @@ def release(tx: Transaction, recording: Recording) -> list[str]:
 
 
 def discard_all(tx: Transaction, *which: ColumnElement[bool]) -> list[str]:
-    gone = {"state": State.DISCARDED, "note": {}, "recording": None, "name": None, "due_at": tx.now}
+    gone = {"state": State.DISCARDED, "recording": None, "name": None, "due_at": tx.now}
     return list(
-        tx.execute(update(objects).where(*which).values(gone).returning(objects.c.key)).scalars()
+        tx.execute(
+            update(objects).where(*which).values(note={}, **gone).returning(objects.c.key)
+        ).scalars()
     )
 
 
