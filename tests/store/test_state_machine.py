@@ -20,6 +20,7 @@ from earmark.domain.errors import (
 )
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease
+from earmark.store.objects import State
 from earmark.store.schema import installation, metadata
 from tests.support.queue import (
     CRASH,
@@ -180,7 +181,8 @@ class Queue(RuleBasedStateMachine):
     def erase_and_submit_again(self, back):
         tenant, content = pick(self.jobs, back)
         self.erased.append(job := self.jobs.pop((tenant, content)))
-        self.store.erasure.job(tenant, job.id)
+        for key in self.store.erasure.job(tenant, job.id):
+            self.store.objects.deleted(key, State.DELETED)  # Unlike real keys, a test's repeat.
         with pytest.raises(NotFound):
             self.store.control.cancel(tenant, job.id)
         self.submit(tenant, content)
