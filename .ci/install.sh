@@ -45,7 +45,16 @@ unpack_promtool() {
     rm -r "$folder"
 }
 
+# Checks the web client's accessibility.
+unpack_axe() {
+    [ ! -f .tools/axe/axe.min.js ] || return 0
+    from_apt npm npm
+    mkdir -p .tools/axe
+    (cd .tools/axe && tar --strip-components=1 -xf "$(npm pack --silent axe-core@4.10.3)" package/axe.min.js)
+}
+
 install_programs() {
+    from_apt chromium chromium
     from_apt postgresql '/usr/lib/postgresql/*/bin/initdb'
     from_apt rabbitmq-server /usr/lib/rabbitmq/bin/rabbitmq-server
     from_apt openssl openssl
@@ -54,4 +63,5 @@ install_programs() {
     node -e 'if (!globalThis.fetch) throw `Node.js ${process.version} is older than 18.`'
     from_conda_forge seaweedfs postgresql pgvector docker-compose
     unpack_promtool
+    unpack_axe
 }

@@ -10,6 +10,7 @@ from earmark.speech import models
 from tests.support import unavailable
 
 pytest_plugins = [
+    "tests.support.browser",
     "tests.support.commands",
     "tests.support.databases",
     "tests.support.s3",

@@ -113,6 +113,7 @@ class App:
     def api(self) -> "FastAPI":
         from earmark.api.application import create_api
         from earmark.api.service import Service
+        from earmark.web import add_client
 
         service = Service(
             store=self.store,
@@ -125,7 +126,7 @@ class App:
             stall_seconds=self.settings.upload_stall_seconds,
             webhook_allow=self.settings.webhook_allow,
         )
-        return create_api(service)
+        return add_client(create_api(service))
 
     @contextmanager
     def background(

@@ -39,7 +39,7 @@ def test_published_document_is_the_one_that_is_served(api):
 
 def test_page_loads_nothing_from_other_hosts(api):
     client = api.client()
-    page = client.get("/", follow_redirects=True).text
+    page = client.get("/docs").text
     assert "//" not in page
     assert '"validatorUrl": null' in page  # Else the page shows a badge from swagger.io.
     parts = re.findall(r'(?:src|href)="([^"]+)"', page)

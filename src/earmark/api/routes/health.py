@@ -3,7 +3,6 @@
 from typing import Literal
 
 from fastapi import APIRouter
-from fastapi.responses import RedirectResponse
 
 from earmark.api.problems import documented
 from earmark.api.service import Services
@@ -32,8 +31,3 @@ def is_ready(service: Services) -> Health:
     with storage.receive():  # Sets up a new folder, which from then on must stay.
         storage.check()
     return Health()
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> RedirectResponse:
-    return RedirectResponse("docs")

@@ -1,0 +1,41 @@
+"""Serves the web client: plain files, which call the public API."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.responses import FileResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+_FILES = Path(__file__).with_name("static")
+_POLICY = (
+    "default-src 'none'",
+    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "media", "connect")),
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    # The browser then refuses to parse any string as markup.
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",  # Or an upgrade could mix old modules with new.
+}
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_HEADERS)
+        return response
+
+
+def add_client(api: FastAPI) -> FastAPI:
+    @api.get("/", include_in_schema=False)
+    def client() -> Response:
+        return FileResponse(_FILES / "index.html", headers=_HEADERS)
+
+    api.mount("/static", _Files(directory=_FILES))
+    return api

@@ -1,0 +1,84 @@
+// Signs in, and puts the navigation around the pages.
+
+import { canWrite, get, post, request, session } from "./api.js";
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+import { leave, show } from "./router.js";
+import { brand, signInPage } from "./signin.js";
+import { acting } from "./ui.js";
+
+const app = document.getElementById("app");
+const root = document.documentElement;
+
+function sections() {
+  if (!session.tenant) return [["operator", "Operations", "pulse"]];
+  return [
+    ...(canWrite() ? [["upload", "Upload", "upload"]] : []),
+    ["jobs", "Recordings", "wave"],
+    ["batches", "Batches", "batch"],
+    ["search", "Search", "search"],
+    ["usage", "Usage", "chart"],
+    ["settings", "Settings", "settings"],
+  ];
+}
+
+function enter(started) {
+  Object.assign(session, started);
+  const main = h("main", { class: "stack", tabindex: -1 });
+  const links = sections().map(([name, text, picture]) => h("a", { href: `#/${name}` }, icon(picture), text));
+  const tool = (title, picture, onclick) => h("button", { class: "quiet", title, "aria-label": title, onclick }, icon(picture));
+  fill(app, h("div", { class: "shell" },
+    h("header", { class: "side" },
+      h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content"),
+      brand(),
+      h("nav", { "aria-label": "Main" }, links),
+      h("div", { class: "who" },
+        h("span", null, session.tenant ?? "Operator"),
+        tool("Switch between light and dark", "theme", switchTheme),
+        tool("Sign out", "leave", acting(signOut)))),
+    main));
+  const mark = (section) => links.forEach((link) => (link.ariaCurrent = link.hash === `#/${section}` ? "page" : null));
+  window.onhashchange = () => show(main, mark);
+  show(main, mark);
+}
+
+function askForKey(reason) {
+  leave();
+  window.onhashchange = null;
+  document.title = "Sign in · earmark";
+  fill(app, signInPage(enter, reason)).querySelector("input").focus();
+}
+
+// A new load, so that nothing of one tenant is in memory when the next signs in.
+function startAfresh(reason = "") {
+  sessionStorage.reason = reason;
+  location.reload();
+}
+
+async function signOut() {
+  await request("DELETE", "/v1/session");
+  history.replaceState(null, "", location.pathname);
+  startAfresh();
+}
+
+function switchTheme() {
+  const dark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
+  localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
+}
+
+async function start() {
+  if (localStorage.theme) root.dataset.theme = localStorage.theme;
+  const reason = sessionStorage.reason;
+  delete sessionStorage.reason;
+  // After "#", so that the link's secret reaches no log of a server or a proxy.
+  const link = location.hash.match(/^#link=([\w-]+)$/)?.[1];
+  if (link) history.replaceState(null, "", "#/upload");
+  try {
+    enter(await (link ? post("/v1/session", { link }) : get("/v1/session")));
+  } catch (error) {
+    askForKey(link || error.status !== 401 ? error.message : reason);
+  }
+}
+
+addEventListener("session-ended", () => startAfresh("Your session has ended. Sign in again."));
+start();
