@@ -1,0 +1,90 @@
+// What the search and ask pages share: the tabs, the form, and keeping it in the address.
+
+import { Problem } from "./api.js";
+import { fill, h } from "./dom.js";
+import { language } from "./format.js";
+import { href, remember } from "./router.js";
+import { field, notice, pageHead, select, tabs } from "./ui.js";
+
+const TABS = [["Search", "/search"], ["Ask", "/ask"]];
+const LANGUAGES = "ar bn cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv ta th tl tr uk ur vi zh".split(" ");
+
+export const wordsOnly = (reason) =>
+  notice("warn", `Only your words were looked for, not others that mean the same. ${reason}`);
+
+/**
+ * `find(values, filters, signal)` resolves to [a summary, the content]: `values` are the form's, and
+ * `filters` are the API's. `intro` is shown while nothing has been typed.
+ */
+export function findingPage({ query, signal }, { at, title, subtitle, label, placeholder, action, intro, find }) {
+  const text = h("input", { type: "search", name: "q", value: query.q, "aria-label": label, placeholder, maxlength: 2000, dir: "auto", autofocus: true });
+  const form = h("form", { class: "finding card stack", role: "search", onsubmit: submit, oninput: () => showTabs() },
+    h("div", { class: "query" }, text, h("button", { class: "primary" }, action)),
+    filterFields(query));
+  const [switcher, summary, results] = [h("div"), h("p", { class: "muted", role: "status" }), h("div", { class: "stack" })];
+  const values = () => Object.fromEntries(new FormData(form));
+  const showTabs = () => fill(switcher, tabs("Ways to find", TABS.map(([name, to]) => [name, href(to, values()), to === at])));
+  let running = new AbortController();
+
+  function submit(event) {
+    event.preventDefault();
+    remember(at, values());
+    run();
+  }
+
+  async function run() {
+    running.abort();
+    const current = AbortSignal.any([signal, (running = new AbortController()).signal]);
+    const show = (said, content) => {
+      if (current.aborted) return;
+      fill(summary, said);
+      fill(results, content);
+    };
+    const asked = values();
+    if (!asked.q.trim()) return show(null, h("div", { class: "card" }, intro));
+    show("Looking…", null);
+    try {
+      show(...(await find(asked, toFilters(asked), current)));
+    } catch (error) {
+      if (!(error instanceof Problem || current.aborted)) throw error;
+      show(null, notice("bad", error.message));
+    }
+  }
+
+  showTabs();
+  run();
+  return [pageHead(title, subtitle), switcher, form, summary, results];
+}
+
+function filterFields(query) {
+  const input = (name, props) => h("input", { name, value: query[name], ...props });
+  const day = { type: "date", max: "9998-12-31" };
+  const codes = [...new Set([...LANGUAGES, query.language].filter(Boolean))];
+  const languages = codes.map((code) => [code, language(code)]).sort(([, a], [, b]) => a.localeCompare(b));
+  return h("details", { open: ["from", "to", "speaker", "language", "batch", "metadata"].some((name) => query[name]) },
+    h("summary", null, "Filters"),
+    h("div", { class: "columns" },
+      field("From", input("from", day)),
+      field("To", input("to", day)),
+      field("Speaker", input("speaker", { dir: "auto", placeholder: "Anyone" })),
+      field("Language", select({ name: "language", value: query.language }, [["", "Any"], ...languages])),
+      field("Batch", input("batch", { placeholder: "Any" }), "Its id, from its page."),
+      field("Metadata", input("metadata", { dir: "auto", placeholder: "team=west" }), "Sent with the recording.")));
+}
+
+const toFilters = ({ from, to, speaker, language, batch, metadata }) => ({
+  recorded_from: midnight(from, 0),
+  recorded_before: midnight(to, 1),
+  speaker: speaker.trim(),
+  language,
+  batch: batch.trim(),
+  metadata: metadata.trim() ? [metadata.trim()] : [],
+});
+
+// In the reader's own time zone, like the dates beside the results.
+function midnight(day, daysLater) {
+  if (!day) return null;
+  const moment = new Date(`${day}T00:00`);
+  moment.setDate(moment.getDate() + daysLater);
+  return moment.toJSON();
+}
