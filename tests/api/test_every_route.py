@@ -11,6 +11,8 @@ from earmark.domain.tenants import Role
 from tests.support.service import belongings
 
 PUBLIC = {"GET /healthz", "GET /readyz"}
+# These serve every role, and name nothing but the caller. See test_sessions.py.
+SESSION = {"POST /v1/session", "GET /v1/session", "DELETE /v1/session"}
 # What a tenant would send to each route that takes a body, to get at what is another's.
 BODIES = {
     "POST /v1/jobs/{id}/revisions": lambda theirs, file: [
@@ -32,6 +34,7 @@ BODIES = {
 # Routes that can name nothing of another's: they make something for the caller.
 CREATIONS = {
     "POST /v1/ask": lambda file: {"json": {"question": "What was said?"}},
+    "POST /v1/keys": lambda file: {"json": {}},
     "POST /v1/recordings": lambda file: {"files": file},
     "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
     "POST /v1/uploads": lambda file: {"json": {"bytes": 1, "sha256": "0" * 64}},
@@ -43,8 +46,8 @@ CREATIONS = {
 def routes(api):
     paths = api.client().get("/openapi.json").json()["paths"]
     found = {f"{m.upper()} {path}": spec for path in paths for m, spec in paths[path].items()}
-    assert found.keys() >= {*PUBLIC, *BODIES, *CREATIONS}
-    return {route: spec for route, spec in found.items() if route not in PUBLIC}
+    assert found.keys() >= {*PUBLIC, *SESSION, *BODIES, *CREATIONS}
+    return {route: spec for route, spec in found.items() if route not in PUBLIC | SESSION}
 
 
 def call(client, route, ids=None, **request):

@@ -1,4 +1,4 @@
-"""Who may call what. The key is checked before a byte of the body is read.
+"""Who may call what. The key or the session is checked before a byte of the body is read.
 
 That takes a route class: FastAPI reads a body before it runs any dependency.
 """
@@ -11,14 +11,52 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
+from earmark.api import cookies
 from earmark.api.bodies import Body
 from earmark.api.problems import documented
-from earmark.api.service import service_of
+from earmark.api.service import Service, service_of
 from earmark.domain.errors import Forbidden, Unauthorized
 from earmark.domain.tenants import Role
 from earmark.store.keys import Caller
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
+_SAFE_METHODS = ("GET", "HEAD")
+
+
+async def admit(request: Request) -> tuple[Caller, str | None]:
+    """The caller, and the session's secret if it came by a cookie. A key goes before a cookie."""
+    if caller := await identify_key(request):
+        return caller, None
+    secret = request.cookies.get(cookies.COOKIE)
+    if not secret:
+        raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`.")
+    cookies.require_own_origin(request)
+    service = await service_of(request)
+    caller = await run_in_threadpool(service.store.sessions.identify, secret)
+    if caller is None:
+        raise Unauthorized("The session has ended. Sign in again.")
+    if request.method not in _SAFE_METHODS:
+        cookies.require_csrf_token(request, secret)
+    return _counted(request, service, caller), secret
+
+
+async def identify_key(request: Request) -> Caller | None:
+    """None if the request carries no key."""
+    credentials = await _bearer(request)
+    if credentials is None:
+        return None
+    service = await service_of(request)
+    caller = await run_in_threadpool(service.store.keys.identify, credentials.credentials)
+    if caller is None:
+        raise Unauthorized("The API key is unknown or revoked.")
+    return _counted(request, service, caller)
+
+
+def _counted(request: Request, service: Service, caller: Caller) -> Caller:
+    request.state.caller = caller
+    if caller.tenant is not None and caller.requests_per_minute is not None:
+        service.rates.take(caller.tenant, caller.requests_per_minute)
+    return caller
 
 
 class _GuardedRoute(APIRoute):
@@ -27,15 +65,7 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             service = await service_of(request)
-            credentials = await _bearer(request)
-            if credentials is None:
-                raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`.")
-            caller = await run_in_threadpool(service.store.keys.identify, credentials.credentials)
-            if caller is None:
-                raise Unauthorized("The API key is unknown or revoked.")
-            request.state.caller = caller
-            if caller.tenant is not None and caller.requests_per_minute is not None:
-                service.rates.take(caller.tenant, caller.requests_per_minute)
+            caller, _ = await admit(request)
             self.authorize(caller, request.method)
             request.state.body = body = Body(request, service.stall_seconds)
             return await handle(Request(request.scope, body.receive))
@@ -50,7 +80,7 @@ class _TenantRoute(_GuardedRoute):
     def authorize(self, caller: Caller, method: str) -> None:
         if caller.tenant is None:
             raise Forbidden("An operator's key opens no tenant's data.", code="tenant_key_required")
-        if caller.role is Role.READ and method not in ("GET", "HEAD"):
+        if caller.role is Role.READ and method not in _SAFE_METHODS:
             raise Forbidden("This key is read-only.", code="read_only_key")
 
 
@@ -76,6 +106,11 @@ def reading_router(tag: str) -> APIRouter:
 
 def operator_router(tag: str, **options: Any) -> APIRouter:
     return _router(_OperatorRoute, tag, **options)
+
+
+def open_router(tag: str) -> APIRouter:
+    """For routes that every role may call, which `admit` the caller themselves."""
+    return _router(APIRoute, tag, prefix="/v1")
 
 
 def _router(route_class: type[APIRoute], tag: str, **options: Any) -> APIRouter:

@@ -17,11 +17,13 @@ from earmark.api.routes import (
     corrections,
     health,
     jobs,
+    keys,
     openai,
     operator,
     profiles,
     recordings,
     search,
+    session,
     submissions,
     usage,
     webhooks,
@@ -41,6 +43,8 @@ _ROUTES = (
     ask,
     usage,
     webhooks,
+    keys,
+    session,
     openai,
     operator,
     health,
@@ -79,6 +83,8 @@ class _Logged:
             if message["type"] == "http.response.start":
                 # A transcript is a tenant's text, and no browser may take it for a page.
                 MutableHeaders(scope=message)["X-Content-Type-Options"] = "nosniff"
+                if "caller" in scope.get("state", {}):
+                    MutableHeaders(scope=message)["Cache-Control"] = "no-store"
                 _log(scope, message["status"], time.monotonic() - started)
             await send(message)
 

@@ -32,6 +32,7 @@ from earmark.store.relay import Relay
 from earmark.store.retention import Retention
 from earmark.store.search import Search
 from earmark.store.search_vectors import Vectors
+from earmark.store.sessions import Sessions
 from earmark.store.tenants import Tenants
 from earmark.store.webhooks import Webhooks
 
@@ -66,6 +67,7 @@ class Store:
         self.ledger = Ledger(database)
         self.outputs = Outputs(database)
         self.keys = Keys(database)
+        self.sessions = Sessions(database)
         self.profiles = Profiles(database)
         self.batches = Batches(database)
         self.idempotency = Idempotency(database)

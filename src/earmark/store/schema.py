@@ -368,6 +368,17 @@ api_keys = Table(
     Column("revoked_at", Moment),
 )
 
+# A link is taken once, in exchange for a session.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", CleanText, primary_key=True),
+    _required("key", CleanText, ForeignKey("api_keys.id", ondelete="CASCADE")),
+    _required("is_link", Boolean),
+    _required("expires_at", Moment),
+    Index("sessions_by_key", "key", "expires_at"),
+)
+
 # A row without an answer is a request in flight, and expires soon unless its holder renews it.
 idempotency_keys = Table(
     "idempotency_keys",

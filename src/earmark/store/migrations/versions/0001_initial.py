@@ -66,6 +66,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name="api_keys_digest_unique"),
     )
     op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key"], ["api_keys.id"], name="sessions_api_keys_fk", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name="sessions_pk"),
+    )
+    op.create_index("sessions_by_key", "sessions", ["key", "expires_at"])
+    op.create_table(
         "batches",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("tenant", sa.Text(), nullable=False),

@@ -1,0 +1,42 @@
+"""The session's cookie, and what keeps other sites from using it."""
+
+import hmac
+
+from fastapi import Request, Response
+
+from earmark.domain.errors import Forbidden
+from earmark.store.sessions import SESSION_LASTS
+
+COOKIE = "earmark_session"
+
+
+def csrf_token(secret: str) -> str:
+    return hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
+
+
+def require_csrf_token(request: Request, secret: str) -> None:
+    given = request.headers.get("x-csrf-token", "")
+    if not hmac.compare_digest(given.encode(), csrf_token(secret).encode()):
+        message = "This page belongs to another sign-in, or sent no `X-CSRF-Token`. Reload it."
+        raise Forbidden(message, code="csrf_token_required")
+
+
+def require_own_origin(request: Request) -> None:
+    """SameSite alone would let in a sibling domain, or another port of this host."""
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise Forbidden("A session cannot be used from another site.", code="cross_site")
+
+
+def set_cookie(request: Request, response: Response, secret: str | None) -> None:
+    """None removes it."""
+    # Behind a proxy that ends TLS, only the browser's Origin may tell that there was any.
+    is_secure = "https" in (request.url.scheme, request.headers.get("origin", "").split(":")[0])
+    response.set_cookie(
+        COOKIE,
+        secret or "",
+        max_age=int(SESSION_LASTS.total_seconds()) if secret else 0,
+        path=None,  # The browser then takes /v1, under whatever prefix a proxy adds.
+        secure=is_secure,
+        httponly=True,
+        samesite="strict",
+    )

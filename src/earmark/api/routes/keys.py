@@ -1,0 +1,32 @@
+"""A tenant's own keys."""
+
+from earmark.api.access import TenantName, tenant_router
+from earmark.api.problems import documented
+from earmark.api.routes.operator import CreatedKey, NewKey
+from earmark.api.service import Services
+from earmark.api.views import Page
+from earmark.domain.tenants import Key, Role
+
+router = tenant_router("keys")
+
+MAX_WORKING_KEYS = 100
+
+
+@router.get("/keys")
+def list_own_keys(service: Services, tenant: TenantName) -> Page[Key]:
+    """The keys that are not revoked, oldest first."""
+    return Page[Key](items=service.store.keys.all(tenant, revoked=False), next_cursor=None)
+
+
+@router.post("/keys", status_code=201, responses=documented(400, 408, 409, 413))
+def create_own_key(new: NewKey, service: Services, tenant: TenantName) -> CreatedKey:
+    """It stays good when the key that made it is revoked."""
+    keys = service.store.keys
+    key, secret = keys.create(tenant, Role(new.role), new.label, at_most=MAX_WORKING_KEYS)
+    return CreatedKey(key=key, api_key=secret)
+
+
+@router.delete("/keys/{id}", responses=documented(404))
+def revoke_own_key(id: str, service: Services, tenant: TenantName) -> Key:
+    """Revoke a key, and so end its sessions."""
+    return service.store.keys.revoke(id, tenant)

@@ -1,0 +1,94 @@
+"""Signing a browser in and out."""
+
+from typing import Self
+
+from fastapi import Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from earmark.api import cookies
+from earmark.api.access import admit, identify_key, open_router
+from earmark.api.bodies import Body
+from earmark.api.document import json_schema, request_body
+from earmark.api.problems import documented
+from earmark.api.requests import Id, Sent, from_body
+from earmark.api.service import Service, Services
+from earmark.api.views import View
+from earmark.domain.errors import Unauthorized
+from earmark.domain.tenants import Role
+from earmark.store.keys import Caller
+
+router = open_router("session")
+
+_MAX_LINK_BYTES = 1024
+
+
+class LinkRequest(Sent):
+    link: Id = Field(description="What follows `#link=` in a one-time link.")
+
+
+class SessionView(View):
+    tenant: str | None = Field(description="Null for the operator.")
+    role: Role
+    key: str = Field(description="The id of the key that the session stands for.")
+    csrf_token: str | None = Field(
+        description="Send it as `X-CSRF-Token` with all but GET. Null without a cookie."
+    )
+
+    @classmethod
+    def of(cls, caller: Caller, secret: str | None) -> Self:
+        return cls.model_validate(
+            vars(caller) | {"csrf_token": secret and cookies.csrf_token(secret)}
+        )
+
+
+@router.post(
+    "/session",
+    responses=documented(408, 413, 415),
+    openapi_extra={
+        "requestBody": request_body(json=json_schema(LinkRequest))["requestBody"]
+        | {"required": False},
+        "security": [{}],
+    },
+)
+async def sign_in(request: Request, response: Response, service: Services) -> SessionView:
+    """Exchange a key, or a one-time link in the body, for a cookie that stands for the key."""
+    cookies.require_own_origin(request)
+    sessions = service.store.sessions
+    if caller := await identify_key(request):
+        secret = await run_in_threadpool(sessions.start, caller.key)
+    else:
+        caller, secret = await run_in_threadpool(sessions.redeem, await _link(request, service))
+        request.state.caller = caller
+    if earlier := request.cookies.get(cookies.COOKIE):
+        await run_in_threadpool(sessions.end, earlier)
+    cookies.set_cookie(request, response, secret)
+    return SessionView.of(caller, secret)
+
+
+@router.get("/session")
+async def get_session(request: Request) -> SessionView:
+    """Who is calling."""
+    return SessionView.of(*await admit(request))
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(request: Request, response: Response, service: Services) -> None:
+    """End the cookie's session. The key goes on working."""
+    _, secret = await admit(request)
+    if secret:
+        await run_in_threadpool(service.store.sessions.end, secret)
+        cookies.set_cookie(request, response, None)
+
+
+async def _link(request: Request, service: Service) -> str:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if not media_type:
+        raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`, or a link.")
+    # Another site's page can post a form or plain text unasked, but not JSON.
+    if media_type != "application/json":
+        raise HTTPException(415, "Send the link as JSON.")
+    request.state.body = body = Body(request, service.stall_seconds)
+    paced = Request(request.scope, body.receive)
+    return (await from_body(LinkRequest, paced, _MAX_LINK_BYTES)).link
