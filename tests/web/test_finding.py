@@ -1,0 +1,104 @@
+"""The search, ask and usage pages."""
+
+import csv
+from contextlib import closing
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from playwright.sync_api import expect
+
+from earmark.domain.engine import Finished
+from earmark.domain.options import Profile
+from earmark.domain.tenants import Role
+from earmark.domain.transcript import Segment
+from earmark.search.indexing import catch_up
+from earmark.store import Store
+from tests.support.browser import MARKUP, inspect, sign_in
+from tests.support.queue import OPTIONS, claim, complete, submit
+
+FEE = "The exit fee is ninety-four pounds."
+
+
+class Chat:
+    def write(self, question, passages):
+        return f"The exit fee is ninety-four pounds [{passages.index(FEE) + 1}]."
+
+
+def add_call(store, name, text, speaker):
+    job = submit(store, name=name)
+    store.leases.complete(claim(store), [Segment(72, 80, text, speaker)], Finished("en", 90, 90))
+    return job
+
+
+def test_search_marks_what_matched_and_ask_cites_or_offers_the_search(page, start_api):
+    api = start_api(embedding_model="none")
+    fee = add_call(api.store, "broadband.wav", FEE, "Agent")
+    add_call(api.store, f"{MARKUP}.wav", f"😀😀 {MARKUP} no fees, thanks", MARKUP)
+    add_call(api.store, "مكالمة.wav", "هل يوجد fee على الإلغاء؟", "Caller")
+    catch_up(api.store, None)
+    object.__setattr__(api.service.asker, "chat", Chat())
+    passages = page.get_by_role("list", name="Passages").get_by_role("listitem")
+
+    sign_in(page, api, "/search?q=fee", role=Role.READ)
+    expect(page.locator("mark")).to_have_count(3)
+    assert sorted(page.locator("mark").all_inner_texts()) == ["fee", "fee", "fees"]
+    expect(page.get_by_text(f"😀😀 {MARKUP} no fees, thanks")).to_be_visible()
+    expect(page.get_by_text("Only your words were looked for")).to_be_visible()
+    inspect(page, "search")
+
+    page.get_by_text("Filters", exact=True).click()
+    page.get_by_label("Speaker").fill("Agent")
+    page.get_by_label("To", exact=True).fill(f"{datetime.now(UTC):%Y-%m-%d}")
+    page.get_by_role("button", name="Search").click()
+    page.reload()
+    expect(passages).to_have_count(1)
+    place = f"#/jobs/{fee}/transcript?t=72"
+    expect(passages.get_by_role("link")).to_have_attribute("href", place)
+    page.get_by_label("Metadata").fill("team")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("KEY=VALUE")
+    page.get_by_label("Metadata").clear()
+
+    page.get_by_label("Words to find").fill("What is the exit fee?")
+    page.get_by_role("link", name="Ask", exact=True).click()
+    expect(page.get_by_role("link", name="Passage 1, at 1:12")).to_have_attribute("href", place)
+    inspect(page, "ask")
+    page.get_by_label("Your question").fill("Airport parking fee for lorries?")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Search instead").click()
+    expect(page.get_by_label("Words to find")).to_have_value("Airport parking fee for lorries?")
+    expect(passages).to_contain_text([FEE])
+
+
+def test_usage_charts_each_day_of_a_month_and_gives_its_ledger(page, api, clock):
+    api.store.tenants.ensure("acme")
+    api.store.tenants.update("acme", monthly_minutes=600)
+    priced = Profile(OPTIONS, price_per_minute=Decimal("0.10"))
+    with closing(Store(api.app.settings.home / "earmark.db", clock)) as store:
+        for day, minutes in ((1, 10), (2, 20), (29, 40)):
+            clock.now = datetime(2024, 2, day, 23, tzinfo=UTC)
+            for _ in range(2):
+                submit(store, content=str(day), seconds=60.0 * minutes, options=priced)
+            complete(store, claim(store))
+    submit(api.store, seconds=3600.0)
+
+    sign_in(page, api, "/usage?month=2024-02", role=Role.READ)
+    for name, value in {"Accepted": "2.3 h", "Billable": "70 min", "Amount": "7.00"}.items():
+        expect(page.get_by_role("group", name=name)).to_contain_text(value)
+    expect(page.get_by_role("region", name="Quota")).to_contain_text("9 h left of 10 h")
+    bars = page.get_by_role("img", name="by day in February 2024").locator(".series-2")
+    heights = bars.evaluate_all("bars => bars.map(bar => parseFloat(bar.getAttribute('height')))")
+    assert heights == [12.5, 25, *[0] * 26, 50]
+    inspect(page, "usage")
+    page.get_by_text("Show as a table").click()
+    last = page.get_by_role("row").last.get_by_role("cell")
+    expect(last).to_have_text(["Feb 29, 2024", "80 min", "40 min", "40 min", "4.00"])
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    lines = csv.DictReader(download.value.path().read_text().splitlines())
+    assert [float(line["billable_seconds"]) for line in lines] == [600, 1200, 2400]
+
+    page.get_by_label("Month").select_option(index=1)
+    expect(page.get_by_role("heading", name="No usage in")).to_be_visible()
+    assert page.url.endswith(f"month={page.get_by_label('Month').input_value()}")
