@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -30,6 +30,7 @@ from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.inference import InferenceProcess
 from earmark.worker.messages import EngineSpec
+from earmark.worker.playback import Preparer
 from earmark.worker.pool import FOREGROUND_ROLE, Pool, log_trouble
 from earmark.worker.presence import Presence
 
@@ -142,10 +143,14 @@ class App:
             workers = workers or room
         with (
             self.pool(role, workers, self.what_runs_here, warm_model=default) as pool,
+            self.preparer().running() if workers else nullcontext(),
             dispatching(self.store, self.settings.webhook_allow),
             indexing(self.store, self.embedder, None if self._engine else self.pull_embedder),
         ):
             yield pool
+
+    def preparer(self) -> Preparer:
+        return Preparer(self.store, self.recordings, self.settings.lease_time)
 
     def what_runs_here(self) -> Scope:
         """Asked at every claim and step. A model pulled meanwhile shows within seconds."""

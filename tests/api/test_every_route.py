@@ -91,6 +91,8 @@ def test_no_route_shows_or_changes_what_is_another_tenants(api, routes, monkeypa
     # To the stranger, all is as it was before the owner had anything: lists, sums and errors.
     alone = read(stranger, None)
     theirs = belongings(api, owner)
+    call(owner, "GET /v1/jobs/{id}/waveform", theirs)
+    assert api.app.preparer().work_once()
     before = read(owner, theirs)
     assert {status for status, _ in before.values()} == {200}
     assert read(stranger, theirs) == alone

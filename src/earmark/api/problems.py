@@ -49,6 +49,7 @@ _CODE_BY_STATUS = {
     408: "upload_stalled",
     413: "too_large",
     415: "unsupported_media_type",
+    416: "range_not_satisfiable",
 }
 _MEANINGS = {
     400: "The body is malformed.",
@@ -59,6 +60,7 @@ _MEANINGS = {
     409: "The thing's state does not allow this, or the Idempotency-Key is in use.",
     413: "The request or the file is too large.",
     415: "The file is not audio, or the body is of the wrong type.",
+    416: "The range starts past the end.",
     422: "A value is wrong, or the recording cannot be used.",
     429: "One of the tenant's limits is reached.",
     503: "The database or the storage cannot be reached.",

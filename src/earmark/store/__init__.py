@@ -24,6 +24,7 @@ from earmark.store.outputs import Outputs
 from earmark.store.overview import Overview
 from earmark.store.partials import Partials
 from earmark.store.passages import Passages
+from earmark.store.playbacks import Playbacks
 from earmark.store.profiles import Profiles
 from earmark.store.provider_calls import ProviderCalls
 from earmark.store.recovery import Recovery
@@ -54,6 +55,7 @@ class Store:
         self.tenants = Tenants(database)
         self.intake = Intake(database)
         self.objects = Objects(database)
+        self.playbacks = Playbacks(database)
         self.jobs = Jobs(database)
         self.corrections = Corrections(database)
         self.control = Control(database)

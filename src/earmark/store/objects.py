@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from earmark.domain.errors import NotFound, Unavailable, Unusable
 from earmark.domain.jobs import Recording
 from earmark.store.database import Database, Transaction
-from earmark.store.schema import objects, recordings
+from earmark.store.schema import objects, playbacks, recordings
 from earmark.store.transitions import lock_tenant
 
 GRACE = timedelta(hours=24)
@@ -145,6 +145,7 @@ def release(tx: Transaction, recording: Recording) -> list[str]:
 
     Returns the keys that are now the sweeper's. Anyone may delete them once this has committed.
     """
+    tx.execute(delete(playbacks).where(playbacks.c.recording == recording.id))
     made_from_it = objects.c.recording == recording.id
     keys = discard_all(tx, made_from_it)
     if key := _key_of(tx, recording.tenant, recording.sha256):

@@ -120,6 +120,22 @@ objects = Table(
     Index("objects_due", "due_at"),
 )
 
+# Wishes to hear a recording. One is due at `due_at`, which a lease moves on and its end clears.
+playbacks = Table(
+    "playbacks",
+    metadata,
+    Column("recording", CleanText, ForeignKey("recordings.id"), primary_key=True),
+    _tenant(),
+    Column("due_at", Moment),
+    Column("served_at", Moment),
+    Column("token", CleanText),
+    _required("tries", Integer),
+    Column("error_code", CleanText),
+    Column("error_message", CleanText),
+    Index("playbacks_due", "due_at"),
+    Index("playbacks_served", "tenant", "served_at"),
+)
+
 revisions = Table(
     "revisions",
     metadata,

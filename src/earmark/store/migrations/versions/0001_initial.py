@@ -146,6 +146,22 @@ def upgrade() -> None:
     )
     op.create_index("objects_due", "objects", ["due_at"])
     op.create_table(
+        "playbacks",
+        sa.Column("recording", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("due_at", MOMENT),
+        sa.Column("served_at", MOMENT),
+        sa.Column("token", sa.Text()),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("error_code", sa.Text()),
+        sa.Column("error_message", sa.Text()),
+        sa.ForeignKeyConstraint(["recording"], ["recordings.id"], name="playbacks_recordings_fk"),
+        sa.ForeignKeyConstraint(["tenant"], ["tenants.name"], name="playbacks_tenants_fk"),
+        sa.PrimaryKeyConstraint("recording", name="playbacks_pk"),
+    )
+    op.create_index("playbacks_due", "playbacks", ["due_at"])
+    op.create_index("playbacks_served", "playbacks", ["tenant", "served_at"])
+    op.create_table(
         "revisions",
         sa.Column("tenant", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),

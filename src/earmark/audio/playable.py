@@ -1,0 +1,63 @@
+"""A copy of a recording that every browser plays, and the waveform to draw beside it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import av
+import numpy as np
+
+from earmark.audio.decode import SAMPLE_RATE, Decoder, Samples
+
+# At a constant rate a byte's place is its time, so a browser seeks exactly and needs no index.
+_BIT_RATES = {"mono": 32_000, "stereo": 48_000}
+# MP3 puts this many samples before the sound. Leaving as many out keeps the timeline.
+_CODEC_DELAY = 1105
+_PEAK_SAMPLES = SAMPLE_RATE // 50
+_MOST_PEAKS = 2000
+
+
+class Waveform:
+    """Each channel's greatest level in equal spans, which widen as the recording goes on."""
+
+    def __init__(self, channels: int) -> None:
+        self._peaks = np.zeros((channels, _MOST_PEAKS), dtype=np.float32)
+        self._span, self._samples = _PEAK_SAMPLES, 0
+
+    def add(self, block: Samples) -> None:
+        start, self._samples = self._samples, self._samples + block.shape[1]
+        while self._samples > self._span * _MOST_PEAKS:
+            halved = np.maximum(self._peaks[:, ::2], self._peaks[:, 1::2])
+            self._peaks, self._span = np.hstack([halved, np.zeros_like(halved)]), 2 * self._span
+        edges = np.arange(start - start % self._span, self._samples, self._span)
+        found = np.maximum.reduceat(np.abs(block), np.maximum(edges - start, 0), axis=1)
+        spans = edges // self._span
+        self._peaks[:, spans] = np.maximum(self._peaks[:, spans], found)
+
+    def to_json(self) -> dict[str, Any]:
+        used = self._peaks[:, : -(-self._samples // self._span)]
+        return {
+            "duration": self._samples / SAMPLE_RATE,
+            "seconds_per_peak": self._span / SAMPLE_RATE,
+            "channels": np.minimum(used, 1).astype(float).round(4).tolist(),
+        }
+
+
+def as_mp3(decoder: Decoder, waveform: Waveform) -> Iterator[bytes]:
+    """Two channels stay apart, since a mix of them could cancel. More are mixed to one."""
+    layout = "stereo" if decoder.channels == 2 else "mono"
+    encoder = av.AudioCodecContext.create("libmp3lame", "w")
+    assert isinstance(encoder, av.AudioCodecContext)
+    encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE, layout, "fltp"
+    encoder.bit_rate, encoder.options = _BIT_RATES[layout], {"compression_level": "7"}
+    to_skip = _CODEC_DELAY
+    for block in decoder:
+        waveform.add(block)
+        heard, to_skip = block[:, to_skip:], max(0, to_skip - block.shape[1])
+        if decoder.channels > 2:
+            heard = heard.sum(axis=0, keepdims=True) / np.float32(decoder.channels**0.5)
+        if heard.size:
+            samples = np.ascontiguousarray(heard.clip(-1, 1))
+            frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout=layout)
+            frame.sample_rate = SAMPLE_RATE
+            yield b"".join(map(bytes, encoder.encode(frame)))
+    yield b"".join(map(bytes, encoder.encode(None)))

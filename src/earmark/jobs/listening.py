@@ -1,0 +1,50 @@
+"""Whether a job's recording can be heard. Asking is what has it prepared."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from earmark.storage import Storage
+from earmark.store import Store
+from earmark.store.playbacks import AUDIO, WAVEFORM
+
+
+@dataclass(frozen=True)
+class Playable:
+    audio_key: str
+    audio_bytes: int
+    waveform_key: str
+
+
+@dataclass(frozen=True)
+class Unplayable:
+    status: Literal["preparing", "failed", "expired", "withheld"]
+    code: str
+    message: str
+
+
+_PREPARING = Unplayable("preparing", "audio_preparing", "The audio is being prepared.")
+_EXPIRED = Unplayable("expired", "recording_expired", "The audio is no longer kept.")
+_WITHHELD = Unplayable(
+    "withheld", "audio_withheld", "Card numbers are masked in the text, but could be heard in it."
+)
+
+
+def playback(store: Store, storage: Storage, tenant: str, job: str) -> Playable | Unplayable:
+    recording = store.jobs.recording(tenant, store.jobs.get(tenant, job).recording)
+    if not (recording.storage_key or recording.link):
+        return _EXPIRED
+    if store.jobs.options(tenant, job).mask_cards:
+        return _WITHHELD
+    sizes = {}
+    for name in (AUDIO, WAVEFORM):
+        if key := store.objects.derived(tenant, recording.id, name):
+            try:
+                sizes[key] = storage.size(key)
+            except FileNotFoundError:
+                store.playbacks.forget(tenant, key)
+    if len(sizes) == 2:
+        audio, waveform = sizes
+        return Playable(audio, sizes[audio], waveform)
+    if error := store.playbacks.wish(tenant, recording.id):
+        return Unplayable("failed", error.code, error.message)
+    return _PREPARING
