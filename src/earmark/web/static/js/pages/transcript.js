@@ -1,0 +1,80 @@
+// A transcript to read along with, hear and correct.
+
+import { canWrite, get, keepFresh, path, url } from "../api.js";
+import { h, words } from "../dom.js";
+import { clock, language, moment } from "../format.js";
+import { icon } from "../icons.js";
+import { jobTabs } from "../jobtabs.js";
+import { href, reload } from "../router.js";
+import { Corrections } from "../transcript/corrections.js";
+import { listenForKeys, showKeys } from "../transcript/keys.js";
+import { Lines } from "../transcript/lines.js";
+import { Player } from "../transcript/player.js";
+import { empty, notice, pageHead } from "../ui.js";
+
+const EXPORTS = [["txt", "Text"], ["srt", "SRT"], ["vtt", "VTT"], ["json", "JSON"]];
+const WITHOUT_TRANSCRIPT = {
+  queued: ["wave", "Not transcribed yet", "This recording is waiting its turn. The transcript will appear here by itself."],
+  running: ["wave", "Being transcribed", "The transcript will appear here as soon as it is done."],
+  failed: ["alert", "There is no transcript", "This recording could not be transcribed."],
+  cancelled: ["alert", "There is no transcript", "It was cancelled before it was done."],
+};
+
+export default async function ({ id, query, signal }) {
+  const job = await get(path`/v1/jobs/${id}`, {}, signal);
+  const { transcript, submission } = job;
+  const facts = [moment(submission.recorded_at), transcript && clock(transcript.duration), job.language && language(job.language)];
+  return [
+    pageHead(words(submission.name), facts.filter(Boolean).join(" · "), transcript && downloads(job)),
+    jobTabs(job, "transcript"),
+    transcript ? reading(job, Number(query.t), signal) : waiting(job, signal),
+  ];
+}
+
+function downloads(job) {
+  const stem = job.submission.name.split(/[\\/]/).pop().replace(/(?<=.)\.\w{1,5}$/, "");
+  return h("div", { class: "row", role: "group", "aria-label": "Download" }, EXPORTS.map(([format, name]) =>
+    h("a", { class: "button small", href: url(path`/v1/jobs/${job.id}/transcript`, { format }), download: `${stem}.${format}` },
+      icon("download"), name)));
+}
+
+function waiting(job, signal) {
+  const progress = h("progress", { class: "transcribing", max: 1, "aria-label": "Progress" });
+  progress.value = job.progress;
+  keepFresh(async () => {
+    const now = await get(path`/v1/jobs/${job.id}`, { transcript: false }, signal);
+    progress.value = now.progress;
+    if (now.status !== job.status) reload();
+  }, 2, signal);
+  const details = h("a", { class: "button", href: href(`/jobs/${job.id}`) }, "See the details");
+  return h("div", { class: "card" }, empty(...WITHOUT_TRANSCRIPT[job.status], job.status === "running" ? progress : details));
+}
+
+function reading({ id, transcript }, start, signal) {
+  const corrections = canWrite() ? new Corrections(id, transcript, () => redraw()) : null;
+  const lines = new Lines(transcript, {
+    onChoose: (seconds) => player.seek(seconds, { play: true }),
+    onCorrect: corrections && ((index) => corrections.correct(index, lines.element(index))),
+    onWander: () => player.follow(false),
+  }, signal);
+  const player = new Player(id, transcript, {
+    onTime: (seconds, following) => lines.highlight(seconds, following),
+    onRename: corrections && ((channel) => corrections.rename(channel)),
+    onHelp: showKeys,
+  }, signal);
+
+  function redraw() {
+    lines.update();
+    player.nameSides();
+  }
+
+  listenForKeys(player, lines, signal);
+  // After the router has put the page in place and scrolled to its top.
+  if (start >= 0) requestAnimationFrame(() => signal.aborted || player.seek(start));
+  return h("div", { class: "reading" },
+    player.element,
+    transcript.warnings.map((warning) => notice("warn", warning.message)),
+    transcript.segments.length
+      ? lines.list
+      : h("div", { class: "card" }, empty("wave", "No speech was found", "The recording seems to hold only silence, music or noise.")));
+}

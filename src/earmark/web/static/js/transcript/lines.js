@@ -1,0 +1,99 @@
+// The transcript's segments, one to a line, with a name wherever the speaker changes.
+
+import { fill, h, words } from "../dom.js";
+import { clock } from "../format.js";
+import { icon } from "../icons.js";
+
+// The browser lays out only the blocks that are in view.
+const LINES_A_BLOCK = 40;
+// A browser may land a little before the time that it was sent to.
+const EARLY_SECONDS = 0.02;
+
+export class Lines {
+  #spoken = [];
+  #shown = null;
+  #transcript; #lines; #drawn; #listeners;
+
+  constructor(transcript, listeners, signal) {
+    [this.#transcript, this.#listeners, this.#drawn] = [transcript, listeners, transcript.segments];
+    this.#lines = transcript.segments.map((_, index) => this.#line(index));
+    const blocks = Array.from({ length: Math.ceil(this.#lines.length / LINES_A_BLOCK) }, (_, block) => {
+      const own = this.#lines.slice(block * LINES_A_BLOCK, (block + 1) * LINES_A_BLOCK);
+      return h("div", { class: "block", style: { "--lines": own.length } }, own);
+    });
+    this.list = h("section", { class: "card lines", "aria-label": "Transcript", onclick: (event) => this.#clicked(event) }, blocks);
+    // Whoever scrolls wants to read elsewhere, and must not be pulled back.
+    for (const type of ["wheel", "touchmove"]) addEventListener(type, listeners.onWander, { passive: true, signal });
+  }
+
+  element(index) {
+    return this.#lines[index];
+  }
+
+  /** The last line that has begun by then, or -1. */
+  indexAt(seconds) {
+    return this.#drawn.findLastIndex((segment) => segment.start <= seconds + EARLY_SECONDS);
+  }
+
+  /** The last line that began before the one at that time. Two lines may begin together. */
+  indexBefore(seconds) {
+    const start = this.#drawn[this.indexAt(seconds)]?.start;
+    return this.#drawn.findLastIndex((segment) => segment.start < start - EARLY_SECONDS);
+  }
+
+  choose(index) {
+    if (this.#drawn[index]) this.#listeners.onChoose(this.#drawn[index].start);
+  }
+
+  correct(index) {
+    if (this.#drawn[index]) this.#listeners.onCorrect?.(index);
+  }
+
+  /** Two people may speak at once. In a pause, the last line stays marked. */
+  highlight(seconds, following) {
+    const last = this.indexAt(seconds);
+    const spoken = this.#lines.filter((_, index) => index === last || (index < last && this.#drawn[index].end > seconds + EARLY_SECONDS));
+    for (const line of this.#spoken) if (!spoken.includes(line)) line.ariaCurrent = null;
+    for (const line of spoken) if (!line.ariaCurrent) line.ariaCurrent = "true";
+    this.#spoken = spoken;
+    const target = following ? spoken.at(-1) : null;
+    if (target && target !== this.#shown && !document.activeElement.closest(".correcting")) this.#reveal(target);
+    this.#shown = target;
+  }
+
+  /** Show the transcript's present text, and leave open editors and the focus alone. */
+  update() {
+    const before = this.#drawn;
+    this.#drawn = this.#transcript.segments;
+    this.#drawn.forEach(({ text, speaker }, index) => {
+      const [said, name] = [".said", ".speaker"].map((part) => this.#lines[index].querySelector(part));
+      if (text !== before[index].text) fill(said, text || null);
+      if (name && speaker !== before[index].speaker) fill(name, words(speaker));
+    });
+  }
+
+  #line(index) {
+    const { start, text, speaker, channel } = this.#drawn[index];
+    const turn = speaker && channel !== this.#drawn[index - 1]?.channel;
+    const time = clock(start);
+    return h("div", { class: `line voice-${(channel ?? 0) % 4}`, "data-index": index },
+      turn ? h("p", { class: "speaker" }, words(speaker)) : null,
+      h("button", { class: "time", "aria-label": `Play from ${time}` }, time),
+      h("p", { class: "said", dir: "auto", lang: this.#transcript.language }, text || null),
+      this.#listeners.onCorrect && h("button", { class: "quiet small correct", title: "Correct", "aria-label": `Correct the line at ${time}` }, icon("edit")));
+  }
+
+  #clicked({ target }) {
+    const index = Number(target.closest(".line")?.dataset.index);
+    if (target.closest(".correct")) this.correct(index);
+    else if (target.closest(".time") || (target.closest(".said") && getSelection().isCollapsed)) this.choose(index);
+  }
+
+  #reveal(line) {
+    const { top, bottom } = line.getBoundingClientRect();
+    const covered = document.querySelector(".player").getBoundingClientRect().bottom;
+    if (top >= covered && bottom <= innerHeight - 40) return;
+    const near = Math.abs(top) < 1.5 * innerHeight && !matchMedia("(prefers-reduced-motion)").matches;
+    line.scrollIntoView({ block: "center", behavior: near ? "smooth" : "instant" });
+  }
+}
