@@ -46,6 +46,7 @@ def test_wheel_holds_every_file_of_the_package(unpacked):
     assert shipped == files_under(ROOT / "src/earmark")
     assert "py.typed" in shipped
     assert any(name.startswith("store/migrations/") for name in shipped)
+    assert {"web/static/index.html", "web/static/js/main.js", "web/static/css/base.css"} <= shipped
 
 
 def test_command_runs_from_the_wheel_outside_the_checkout(unpacked, tmp_path):

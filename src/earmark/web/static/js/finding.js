@@ -1,8 +1,8 @@
 // What the search and ask pages share: the tabs, the form, and keeping it in the address.
 
-import { Problem } from "./api.js";
+import { get, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
-import { language } from "./format.js";
+import { count, language, moment } from "./format.js";
 import { href, remember } from "./router.js";
 import { field, notice, pageHead, select, tabs } from "./ui.js";
 
@@ -16,11 +16,12 @@ export const wordsOnly = (reason) =>
  * `find(values, filters, signal)` resolves to [a summary, the content]: `values` are the form's, and
  * `filters` are the API's. `intro` is shown while nothing has been typed.
  */
-export function findingPage({ query, signal }, { at, title, subtitle, label, placeholder, action, intro, find }) {
+export async function findingPage({ query, signal }, { at, title, subtitle, label, placeholder, action, intro, find }) {
+  const batches = await get("/v1/batches", { limit: 50 }, signal);
   const text = h("input", { type: "search", name: "q", value: query.q, "aria-label": label, placeholder, maxlength: 2000, dir: "auto", autofocus: true });
   const form = h("form", { class: "finding card stack", role: "search", onsubmit: submit, oninput: () => showTabs() },
     h("div", { class: "query" }, text, h("button", { class: "primary" }, action)),
-    filterFields(query));
+    filterFields(query, batches.items));
   const [switcher, summary, results] = [h("div"), h("p", { class: "muted", role: "status" }), h("div", { class: "stack" })];
   const values = () => Object.fromEntries(new FormData(form));
   const showTabs = () => fill(switcher, tabs("Ways to find", TABS.map(([name, to]) => [name, href(to, values()), to === at])));
@@ -56,11 +57,13 @@ export function findingPage({ query, signal }, { at, title, subtitle, label, pla
   return [pageHead(title, subtitle), switcher, form, summary, results];
 }
 
-function filterFields(query) {
+function filterFields(query, batches) {
   const input = (name, props) => h("input", { name, value: query[name], ...props });
   const day = { type: "date", max: "9998-12-31" };
   const codes = [...new Set([...LANGUAGES, query.language].filter(Boolean))];
   const languages = codes.map((code) => [code, language(code)]).sort(([, a], [, b]) => a.localeCompare(b));
+  const sent = batches.map(({ id, created_at, counts }) => [id, `${moment(created_at)} (${count(counts.total, "file")})`]);
+  if (query.batch && !batches.some(({ id }) => id === query.batch)) sent.push([query.batch, query.batch]);
   return h("details", { open: ["from", "to", "speaker", "language", "batch", "metadata"].some((name) => query[name]) },
     h("summary", null, "Filters"),
     h("div", { class: "columns" },
@@ -68,7 +71,7 @@ function filterFields(query) {
       field("To", input("to", day)),
       field("Speaker", input("speaker", { dir: "auto", placeholder: "Anyone" })),
       field("Language", select({ name: "language", value: query.language }, [["", "Any"], ...languages])),
-      field("Batch", input("batch", { placeholder: "Any" }), "Its id, from its page."),
+      field("Batch", select({ name: "batch", value: query.batch }, [["", "Any"], ...sent])),
       field("Metadata", input("metadata", { dir: "auto", placeholder: "team=west" }), "Sent with the recording.")));
 }
 
@@ -77,14 +80,14 @@ const toFilters = ({ from, to, speaker, language, batch, metadata }) => ({
   recorded_before: midnight(to, 1),
   speaker: speaker.trim(),
   language,
-  batch: batch.trim(),
+  batch,
   metadata: metadata.trim() ? [metadata.trim()] : [],
 });
 
 // In the reader's own time zone, like the dates beside the results.
 function midnight(day, daysLater) {
   if (!day) return null;
-  const moment = new Date(`${day}T00:00`);
-  moment.setDate(moment.getDate() + daysLater);
-  return moment.toJSON();
+  const date = new Date(`${day}T00:00`);
+  date.setDate(date.getDate() + daysLater);
+  return date.toJSON();
 }

@@ -6,8 +6,8 @@ import { icon } from "../icons.js";
 import { remember } from "../router.js";
 import { empty, notice, pageHead, select, table, toast } from "../ui.js";
 
-const MONTH = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC" });
-const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
+const MONTH = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC", calendar: "gregory" });
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC", calendar: "gregory" });
 const SERIES = [["Accepted", "accepted"], ["Completed", "completed"], ["Billable", "billable"]];
 const MONTHS_OFFERED = 36;
 
@@ -51,7 +51,7 @@ function totals({ accepted, completed, billable, amount }) {
   return h("div", { class: "totals" },
     figure("Accepted", span(accepted.seconds), `${count(accepted.files, "file")}, ${size(accepted.bytes)}`),
     figure("Completed", span(completed.seconds), count(completed.jobs, "transcript")),
-    figure("Billable", span(billable.seconds), "Each recording once"),
+    figure("Billable", span(billable.seconds), "Each transcript once"),
     amount != null && figure("Amount", money(amount), "At the agreed prices"));
 }
 
