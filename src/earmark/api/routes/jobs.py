@@ -26,6 +26,7 @@ from earmark.api.views import (
     TranscriptView,
     View,
 )
+from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Job, JobFilter, Status
 from earmark.domain.usage import Period
 from earmark.exports import MEDIA_TYPES, render
@@ -35,6 +36,7 @@ from earmark.jobs.replay import replay
 router = tenant_router("jobs")
 
 MAX_WAIT_SECONDS = 60
+MAX_IDS = 100
 _AS_TEXT = {
     media_type.partition(";")[0]: {"schema": {"type": "string"}}
     for format, media_type in MEDIA_TYPES.items()
@@ -59,6 +61,10 @@ class TombstoneView(View):
 def list_jobs(
     service: Services,
     tenant: TenantName,
+    id: Annotated[
+        list[str] | None,
+        Query(max_length=MAX_IDS, description="Only these jobs. Takes no other filter."),
+    ] = None,
     status: Status | None = None,
     batch: str | None = None,
     external_id: str | None = None,
@@ -72,7 +78,15 @@ def list_jobs(
     """Your jobs, newest first."""
     created = Period(created_from, created_before)
     only = JobFilter(status, batch, external_id, profile, error_code, created)
-    jobs = service.store.jobs.page(tenant, only, before=cursor, limit=limit + 1)
+    if id is None:
+        jobs = service.store.jobs.page(tenant, only, before=cursor, limit=limit + 1)
+    elif only == JobFilter():
+        found = service.store.jobs.get_many(
+            tenant, [one for one in id if not cursor or one < cursor]
+        )
+        jobs = sorted(found, key=lambda job: job.id, reverse=True)
+    else:
+        raise InvalidRequest("`id` takes no other filter.")
     latest = service.store.jobs.latest_submissions(tenant, [job.id for job in jobs], only)
     views = [JobView.of(job, latest[job.id]) for job in jobs]
     return Page[JobView].of(views, limit, lambda job: job.id)

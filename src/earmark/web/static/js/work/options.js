@@ -1,0 +1,58 @@
+// The options of an upload. They begin as the profile's, and only what is changed is sent.
+
+import { h } from "../dom.js";
+import { language } from "../format.js";
+import { field, select } from "../ui.js";
+import { LANGUAGES } from "./known.js";
+
+const CHANNELS = [["auto", "Decide for each file"], ["split", "One speaker on each channel"], ["mix", "Do not tell speakers apart"]];
+
+// Kept while other pages are shown.
+let chosen = { profile: "default" };
+
+const listed = (text) => text.split(/[,\n]/).map((part) => part.trim()).filter(Boolean);
+
+export function optionsForm(profiles) {
+  const languages = [...LANGUAGES].map((code) => [code, language(code)]).sort((a, b) => a[1].localeCompare(b[1]));
+  const controls = {
+    profile: select(null, profiles.map(({ name }) => [name, name])),
+    language: select(null, [["auto", "Detect automatically"], ...languages]),
+    channels: select(null, CHANNELS),
+    speakers: h("input", { dir: "auto", placeholder: "Agent, Customer", autocomplete: "off" }),
+    glossary: h("textarea", { dir: "auto", rows: 1, placeholder: "Product names, people, places" }),
+  };
+
+  function defaults() {
+    const profile = profiles.find(({ name }) => name === chosen.profile) ?? profiles[0];
+    const { name, channels, glossary } = profile;
+    return { profile: name, language: profile.language ?? "auto", channels, speakers: "", glossary: glossary.join(", ") };
+  }
+
+  function show() {
+    const values = { ...defaults(), ...chosen, profile: defaults().profile };
+    for (const [name, control] of Object.entries(controls)) control.value = values[name];
+  }
+
+  for (const [name, control] of Object.entries(controls)) {
+    control.addEventListener("input", () => {
+      if (name !== "profile") return (chosen[name] = control.value);
+      chosen = { profile: control.value, speakers: controls.speakers.value };
+      show();
+    });
+  }
+
+  function read() {
+    const given = defaults();
+    const changed = Object.entries(controls).filter(([name, { value }]) => name === "profile" || value !== given[name]);
+    return Object.fromEntries(changed.map(([name, { value }]) => [name, ["speakers", "glossary"].includes(name) ? listed(value) : value]));
+  }
+
+  show();
+  const element = h("section", { class: "card upload-options", "aria-label": "Options" },
+    field("Profile", controls.profile),
+    field("Language", controls.language),
+    field("Speakers", controls.channels),
+    field("Speakers' names", controls.speakers, "Left channel first, with commas between."),
+    field("Glossary", controls.glossary, "Words that should be spelled right, with commas between."));
+  return { element, read };
+}

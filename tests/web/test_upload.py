@@ -1,0 +1,98 @@
+"""Uploading from the browser."""
+
+import re
+
+from playwright.sync_api import expect
+
+from earmark.local.inputs import MEDIA_SUFFIXES, NOTE_SUFFIXES
+from earmark.speech.languages import _NAMES
+from tests.support.browser import MARKUP, inspect, sign_in
+from tests.support.engines import write_recording
+
+
+def row(page, text):
+    return page.get_by_role("row").filter(has_text=text)
+
+
+def drop(page, *paths):
+    """As from the desktop: a script cannot make a drop that holds a folder."""
+    page.get_by_text("Drop files or folders here").wait_for()
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [*map(str, paths)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 700, "y": 400, "data": data})
+
+
+def warns_before_closing(page):
+    return page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+
+def test_a_dropped_folder_becomes_one_batch_and_each_file_is_accounted_for(page, api, tmp_path):
+    calls = tmp_path / "calls"
+    for name in ("a.wav", f"march/{MARKUP}.wav", "unnamed", ".hidden.wav", ".trash/b.wav"):
+        write_recording(calls / name)
+    write_recording(calls / "copy.wav", seed=b"a.wav")
+    for name in ("notes.txt", "Thumbs.db", "broken.mp3"):
+        (calls / name).write_text("Not a recording.")
+    sign_in(page, api, "/upload")
+    page.get_by_label("Language").select_option(label="German")
+    page.get_by_label("Glossary").fill("Acme, Zyx")
+    page.get_by_label("Speakers' names").fill("Agent, Caller")
+
+    drop(page, calls)
+
+    expect(page.get_by_role("heading", name="4 of 5 files uploaded")).to_be_visible()
+    expect(page.get_by_text("Passed over: 2 files")).to_be_visible()
+    expect(row(page, "broken.mp3")).to_contain_text(re.compile("The .*Refused"))
+    expect(row(page, "Already uploaded")).to_have_count(1)
+    client = api.client()
+    [batch] = client.get("/v1/batches").json()["items"]
+    items = client.get(f"/v1/batches/{batch['id']}/items").json()["items"]
+    jobs = {item["name"].removeprefix("calls/"): item["job"] for item in items}
+    assert jobs.keys() == {"a.wav", "copy.wav", f"march/{MARKUP}.wav", "unnamed"}
+    options = api.store.jobs.options("acme", jobs["a.wav"])
+    assert (options.language, options.glossary) == ("de", ("Acme", "Zyx"))
+    assert api.store.jobs.speakers("acme", jobs["a.wav"]) == ("Agent", "Caller")
+
+    api.work()
+    link = row(page, "unnamed").get_by_role("link")
+    expect(link).to_have_attribute("href", f"#/jobs/{jobs['unnamed']}/transcript")
+    page.get_by_role("link", name="Open the batch").scroll_into_view_if_needed()
+    page.mouse.wheel(0, 250)
+    inspect(page, "upload")
+
+    known = page.evaluate(
+        "import('./static/js/work/known.js')"
+        ".then(k => [k.MEDIA, k.NOTES, k.LANGUAGES].map(set => [...set]))"
+    )
+    suffixes = [{suffix[1:] for suffix in kind} for kind in (MEDIA_SUFFIXES, NOTE_SUFFIXES)]
+    assert [*map(set, known)] == [*suffixes, set(_NAMES)]
+
+
+def test_uploads_outlast_a_limit_a_lost_connection_and_a_change_of_page(page, api, tmp_path):
+    for number in range(5):
+        write_recording(tmp_path / "calls" / f"{number}.wav")
+    held = []
+    page.route("**/v1/jobs", lambda route: held.append(route), times=3)
+    sign_in(page, api, "/upload")
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path / "calls")
+    expect(row(page, "Uploading")).to_have_count(3)
+    expect(row(page, "In line")).to_have_count(2)
+    page.get_by_role("button", name="Stop: calls/4.wav").click()
+    page.get_by_role("link", name="Batches").click()
+    expect(page.get_by_role("link", name="Upload 4 left")).to_be_visible()
+    assert warns_before_closing(page)
+
+    limited, cut_off, over_quota = held
+    limited.fulfill(status=429, headers={"Retry-After": "1"}, json={"detail": "Too fast."})
+    over_quota.fulfill(status=429, headers={"Retry-After": "99999"}, json={"detail": "No quota."})
+    cut_off.abort("connectionreset")
+
+    expect(page.get_by_text("2 files were not uploaded")).to_be_visible()
+    assert not warns_before_closing(page)
+    page.get_by_role("link", name="Upload", exact=True).click()
+    expect(row(page, "No quota.")).to_have_count(1)
+    page.get_by_role("button", name="Try all again").click()
+    expect(page.get_by_role("heading", name="5 of 5 files uploaded")).to_be_visible()
+    [batch] = api.client().get("/v1/batches").json()["items"]
+    assert batch["counts"]["total"] == 5
