@@ -5,7 +5,10 @@ import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { leave, show } from "./router.js";
 import { brand, signInPage } from "./signin.js";
-import { acting } from "./ui.js";
+import { acting, toast } from "./ui.js";
+
+// After "#", so that the link's secret reaches no log of a server or a proxy.
+const LINK = /^#link=([\w-]+)$/;
 
 const app = document.getElementById("app");
 const root = document.documentElement;
@@ -66,19 +69,31 @@ function switchTheme() {
   localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
 }
 
+/** Whoever opens a used link again may well be signed in by it. */
+const redeem = (link) => post("/v1/session", { link }).catch(async (error) => {
+  const current = await get("/v1/session").catch(() => Promise.reject(error));
+  toast("That link no longer works, but you are still signed in.", "warn");
+  return current;
+});
+
 async function start() {
   if (localStorage.theme) root.dataset.theme = localStorage.theme;
   const reason = sessionStorage.reason;
   delete sessionStorage.reason;
-  // After "#", so that the link's secret reaches no log of a server or a proxy.
-  const link = location.hash.match(/^#link=([\w-]+)$/)?.[1];
+  const link = location.hash.match(LINK)?.[1];
   if (link) history.replaceState(null, "", "#/upload");
   try {
-    enter(await (link ? post("/v1/session", { link }) : get("/v1/session")));
+    enter(await (link ? redeem(link) : get("/v1/session")));
   } catch (error) {
     askForKey(link || error.status !== 401 ? error.message : reason);
   }
 }
 
+// A link that is pasted into an open tab changes only the "#", which loads nothing.
+addEventListener("hashchange", (event) => {
+  if (!LINK.test(location.hash)) return;
+  event.stopImmediatePropagation();
+  startAfresh();
+});
 addEventListener("session-ended", () => startAfresh("Your session has ended. Sign in again."));
 start();
