@@ -5,9 +5,9 @@ import { fill, h } from "./dom.js";
 import { count, language, moment } from "./format.js";
 import { href, remember } from "./router.js";
 import { field, notice, pageHead, select, tabs } from "./ui.js";
+import { LANGUAGES } from "./work/known.js";
 
 const TABS = [["Search", "/search"], ["Ask", "/ask"]];
-const LANGUAGES = "ar bn cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv ta th tl tr uk ur vi zh".split(" ");
 
 export const wordsOnly = (reason) =>
   notice("warn", `Only your words were looked for, not others that mean the same. ${reason}`);
