@@ -57,8 +57,6 @@ def test_a_dropped_folder_becomes_one_batch_and_each_file_is_accounted_for(page,
     api.work()
     link = row(page, "unnamed").get_by_role("link")
     expect(link).to_have_attribute("href", f"#/jobs/{jobs['unnamed']}/transcript")
-    page.get_by_role("link", name="Open the batch").scroll_into_view_if_needed()
-    page.mouse.wheel(0, 250)
     inspect(page, "upload")
 
     known = page.evaluate(
@@ -73,7 +71,9 @@ def test_uploads_outlast_a_limit_a_lost_connection_and_a_change_of_page(page, ap
     for number in range(5):
         write_recording(tmp_path / "calls" / f"{number}.wav")
     held = []
-    page.route("**/v1/jobs", lambda route: held.append(route), times=3)
+    page.route(
+        "**/v1/jobs", lambda route: held.append(route) if len(held) < 3 else route.fallback()
+    )
     sign_in(page, api, "/upload")
     page.locator("input[webkitdirectory]").set_input_files(tmp_path / "calls")
     expect(row(page, "Uploading")).to_have_count(3)

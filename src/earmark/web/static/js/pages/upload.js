@@ -67,10 +67,12 @@ function progress(signal) {
   let isFirstRefresh = true;
 
   function draw() {
-    for (const drop of drops.toReversed().filter((each) => !cards.has(each))) {
-      element.prepend(cards.set(drop, dropCard(drop)).get(drop).element);
-    }
+    const added = drops.filter((drop) => !cards.has(drop));
+    added.forEach((drop) => cards.set(drop, dropCard(drop)));
+    element.prepend(...added.map((drop) => cards.get(drop).element));
     cards.forEach((card) => card.draw());
+    // On a small screen, nothing would seem to happen.
+    if (added.length) element.querySelector(".summary").scrollIntoView({ block: "nearest" });
   }
 
   draw();

@@ -22,7 +22,7 @@ export async function jobList({ address, query, signal, batch, nothing, onChange
       [["", "All"], ...STATUSES.map((status) => [status, statusName(status)])]),
     from: day(query.from),
     to: day(query.to),
-    reference: h("input", { type: "search", dir: "auto", maxlength: 255, placeholder: "Your own id for a call", value: query.reference }),
+    reference: h("input", { type: "search", dir: "auto", maxlength: 255, placeholder: "Your own id", value: query.reference }),
   };
   const read = () => Object.fromEntries(
     Object.entries(controls).map(([name, control]) => [name, control.validity.valid ? control.value.trim() : ""]));

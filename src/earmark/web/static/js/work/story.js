@@ -56,14 +56,14 @@ export const submissions = (story) => listed("Uploads", [
 
 export const attempts = (story) => listed("Attempts", [
   ["No.", (tried) => tried.number],
-  ["Started", (tried) => moment(tried.started_at), "when"],
-  ["Took", (tried) => span(tried.ended_at && (new Date(tried.ended_at) - new Date(tried.started_at)) / 1000), "when"],
   ["Outcome", (tried) => badge(...(OUTCOMES[tried.outcome] ?? ["Transcribing", "busy"]))],
   ["Notes", (tried) => [
     tried.error && h("p", null, tried.error.message, " ", code(tried.error.code)),
     tried.resumed_at_second > 0 && remark(`Went on from ${clock(tried.resumed_at_second)}.`),
     remark(Object.entries(tried.runtime).map((pair) => pair.join(": ")).join(" · ")),
   ], "long"],
+  ["Started", (tried) => moment(tried.started_at), "when"],
+  ["Took", (tried) => span(tried.ended_at && (new Date(tried.ended_at) - new Date(tried.started_at)) / 1000), "when"],
 ], story.attempts);
 
 export const providerCalls = (story) => listed("Calls to a provider", [

@@ -30,11 +30,12 @@ export function addDrop({ files, passedOver }, options) {
   for (const upload of drop.uploads) {
     if (!upload.file) update(upload, { state: "refused", reason: "It cannot be read from your computer." });
   }
-  enqueue(drop.uploads.filter((upload) => upload.file));
+  enqueue(drop.uploads);
 }
 
 export function enqueue(uploads) {
-  for (const upload of uploads.filter((each) => !isPending(each))) {
+  for (const upload of uploads.filter((each) => each.file && !isPending(each))) {
+    upload.drop.announced = false;
     if (!upload.drop.batch) upload.drop.opening = null;
     update(upload, { state: "waiting", reason: null, sent: 0 });
     waiting.add(upload);
@@ -45,7 +46,8 @@ export function enqueue(uploads) {
 export function stop(uploads) {
   for (const upload of uploads) {
     if (waiting.delete(upload)) update(upload, { state: "stopped" });
-    upload.control?.abort();
+    // Once all is sent the server may have accepted it, and only its answer can tell.
+    if (upload.sent < 1) upload.control?.abort();
   }
 }
 
@@ -108,8 +110,8 @@ function announce() {
   const fresh = drops.filter((drop) => !drop.announced);
   const missed = fresh.flatMap((drop) => drop.uploads).filter(hasProblem).length;
   fresh.forEach((drop) => (drop.announced = true));
-  if (missed) toast(`${count(missed, "file was", "files were")} not uploaded. The Upload page says why.`, "warn");
-  else if (fresh.length) toast("All is uploaded. Transcription goes on even if you close this tab.");
+  if (missed) toast(`${count(missed, "file was", "files were")} not uploaded. See why under Upload.`, "warn");
+  else if (fresh.length) toast("Upload finished. You can close this tab.");
 }
 
 addEventListener("beforeunload", (event) => sending.size && event.preventDefault());
