@@ -1,6 +1,6 @@
 """`earmark key`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,35 +8,59 @@ from earmark.cli.common import JsonOption, moment, open_app, say, show, show_jso
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import LOCAL_TENANT, Key, Role
 
-app = typer.Typer(no_args_is_help=True, help="Create, list and revoke API keys.")
+if TYPE_CHECKING:
+    from earmark.store import Store
+
+LINK_TERMS = "The link works once, within an hour"
+
+app = typer.Typer(
+    no_args_is_help=True, help="Create, list and revoke API keys, and sign a browser in."
+)
 
 Owner = Annotated[str | None, typer.Argument(metavar="[TENANT]", help="A tenant's name.")]
+ReadOnly = Annotated[bool, typer.Option("--read-only", help="It may only GET.")]
+Operator = Annotated[
+    bool, typer.Option("--operator", help="For /v1/operator and /metrics, with no tenant.")
+]
 
 
 @app.command()
 def create(
     tenant: Owner = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="It may only GET.")] = False,
-    operator: Annotated[
-        bool, typer.Option("--operator", help="For /v1/operator and /metrics, with no tenant.")
-    ] = False,
+    read_only: ReadOnly = False,
+    operator: Operator = False,
     label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Create a key. Only its hash is stored, so it is shown once."""
-    if (tenant is None) != operator:
-        raise InvalidRequest("Give either a tenant's name or --operator.")
-    if operator and read_only:
-        raise InvalidRequest("An operator's key cannot be read-only.")
-    role = Role.OPERATOR if operator else Role.READ if read_only else Role.WRITE
+    role = _role(tenant, read_only, operator)
     with open_app() as earmark:
-        if tenant == LOCAL_TENANT:
-            earmark.store.tenants.ensure(tenant)
-        key, secret = earmark.store.keys.create(tenant, role, label)
+        key, secret = _create(earmark.store, tenant, role, label)
     if as_json:
         show_json(vars(key) | {"api_key": secret})
     else:
         show_secret(f"Created {key.id} for {tenant or 'the operator'}.", secret)
+
+
+@app.command()
+def link(
+    tenant: Owner = None,
+    read_only: ReadOnly = False,
+    operator: Operator = False,
+    label: Annotated[str, typer.Option(metavar="TEXT", help="Who it is for.")] = "sign-in link",
+    server: Annotated[
+        str, typer.Option(metavar="URL", envvar="EARMARK_SERVER", help="The server's address.")
+    ] = "http://127.0.0.1:8000",
+) -> None:
+    """Print a one-time link that signs a browser in, under a new key that nobody is shown."""
+    from earmark.client.connection import checked_url
+
+    role, url = _role(tenant, read_only, operator), checked_url(server)
+    with open_app() as earmark:
+        key, _ = _create(earmark.store, tenant, role, label)
+        address = sign_in_link(earmark.store, key, url)
+    say(f"Created {key.id} for {tenant or 'the operator'}. {LINK_TERMS}:")
+    show(address)
 
 
 @app.command("list")
@@ -66,6 +90,24 @@ def show_secret(news: str, secret: str) -> None:
     """Standard output gets the key alone, for a shell to capture."""
     say(f"{news} The key is shown only this once:")
     show(secret)
+
+
+def sign_in_link(store: "Store", key: Key, url: str) -> str:
+    return f"{url}/#link={store.sessions.link(key.id)}"
+
+
+def _role(tenant: str | None, read_only: bool, operator: bool) -> Role:
+    if (tenant is None) != operator:
+        raise InvalidRequest("Give either a tenant's name or --operator.")
+    if operator and read_only:
+        raise InvalidRequest("An operator's key cannot be read-only.")
+    return Role.OPERATOR if operator else Role.READ if read_only else Role.WRITE
+
+
+def _create(store: "Store", tenant: str | None, role: Role, label: str) -> tuple[Key, str]:
+    if tenant == LOCAL_TENANT:
+        store.tenants.ensure(tenant)
+    return store.keys.create(tenant, role, label)
 
 
 def _row(key: Key) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earmark.cli.common import open_app
+from earmark.cli.keys import LINK_TERMS, sign_in_link
 from earmark.domain.tenants import LOCAL_TENANT
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def serve(
         typer.Option(metavar="N", min=0, help="Default: one a core. With 0, only the API runs."),
     ] = None,
 ) -> None:
-    """Run the HTTP API and workers. SIGTERM or Ctrl-C drains them."""
+    """Run the web client, the HTTP API and workers. SIGTERM or Ctrl-C drains them."""
     from earmark.api.server import address_of, listen, run_server
     from earmark.cli.logs import log_as_json, showing_pulls
 
@@ -47,12 +48,15 @@ def _greet(store: "Store", url: str) -> None:
     # An operator who has made keys, or revoked them all, does not want another.
     if not store.keys.all():
         store.tenants.ensure(LOCAL_TENANT)
-        _, secret = store.keys.create(LOCAL_TENANT, label="first start")
+        key, secret = store.keys.create(LOCAL_TENANT, label="first start")
+        link = sign_in_link(store, key, url)
         curl = f'curl -H "Authorization: Bearer {secret}"'
         lines += [
+            f"\nOpen it in your browser. {LINK_TERMS}:\n\n  {link}",
             f"\nYour key, for the tenant {LOCAL_TENANT}. It is shown only this once:\n\n  {secret}",
             f"\nList your jobs:\n\n  {curl} {url}/v1/jobs",
             f"\nSubmit a recording, here call.wav:\n\n  {curl} -F file=@call.wav {url}/v1/jobs",
-            "\nFor more: `earmark tenant create NAME`, `earmark key create --operator`.\n",
+            f"\nFor more: `earmark key link {LOCAL_TENANT}`, `earmark tenant create NAME`,"
+            " `earmark key create --operator`.\n",
         ]
     print("\n".join(lines), flush=True)

@@ -97,8 +97,7 @@ def caller_of(row: rows.Row | None) -> Caller | None:
 
 def _require_room(tx: Transaction, tenant: str, at_most: int | None) -> None:
     # Under the lock, or a key made as the tenant's erasure begins would outlive the others.
-    lock_tenant(tx, tenant)
-    if read_tenant(tx, tenant).erasing:
+    if lock_tenant(tx, tenant).erasing:
         raise Conflict(f"The tenant {tenant} is being erased.", code="tenant_erasing")
     working = select(func.count()).where(api_keys.c.tenant == tenant, _WORKS)
     if at_most is not None and tx.execute(working).scalar_one() >= at_most:
