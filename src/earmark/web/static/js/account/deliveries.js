@@ -1,0 +1,48 @@
+import { canWrite, keepFresh, path, post } from "../api.js";
+import { h } from "../dom.js";
+import { count, moment } from "../format.js";
+import { href } from "../router.js";
+import { badge, empty, select, table, toast } from "../ui.js";
+import { actions, pagedList, rowButton, section, twoLines } from "./parts.js";
+
+export const EVENTS = { "job.succeeded": "Transcribed", "job.failed": "Failed", "job.cancelled": "Cancelled" };
+const STATUSES = { pending: ["Waiting", "warn"], delivered: ["Delivered", "good"], failed: ["Given up", "bad"] };
+const OUTCOMES = {
+  bad_response: "The answer made no sense",
+  timeout: "No answer in time",
+  unresolved: "The address was not found",
+  address_refused: "The address is not allowed",
+  connection_failed: "Could not connect",
+  tls_failed: "Could not connect securely",
+};
+
+function lastTry({ tries }) {
+  const last = tries.at(-1);
+  if (!last) return "Not tried yet";
+  return twoLines(OUTCOMES[last.outcome] ?? `Answered ${last.http_status}`, `${moment(last.started_at)} · ${count(tries.length, "try", "tries")}`);
+}
+
+export async function deliveryLog(hook, signal) {
+  const deliveries = path`/v1/webhooks/${hook.id}/deliveries`;
+  const choices = Object.entries(STATUSES).map(([status, [text]]) => [status, text]);
+  const filter = select({ "aria-label": "Show", onchange: () => log.restart() }, [["", "All messages"], ...choices]);
+  const columns = [
+    ["Event", (sent) => twoLines(h("a", { href: href(`/jobs/${sent.job}`), "data-id": sent.event }, EVENTS[sent.event_type]), moment(sent.created_at))],
+    ["Status", (sent) => twoLines(badge(...STATUSES[sent.status]), sent.next_try_at && `Next try ${moment(sent.next_try_at)}`)],
+    ["Last try", lastTry],
+  ];
+  if (canWrite()) columns.push(actions((sent) => rowButton("Send again", `the message of ${moment(sent.created_at)}`, sent.id, () => redeliver(sent))));
+
+  async function redeliver(sent) {
+    await post(deliveries + path`/${sent.id}/redeliver`);
+    toast("It is being sent again.");
+    await log.refresh();
+  }
+
+  const nothing = () => empty("pulse", "No messages", filter.value ? "None has this status." : "One appears here for each recording that ends from now on.");
+  const draw = (items) => (items.length ? table("Deliveries", columns, items) : nothing());
+  const log = pagedList(deliveries, signal, draw, () => ({ status: filter.value }));
+  await log.refresh();
+  keepFresh(log.refresh, 3, signal);
+  return [h("p", null, h("a", { href: href("/settings/webhooks") }, "All webhooks")), section("Deliveries", hook.url, filter, log.element)];
+}

@@ -1,0 +1,69 @@
+import { canWrite, get, path, request } from "../api.js";
+import { h } from "../dom.js";
+import { count, language } from "../format.js";
+import { reload } from "../router.js";
+import { badge, dialog, field, select, table, toast } from "../ui.js";
+import { actions, checkbox, rowButton, section, twoLines } from "./parts.js";
+
+const CHANNELS = { auto: "Decide for each recording", split: "One on each channel", mix: "Don't tell them apart" };
+
+const LANGUAGES = "ar bn cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv ta th tl tr uk ur vi zh".split(" ");
+
+function languageChoices(current) {
+  const named = [...new Set([...LANGUAGES, current].filter(Boolean))].map((code) => [code, language(code)]);
+  return [["auto", "Detect it"], ...named.sort(([, a], [, b]) => a.localeCompare(b))];
+}
+
+const extras = (profile) => h("div", { class: "row" },
+  profile.mask_cards && badge("Cards masked", "good"),
+  profile.words && badge("Word timing"),
+  profile.glossary.length > 0 && badge(count(profile.glossary.length, "glossary term")));
+
+export default async function profiles({ signal }) {
+  const { items } = await get("/v1/profiles", {}, signal);
+  const price = ({ price_per_minute }) => (price_per_minute ? ` · ${price_per_minute} a minute` : "");
+  const columns = [
+    ["Name", (profile) => twoLines(profile.name, `Model: ${profile.model}${price(profile)}`), "wraps"],
+    ["Language", (profile) => (profile.language ? language(profile.language) : "Detected"), "wide"],
+    ["Speakers", (profile) => CHANNELS[profile.channels], "wide"],
+    ["Options", extras],
+  ];
+  if (canWrite()) columns.push(actions((profile) => rowButton("Edit", profile.name, profile.name, () => edit(profile))));
+  const create = () => edit(items.find(({ name }) => name === "default"), items.map(({ name }) => name));
+  return section("Profiles", "A profile is a saved way to transcribe. Uploads use “default” unless they name another.",
+    canWrite() && h("button", { class: "primary", onclick: create }, "New profile"),
+    table("Profiles", columns, items));
+}
+
+/** With the names that are `taken`, it makes a new profile that begins as `profile`. */
+async function edit(profile, taken) {
+  function work(form) {
+    const name = taken ? form.get("name") : profile.name;
+    if (taken?.includes(name)) throw new Error(`There is already a profile named ${name}.`);
+    const body = {
+      model: form.get("model"),
+      language: form.get("language"),
+      channels: form.get("channels"),
+      glossary: form.get("glossary").split("\n").map((term) => term.trim()).filter(Boolean),
+      words: form.has("words"),
+      mask_cards: form.has("mask_cards"),
+    };
+    return request("PUT", path`/v1/profiles/${name}`, { body });
+  }
+  const name = h("input", { name: "name", required: true, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}" });
+  const saved = await dialog(taken ? "New profile" : `Edit ${profile.name}`, [
+    taken && field("Name", name, "Letters, digits, dots and hyphens, with no spaces."),
+    h("div", { class: "columns" },
+      field("Language", select({ name: "language", value: profile.language ?? "auto" }, languageChoices(profile.language))),
+      field("Model", h("input", { name: "model", required: true, value: profile.model, readonly: profile.engine !== "whisper" }))),
+    field("Speakers", select({ name: "channels", value: profile.channels }, Object.entries(CHANNELS))),
+    field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),
+    h("div", { class: "choices" },
+      checkbox("mask_cards", "on", profile.mask_cards, "Mask payment card numbers in the text (not in the audio)"),
+      checkbox("words", "on", profile.words, "Time every word")),
+    !taken && h("p", { class: "muted small" }, "Changes apply to new uploads. A file that is uploaded again is then transcribed, and billed, again."),
+  ], { confirm: "Save", work });
+  if (!saved) return;
+  toast("The profile is saved.");
+  reload();
+}
