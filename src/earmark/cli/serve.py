@@ -52,8 +52,8 @@ def _greet(store: "Store", url: str) -> None:
         link = sign_in_link(store, key, url)
         curl = f'curl -H "Authorization: Bearer {secret}"'
         lines += [
-            f"\nOpen it in your browser. {LINK_TERMS}:\n\n  {link}",
             f"\nYour key, for the tenant {LOCAL_TENANT}. It is shown only this once:\n\n  {secret}",
+            f"\nOpen earmark in your browser. {LINK_TERMS}:\n\n  {link}",
             f"\nList your jobs:\n\n  {curl} {url}/v1/jobs",
             f"\nSubmit a recording, here call.wav:\n\n  {curl} -F file=@call.wav {url}/v1/jobs",
             f"\nFor more: `earmark key link {LOCAL_TENANT}`, `earmark tenant create NAME`,"

@@ -1,6 +1,6 @@
 import { canWrite, keepFresh, path, post } from "../api.js";
 import { h } from "../dom.js";
-import { count, moment } from "../format.js";
+import { moment, number } from "../format.js";
 import { href } from "../router.js";
 import { badge, empty, select, table, toast } from "../ui.js";
 import { actions, pagedList, rowButton, section, twoLines } from "./parts.js";
@@ -16,10 +16,10 @@ const OUTCOMES = {
   tls_failed: "Could not connect securely",
 };
 
-function lastTry({ tries }) {
+function outcome({ tries }) {
   const last = tries.at(-1);
   if (!last) return "Not tried yet";
-  return twoLines(OUTCOMES[last.outcome] ?? `Answered ${last.http_status}`, `${moment(last.started_at)} · ${count(tries.length, "try", "tries")}`);
+  return OUTCOMES[last.outcome] ?? `Answered ${last.http_status}`;
 }
 
 export async function deliveryLog(hook, signal) {
@@ -28,8 +28,9 @@ export async function deliveryLog(hook, signal) {
   const filter = select({ "aria-label": "Show", onchange: () => log.restart() }, [["", "All messages"], ...choices]);
   const columns = [
     ["Event", (sent) => twoLines(h("a", { href: href(`/jobs/${sent.job}`), "data-id": sent.event }, EVENTS[sent.event_type]), moment(sent.created_at))],
-    ["Status", (sent) => twoLines(badge(...STATUSES[sent.status]), sent.next_try_at && `Next try ${moment(sent.next_try_at)}`)],
-    ["Last try", lastTry],
+    ["Status", (sent) => twoLines(badge(...STATUSES[sent.status]), outcome(sent))],
+    ["Tries", (sent) => twoLines(number(sent.tries.length), sent.tries.length > 0 && `Last ${moment(sent.tries.at(-1).started_at)}`), "wide"],
+    ["Next try", (sent) => moment(sent.next_try_at), "wide"],
   ];
   if (canWrite()) columns.push(actions((sent) => rowButton("Send again", `the message of ${moment(sent.created_at)}`, sent.id, () => redeliver(sent))));
 

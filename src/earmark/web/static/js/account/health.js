@@ -22,7 +22,7 @@ export function figures({ queue, processes, dead_letters, totals }) {
   const figure = (title, value, note) =>
     h("div", { class: "card figure" }, h("span", { class: "muted" }, title), h("strong", null, value), h("span", { class: "muted small" }, note));
   return [
-    figure("Waiting", number(queue.queued), queue.held ? `and ${number(queue.held)} of suspended tenants` : "jobs in the queue"),
+    figure("Waiting", number(queue.queued), queue.held ? `and ${number(queue.held)} of suspended tenants` : "in the queue"),
     figure("Longest wait", queue.queued ? span(queue.oldest_age_seconds) : "–", "age of the oldest job"),
     figure("Transcribing", number(queue.running), `on ${count(sum(processes.map(({ slots }) => slots)), "worker")}`),
     figure("Dead letters", number(sum(Object.values(dead_letters))), `against ${number(totals.attempts.succeeded ?? 0)} done`),

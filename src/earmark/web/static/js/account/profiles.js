@@ -3,11 +3,10 @@ import { h } from "../dom.js";
 import { count, language } from "../format.js";
 import { reload } from "../router.js";
 import { badge, dialog, field, select, table, toast } from "../ui.js";
+import { LANGUAGES } from "../work/known.js";
 import { actions, checkbox, rowButton, section, twoLines } from "./parts.js";
 
 const CHANNELS = { auto: "Decide for each recording", split: "One on each channel", mix: "Don't tell them apart" };
-
-const LANGUAGES = "ar bn cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv ta th tl tr uk ur vi zh".split(" ");
 
 function languageChoices(current) {
   const named = [...new Set([...LANGUAGES, current].filter(Boolean))].map((code) => [code, language(code)]);
@@ -59,7 +58,7 @@ async function edit(profile, taken) {
     field("Speakers", select({ name: "channels", value: profile.channels }, Object.entries(CHANNELS))),
     field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),
     h("div", { class: "choices" },
-      checkbox("mask_cards", "on", profile.mask_cards, "Mask payment card numbers in the text (not in the audio)"),
+      checkbox("mask_cards", "on", profile.mask_cards, "Mask payment card numbers (in text, not audio)"),
       checkbox("words", "on", profile.words, "Time every word")),
     !taken && h("p", { class: "muted small" }, "Changes apply to new uploads. A file that is uploaded again is then transcribed, and billed, again."),
   ], { confirm: "Save", work });
