@@ -10,8 +10,8 @@ from earmark.speech import models
 from tests.support import unavailable
 
 pytest_plugins = [
-    "tests.support.browser",
     "tests.support.commands",
+    "tests.support.browser",
     "tests.support.databases",
     "tests.support.s3",
     "tests.support.service",

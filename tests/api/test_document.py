@@ -34,6 +34,7 @@ def test_published_document_is_the_one_that_is_served(api):
         DOCUMENT.write_text(json.dumps(served, indent=2) + "\n")
     assert json.loads(DOCUMENT.read_text()) == served, "Run this test with UPDATE_OPENAPI=1."
     schemathesis.openapi.from_dict(served).validate()
+    assert "Problem" in served["components"]["schemas"]
     assert "HTTPValidationError" not in served["components"]["schemas"]
 
 

@@ -52,7 +52,8 @@ def test_doctor_loads_the_model_and_reports_what_is_wrong(earmark, tmp_path):
     (tmp_path / "junk.db").write_text("Not a database. " * 100)
     junk = {"EARMARK_DATABASE_URL": f"sqlite:///{tmp_path}/junk.db"}
 
-    assert healthy["checks"][-1]["detail"].startswith("tiny loads on")
+    details = {check["subject"]: check["detail"] for check in healthy["checks"]}
+    assert details["Model"].startswith("tiny loads on")
     assert "not a database" in earmark("doctor", env=junk, status=1).stdout
 
 

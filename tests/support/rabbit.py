@@ -101,8 +101,9 @@ class Proxy:
                         continue
                     far = socket.create_connection(self._server)
                     self._sockets += [near, far]
+                    for end in (near, far):  # Under the lock, or a cut might have closed them.
+                        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for ends in ((near, far), (far, near)):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
 
     def _pass_on(self, source, sink):

@@ -5,9 +5,16 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel
 
-from earmark.api.problems import Problem
+from earmark.api.problems import Problem, documented
+from earmark.exports import MEDIA_TYPES
 
 BINARY = {"type": "string", "format": "binary"}
+_AS_TEXT = {
+    media_type.partition(";")[0]: {"schema": {"type": "string"}}
+    for format, media_type in MEDIA_TYPES.items()
+    if format != "json"
+}
+IN_ANY_FORMAT: dict[int | str, dict[str, Any]] = {200: {"content": _AS_TEXT}}
 
 
 def request_body(**schemas: dict[str, Any]) -> dict[str, Any]:
@@ -50,4 +57,17 @@ def form_schema(model: type[BaseModel], file: dict[str, Any] = BINARY) -> dict[s
 
 
 def complete_document(api: FastAPI) -> None:
-    api.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    """Whenever it is asked for, as FastAPI writes it anew once a route has been added."""
+    plain = api.openapi
+    api.openapi = lambda: _completed(plain())  # type: ignore[method-assign]
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
+    document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    # Any body may be malformed, stall or be too large, whatever its route does with it.
+    refusals = {str(status): answer for status, answer in documented(400, 408, 413).items()}
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            if "requestBody" in operation:
+                operation["responses"] = dict(sorted((refusals | operation["responses"]).items()))
+    return document

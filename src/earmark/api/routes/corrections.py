@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from pydantic import AfterValidator, Field, model_validator
 
 from earmark.api.access import TenantName, tenant_router
+from earmark.api.document import IN_ANY_FORMAT
 from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
@@ -86,7 +87,7 @@ async def list_revisions(id: str, service: Services, tenant: TenantName) -> Revi
 @router.get(
     "/jobs/{id}/revisions/{revision}",
     response_model=TranscriptView,
-    responses=documented(404, 409),
+    responses=IN_ANY_FORMAT | documented(404, 409),
 )
 async def get_revision(
     id: str,

@@ -7,6 +7,7 @@ from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api.access import TenantName, tenant_router
+from earmark.api.document import IN_ANY_FORMAT
 from earmark.api.problems import documented
 from earmark.api.requests import Moment
 from earmark.api.service import Service, Services
@@ -37,11 +38,6 @@ router = tenant_router("jobs")
 
 MAX_WAIT_SECONDS = 60
 MAX_IDS = 100
-_AS_TEXT = {
-    media_type.partition(";")[0]: {"schema": {"type": "string"}}
-    for format, media_type in MEDIA_TYPES.items()
-    if format != "json"
-}
 
 
 class TombstoneView(View):
@@ -123,7 +119,7 @@ async def get_job(
 @router.get(
     "/jobs/{id}/transcript",
     response_model=TranscriptView,
-    responses={200: {"content": _AS_TEXT}} | documented(404, 409),
+    responses=IN_ANY_FORMAT | documented(404, 409),
 )
 async def get_transcript(
     id: str, service: Services, tenant: TenantName, format: Format = "json"
