@@ -142,7 +142,12 @@ class Faults:
 
     def _duplicate(self, broker, random):
         """The latest jobs' messages, up to three times each: queued, running and finished."""
-        latest = [min(jobs) for jobs in list(self._api.told.jobs.values())[-200:] if jobs]
+
+        def known():
+            return [min(jobs) for jobs in list(self._api.told.jobs.values())[-200:] if jobs]
+
+        # Early in a run, other faults can hold up the first acceptance for a long while.
+        latest = until(known, 60)
         some = random.sample(latest, min(20, len(latest)))
         return broker.signal(some * random.randint(1, 3))
 

@@ -41,8 +41,8 @@ def first_start(tmp_path, models_dir):
     with closing(Command(tmp_path, real=True, models=models_dir)) as earmark:
         process, url = serve(earmark, "--workers", 1)
         printed = (line.strip() for line in process.stdout)
-        link = next(line for line in printed if line.startswith(f"{url}/#link="))
         key = next(line for line in printed if line.startswith("em_"))
+        link = next(line for line in printed if line.startswith(f"{url}/#link="))
         with client_for(url, key) as client:
             yield link, client
         process.terminate()

@@ -27,6 +27,7 @@ class CTranslateNetwork:
     """A batch must be encoded as one, so `encode` only keeps the samples."""
 
     lanes = 1
+    takes_short_input = False
 
     def __init__(self, folder: Path, device: str, threads: int) -> None:
         self._model = ctranslate2.models.Whisper(

@@ -13,15 +13,16 @@ from earmark.speech.vocabulary import Prompt
 from earmark.speech.windows import Window
 from earmark.speech.words import Spoken, spoken_words
 
-_SHORTEST_INPUT = 10
-_TRAILING_SILENCE = 2
+# Seconds: the least input, and the silence after the audio.
+_USUAL_INPUT, _SHORT_INPUT = (15, 3), (10, 2)
 _SHORTEST_TO_HALVE = 4.0
 _CONVINCING = 0.5
 
 
 def encode(network: Network, window: Window) -> Encoded:
     """Encode little more than the audio: the encoder's cost follows the length of its input."""
-    seconds = max(math.ceil(window.seconds + _TRAILING_SILENCE), _SHORTEST_INPUT)
+    least, silence = _SHORT_INPUT if network.takes_short_input else _USUAL_INPUT
+    seconds = max(math.ceil(window.seconds + silence), least)
     return network.encode(window.samples, min(seconds, FULL_SECONDS))
 
 

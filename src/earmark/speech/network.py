@@ -54,6 +54,7 @@ class Network(Protocol):
     precision: str
     lanes: int
     batch: int
+    takes_short_input: bool
 
     def encode(self, samples: Floats, seconds: int) -> Encoded: ...
 

@@ -39,7 +39,8 @@ def write_hand_over(layers: Layers, heard: str, depth: int) -> None:
         name = f"decoder.layers.{number}.encoder_attn"
         for part in "kv":
             x = layers.product(normed, f"{name}.{part}_proj")
-            mean = g("ReduceMean", x, [0])
+            # ReduceMean orders its sum over the first axis by the number of threads.
+            mean = g("Transpose", g("ReduceMean", g("Transpose", x), [1]))
             varying = layers.to_bytes(g("Sub", x, mean), along=0, zero=layers.right_zero)
             g.output(f"{part}{number}", layers.by_head(varying.values, transposed=part == "k"))
             scales.append(varying.peaks)

@@ -19,6 +19,8 @@ from earmark.speech.vocabulary import Prompt, Vocabulary
 
 # Threads do more on a window each than on one together, but each window needs its own memory.
 _MOST_LANES = 2
+# Those of base and small. tiny repeats itself on a short input, and wider models are unmeasured.
+_WIDTHS_FOR_SHORT_INPUT = (512, 768)
 
 
 class CpuNetwork:
@@ -31,6 +33,7 @@ class CpuNetwork:
         self._encoder = _session(folder / f"encoder.{form}.onnx", threads - self.lanes + 1)
         self._decoder = Decoder(_session(folder / f"decoder.{form}.onnx", threads - self.lanes + 1))
         self.batch: int = self._decoder.seats
+        self.takes_short_input = self._decoder.width in _WIDTHS_FOR_SHORT_INPUT
         self._heard = [output.name for output in self._encoder.get_outputs()]
         self._features = Features(folder)
         self.vocabulary = Vocabulary(folder)

@@ -26,6 +26,7 @@ class Decoder:
         caches = [name for name in inputs if name.startswith("past_")]
         self.caches = [[c for c in caches if c.endswith(f"@{seat}")] for seat in range(self.seats)]
         _, heads, _, width = inputs[caches[0]].shape
+        self.width: int = heads * width
         self.no_past = _value(np.zeros((1, heads, 0, width), np.float32))
 
 
