@@ -23,6 +23,8 @@ TRACKS = (Track(None, (1.0,)),)
 class Scripted:
     """Writes the language that it is told. It is sure that a noise is Welsh, but writes nothing."""
 
+    takes_short_input = False
+
     def __init__(self, vocabulary, lanes, batch, tokens_needed=0):
         self.vocabulary, self.lanes, self.batch = vocabulary, lanes, batch
         self.tokens_needed = tokens_needed
