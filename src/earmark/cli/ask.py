@@ -1,48 +1,40 @@
 """`earmark ask`"""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from earmark.cli.common import JsonOption, TenantOption, clock_time, open_app, say, show, show_json
+from earmark.cli.filters import (
+    BatchFilter,
+    BeforeFilter,
+    FromFilter,
+    LanguageFilter,
+    MetadataFilter,
+    PeriodFilter,
+    SpeakerFilter,
+    chosen_filter,
+)
 from earmark.domain.tenants import LOCAL_TENANT
 
 
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In plain words.")],
-    period: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="Recorded in 2026, 2026-03 or 2026-03-14.")
-    ] = None,
-    start: Annotated[
-        datetime | None, typer.Option("--from", metavar="TIME", help="Recorded from then, in UTC.")
-    ] = None,
-    end: Annotated[
-        datetime | None, typer.Option("--before", metavar="TIME", help="Recorded before then.")
-    ] = None,
-    batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")] = None,
-    speaker: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
-    language: Annotated[str | None, typer.Option(metavar="CODE", help="Such as en.")] = None,
-    metadata: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="May be repeated.")
-    ] = None,
+    period: PeriodFilter = None,
+    start: FromFilter = None,
+    end: BeforeFilter = None,
+    batch: BatchFilter = None,
+    speaker: SpeakerFilter = None,
+    language: LanguageFilter = None,
+    metadata: MetadataFilter = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=20, help="The most passages.")] = 5,
     tenant: TenantOption = LOCAL_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Answer a question with passages from the calls, each with its job and time."""
-    from earmark.search.filters import search_filter
     from earmark.search.indexing import catch_up
 
-    only = search_filter(
-        period=period,
-        start=start and start.replace(tzinfo=UTC),
-        end=end and end.replace(tzinfo=UTC),
-        batch=batch,
-        speaker=speaker,
-        language=language,
-        metadata=metadata or (),
-    )
+    only = chosen_filter(period, start, end, batch, speaker, language, metadata)
     with open_app() as app:
         app.require_tenant(tenant)
         catch_up(app.store, app.embedder(), tenant)
