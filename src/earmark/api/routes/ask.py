@@ -5,7 +5,6 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from earmark.api.access import TenantName, reading_router
-from earmark.api.problems import documented
 from earmark.api.routes.search import FilterFields, HitView
 from earmark.api.service import Services
 from earmark.domain.search import MAX_QUERY_CHARACTERS
@@ -40,7 +39,7 @@ class AnswerView(BaseModel):
         )
 
 
-@router.post("/ask", responses=documented(400, 408, 413))
+@router.post("/ask")
 async def ask(asked: Question, service: Services, tenant: TenantName) -> AnswerView:
     """The passages of your calls that answer a question. A read-only key may ask."""
     # In threads of their own, so that a slow chat server holds up no upload or search.

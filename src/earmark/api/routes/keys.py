@@ -18,7 +18,7 @@ def list_own_keys(service: Services, tenant: TenantName) -> Page[Key]:
     return Page[Key](items=service.store.keys.all(tenant, revoked=False), next_cursor=None)
 
 
-@router.post("/keys", status_code=201, responses=documented(400, 408, 409, 413))
+@router.post("/keys", status_code=201, responses=documented(409))
 def create_own_key(new: NewKey, service: Services, tenant: TenantName) -> CreatedKey:
     """It stays good when the key that made it is revoked."""
     keys = service.store.keys

@@ -23,7 +23,6 @@ from earmark.store.tenants import MAX_DAYS, MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, T
 router = operator_router("operator")
 
 _TENANTS = "/v1/operator/tenants"
-_BODY_REFUSED = (400, 408, 413)
 
 Cap = Annotated[int, Field(ge=0, le=MAX_LIMIT, strict=True)] | None
 
@@ -94,7 +93,7 @@ def list_tenants(service: Services) -> Page[TenantView]:
     return Page[TenantView](items=views, next_cursor=None)
 
 
-@router.post(_TENANTS, status_code=201, responses=documented(409, *_BODY_REFUSED))
+@router.post(_TENANTS, status_code=201, responses=documented(409))
 def create_tenant(new: NewTenant, service: Services) -> CreatedTenant:
     """Create a tenant and its first key."""
     service.store.tenants.create(new.name, **new.changes())
@@ -106,7 +105,7 @@ def get_tenant(name: str, service: Services) -> TenantView:
     return TenantView.of(*service.store.tenants.standings(name)[0])
 
 
-@router.patch(_TENANTS + "/{name}", responses=documented(404, 409, *_BODY_REFUSED))
+@router.patch(_TENANTS + "/{name}", responses=documented(404, 409))
 def update_tenant(name: str, fields: TenantFields, service: Services) -> TenantView:
     """Change a tenant's limits or retention, or suspend or resume it."""
     service.store.tenants.update(name, **fields.changes())
@@ -119,7 +118,7 @@ def list_keys(name: str, service: Services) -> Page[Key]:
     return Page[Key](items=service.store.keys.all(name), next_cursor=None)
 
 
-@router.post(_TENANTS + "/{name}/keys", status_code=201, responses=documented(404, *_BODY_REFUSED))
+@router.post(_TENANTS + "/{name}/keys", status_code=201, responses=documented(404))
 def create_key(name: str, new: NewKey, service: Services) -> CreatedKey:
     """Operators' keys are made only on the command line."""
     key, secret = service.store.keys.create(name, Role(new.role), new.label)

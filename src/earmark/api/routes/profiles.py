@@ -25,7 +25,7 @@ def get_profile(name: str, service: Services, tenant: TenantName) -> ProfileView
     return ProfileView.of(service.profiles.get(tenant, name))
 
 
-@router.put("/profiles/{name}", responses=documented(400, 408, 413))
+@router.put("/profiles/{name}")
 def revise_profile(
     name: Annotated[str, Path(pattern=f"^{NAME_PATTERN}$")],
     options: OptionFields,

@@ -81,7 +81,7 @@ async def upload_recording(
     return created(answer, "/v1/recordings")
 
 
-@router.post("/uploads", status_code=201, responses=documented(400, 408, 409, 413))
+@router.post("/uploads", status_code=201, responses=documented(409))
 def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -> UploadView:
     """Get a URL that takes the file straight to S3. PUT it there, then complete the upload."""
     ticket = direct.begin(

@@ -56,7 +56,7 @@ class DeliveryView(View):
     created_at: datetime
 
 
-@router.post("/webhooks", status_code=201, responses=documented(400, 408, 409, 413))
+@router.post("/webhooks", status_code=201, responses=documented(409))
 def create_webhook(wanted: WebhookRequest, service: Services, tenant: TenantName) -> CreatedWebhook:
     """Have events from now on sent to a URL, with Standard Webhooks signatures."""
     url = wanted.url
