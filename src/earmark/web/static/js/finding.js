@@ -2,7 +2,7 @@
 
 import { get, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
-import { count, language, moment } from "./format.js";
+import { count, language, midnight, moment } from "./format.js";
 import { href, remember } from "./router.js";
 import { field, notice, pageHead, select, tabs } from "./ui.js";
 import { LANGUAGES } from "./work/known.js";
@@ -76,18 +76,10 @@ function filterFields(query, batches) {
 }
 
 const toFilters = ({ from, to, speaker, language, batch, metadata }) => ({
-  recorded_from: midnight(from, 0),
+  recorded_from: midnight(from),
   recorded_before: midnight(to, 1),
   speaker: speaker.trim(),
   language,
   batch,
   metadata: metadata.trim() ? [metadata.trim()] : [],
 });
-
-// In the reader's own time zone, like the dates beside the results.
-function midnight(day, daysLater) {
-  if (!day) return null;
-  const date = new Date(`${day}T00:00`);
-  date.setDate(date.getDate() + daysLater);
-  return date.toJSON();
-}

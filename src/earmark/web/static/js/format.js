@@ -28,3 +28,11 @@ export function size(bytes) {
 
 /** A provider may name a language by something that is no language tag. */
 export const language = (code) => (/^[a-z]{2,3}$/.test(code ?? "") ? LANGUAGES.of(code) : (code ?? "–"));
+
+/** The moment at which a date field's day begins in the user's time zone, or null without a day. */
+export function midnight(day, daysLater = 0) {
+  if (!day) return null;
+  const date = new Date(`${day}T00:00`);
+  date.setDate(date.getDate() + daysLater);
+  return date.toJSON();
+}

@@ -1,19 +1,12 @@
 // Jobs with their filters, which are kept in the address.
 
 import { h } from "../dom.js";
-import { clock, moment } from "../format.js";
+import { clock, midnight, moment } from "../format.js";
 import { remember } from "../router.js";
 import { empty, field, select, statusName } from "../ui.js";
 import { jobButtons } from "./actions.js";
 import { pagedList } from "./paged.js";
 import { STATUSES, isActive, jobLink, jobStatus, remark } from "./parts.js";
-
-/** The start of a day in the reader's time zone. */
-function midnight(day, daysLater = 0) {
-  const start = new Date(`${day}T00:00`);
-  start.setDate(start.getDate() + daysLater);
-  return start.toISOString();
-}
 
 export async function jobList({ address, query, signal, batch, nothing, onChange }) {
   const day = (value) => h("input", { type: "date", min: "1901-01-01", max: "2998-12-31", value });
@@ -50,8 +43,8 @@ export async function jobList({ address, query, signal, batch, nothing, onChange
       batch,
       status: chosen.status,
       external_id: chosen.reference,
-      created_from: chosen.from && midnight(chosen.from),
-      created_before: chosen.to && midnight(chosen.to, 1),
+      created_from: midnight(chosen.from),
+      created_before: midnight(chosen.to, 1),
     }),
     onPage: (cursor) => signal.aborted || remember(address, { ...chosen, cursor }),
     nothing: () => (Object.values(chosen).some(Boolean)
