@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing
 
 from queues import LEASE, OPTIONS, complete, empty_schema, sql
 
+from earmark.db import Store
 from earmark.domain.jobs import Details, Recording
 from earmark.domain.leases import Scope
-from earmark.store import Store
 
 SCOPE = Scope(runners=frozenset({OPTIONS.runner}))
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import psycopg
 from sqlalchemy import make_url
 
+from earmark.db import Store
 from earmark.domain.engine import Finished
 from earmark.domain.leases import Lease
 from earmark.domain.options import Options
 from earmark.domain.transcript import Segment
 from earmark.settings import Settings
-from earmark.store import Store
 
 POSTGRES_URL = os.environ.get(
     "EARMARK_TEST_POSTGRES_URL", "postgresql://postgres@127.0.0.1:5432/postgres"

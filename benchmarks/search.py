@@ -19,6 +19,8 @@ import numpy as np
 from sqlalchemy import text
 
 from earmark.app import App
+from earmark.db import Store
+from earmark.db.schema import jobs, passage_terms, submissions
 from earmark.domain.engine import Finished
 from earmark.domain.search import SearchFilter
 from earmark.domain.transcript import Segment
@@ -26,8 +28,6 @@ from earmark.domain.usage import Period
 from earmark.search.finder import Finder
 from earmark.search.indexing import catch_up
 from earmark.settings import Settings
-from earmark.store import Store
-from earmark.store.schema import jobs, passage_terms, submissions
 from tests.support.pgvector import postgres_with_pgvector
 from tests.support.queue import claim, submit
 

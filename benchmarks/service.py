@@ -22,12 +22,12 @@ from pathlib import Path
 import psutil
 from memory import build
 
+from earmark.db import Store
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Details, JobFilter, Recording, Status
 from earmark.domain.options import Options, Profile
 from earmark.evaluation.manifest import read_manifest
 from earmark.speech import hardware
-from earmark.store import Store
 
 TENANT = "bench"
 CLIENTS = 4

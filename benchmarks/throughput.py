@@ -18,9 +18,9 @@ from queues import LEASE, OPTIONS, SEGMENTS, complete, empty_schema, settings, s
 from sqlalchemy import event
 
 from earmark.app import App
+from earmark.db import Store
 from earmark.domain.jobs import Details, Recording
 from earmark.domain.leases import Checkpoint, Scope
-from earmark.store import Store
 from earmark.usage.publisher import publish
 
 TENANTS = [f"tenant{number}" for number in range(10)]

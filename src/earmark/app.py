@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from earmark import embedding
 from earmark.broker import LocalWakeups, open_broker
+from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
 from earmark.domain.leases import Scope
@@ -25,7 +26,6 @@ from earmark.search.finder import Finder
 from earmark.settings import Provider, Settings
 from earmark.speech import hardware, models
 from earmark.storage import open_storage
-from earmark.store import Store
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.inference import InferenceProcess

@@ -6,12 +6,12 @@ from zipfile import ZipFile
 import pytest
 from sqlalchemy import text
 
+from earmark.db.calls.outputs import Owner
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details, Failure
 from earmark.domain.options import Options
 from earmark.jobs.exporting import export_tenant
 from earmark.search.indexing import catch_up
-from earmark.store.outputs import Owner
 from tests.support.queue import checkpoint, claim, complete
 from tests.support.service import refusal
 

@@ -1,7 +1,7 @@
 import pytest
 
+from earmark.db.calls.idempotency import HOLD_TIME, KEEP_TIME, Answer, Hold
 from earmark.domain.errors import Conflict
-from earmark.store.idempotency import HOLD_TIME, KEEP_TIME, Answer, Hold
 from tests.support.queue import race
 from tests.support.service import SlowUpload, refusal, until
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from earmark.audio.playable import Waveform
+from earmark.db.calls.playbacks import AUDIO
 from earmark.domain.jobs import Details
 from earmark.domain.tenants import Role
-from earmark.store.playbacks import AUDIO
 from tests.support import media, queue
 from tests.support.service import refusal, until
 

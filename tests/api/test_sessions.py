@@ -5,8 +5,8 @@ import re
 import pytest
 from sqlalchemy import select
 
+from earmark.db.schema import sessions
 from earmark.domain.tenants import Role
-from earmark.store.schema import sessions
 from tests.support.service import client_for, refusal, serve
 
 SESSION = "/v1/session"

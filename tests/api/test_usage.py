@@ -7,8 +7,8 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import insert
 
+from earmark.db.schema import provider_calls
 from earmark.domain.tenants import Role
-from earmark.store.schema import provider_calls
 from tests.support.queue import claim, complete, submit
 
 

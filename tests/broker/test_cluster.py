@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
+from earmark.db.queue.claims import Claims
 from earmark.domain.engine import Finished
 from earmark.domain.jobs import Status
-from earmark.store.claims import Claims
 from tests.support.commands import PATIENCE
 from tests.support.service import until
 
@@ -72,7 +72,9 @@ def test_a_command_in_the_foreground_takes_no_signals(queues, start_node):
 @pytest.mark.usefixtures("no_relay")
 def test_each_retry_is_signalled_through_its_delay_queue(queues, start_node, monkeypatch):
     # The database's waits alone are cut short.
-    monkeypatch.setattr("earmark.store.failures.retry_delay", {1: timedelta(), 2: timedelta()}.get)
+    monkeypatch.setattr(
+        "earmark.db.queue.failures.retry_delay", {1: timedelta(), 2: timedelta()}.get
+    )
     node = start_node(queues.url, workers=1, engine={"mishap": "raise"})
     job = node.submit()
     until(lambda: [queues.count(name) for name in queues.rabbit.retries.values()] == [1, 1])

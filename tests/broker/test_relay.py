@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from earmark.broker.rabbit import Rabbit
+from earmark.db.processes import ALIVE_FOR
 from earmark.domain.errors import Unavailable
-from earmark.store.registry import ALIVE_FOR
 from earmark.worker.relay import TURN, park_some, take_turn
 from tests.support.queue import CRASH, claim, submit
 

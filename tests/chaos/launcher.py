@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 import earmark.app
-import earmark.store
+import earmark.db
 import earmark.worker.worker
 from earmark.cli import main
 from earmark.worker.attempt import Attempt
@@ -19,11 +19,11 @@ from tests.chaos.sabotage import SABOTAGE
 
 # Instants that a signal from outside would seldom hit.
 TRAPS = {
-    "after an acceptance": "after earmark.store:Intake.accept",
+    "after an acceptance": "after earmark.db:Intake.accept",
     "after a claim": "before earmark.worker.attempt:Attempt.run",
-    "after a checkpoint": "after earmark.store:Leases.checkpoint",
-    "before a completion": "before earmark.store:Leases.complete",
-    "after a completion": "after earmark.store:Leases.complete",
+    "after a checkpoint": "after earmark.db:Leases.checkpoint",
+    "before a completion": "before earmark.db:Leases.complete",
+    "after a completion": "after earmark.db:Leases.complete",
 }
 
 

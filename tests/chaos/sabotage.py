@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sqlalchemy import insert, select
 
-from earmark.store import Leases, Outbox
-from earmark.store.schema import events, jobs, ledger
+from earmark.db import Leases, Outbox
+from earmark.db.schema import events, jobs, ledger
 
 
 def without_token_check():

@@ -8,14 +8,14 @@ from datetime import timedelta
 import httpx2
 import pytest
 
+from earmark.db.calls.objects import GRACE, Objects
+from earmark.db.database import Database
 from earmark.domain.errors import Unavailable
 from earmark.domain.options import FileLimits
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.sweeping import sweep
 from earmark.local.checkup import check_up
 from earmark.storage import open_storage
-from earmark.store.database import Database
-from earmark.store.objects import GRACE, Objects
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.worker import Worker

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from earmark.broker import LocalWakeups
+from earmark.db.calls.objects import GRACE, release
 from earmark.domain.errors import NotFound, Unavailable
 from earmark.domain.jobs import Details
 from earmark.domain.options import FileLimits, Options, Profile
@@ -14,7 +15,6 @@ from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.jobs.sweeping import sweep
 from earmark.storage import open_storage
-from earmark.store.objects import GRACE, release
 from tests.support.commands import PATIENCE
 from tests.support.engines import write_recording
 from tests.support.queue import Death, before_statement, die

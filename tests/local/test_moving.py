@@ -6,12 +6,12 @@ import pytest
 from sqlalchemy import Column, Integer, Table, Text, insert, inspect, select, text
 
 from earmark.app import App
+from earmark.db import Store
+from earmark.db.schema import metadata
 from earmark.domain.errors import Conflict, InvalidRequest
 from earmark.domain.jobs import Details, Status
 from earmark.local.moving import move_into
 from earmark.settings import Settings
-from earmark.store import Store
-from earmark.store.schema import metadata
 from tests.support import media
 from tests.support.commands import Command
 from tests.support.databases import only_postgresql

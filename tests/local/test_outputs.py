@@ -1,5 +1,5 @@
+from earmark.db.calls.outputs import Outputs
 from earmark.local.outputs import OutputFolder
-from earmark.store.outputs import Outputs
 from tests.support.engines import write_recording
 
 

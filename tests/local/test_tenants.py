@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 import earmark
+from earmark.db import Store
 from earmark.domain.options import Options, Profile
-from earmark.store import Store
 from tests.support.engines import write_recording
 
 

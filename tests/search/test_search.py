@@ -10,6 +10,8 @@ import psycopg
 import pytest
 from sqlalchemy import text
 
+from earmark.db import Store
+from earmark.db.search import words as search_words
 from earmark.domain.engine import Finished
 from earmark.domain.options import Options
 from earmark.domain.search import SearchFilter
@@ -18,7 +20,6 @@ from earmark.domain.usage import Period
 from earmark.search import indexing
 from earmark.search.finder import Finder
 from earmark.search.indexing import catch_up
-from earmark.store import Store, search_words
 from tests.support.databases import only_postgresql
 from tests.support.engines import write_recording
 from tests.support.pgvector import postgres_with_pgvector

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from earmark.store import Store
+from earmark.db import Store
 from tests.support import unavailable
 
 POSTGRES_URL = os.environ.get(

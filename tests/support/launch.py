@@ -10,23 +10,23 @@ import signal
 from functools import partial
 
 import earmark.app
-import earmark.store
+import earmark.db
 from earmark.cli import main
 from tests.support import engines
 
 
 def die_at(when, call):
     part, method = call.split(".")
-    original = getattr(getattr(earmark.store, part), method)
+    original = getattr(getattr(earmark.db, part), method)
 
     def fatal(*arguments, **options):
         if when == "after":
             original(*arguments, **options)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    setattr(getattr(earmark.store, part), method, fatal)
+    setattr(getattr(earmark.db, part), method, fatal)
     if when == "after":  # Or the upkeep thread might publish in the instant between.
-        earmark.store.Outbox.publish = lambda *_: 0
+        earmark.db.Outbox.publish = lambda *_: 0
 
 
 if __name__ == "__main__":

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
+from earmark.db.calls.jobs import read_recording
+from earmark.db.calls.objects import release
 from earmark.domain.engine import Finished
 from earmark.domain.tenants import Role
 from earmark.domain.transcript import Notice, Segment, speaker_label
-from earmark.store.jobs import read_recording
-from earmark.store.objects import release
 from tests.support import media, queue
 from tests.support.browser import MARKUP, inspect, sign_in
 

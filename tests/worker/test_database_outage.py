@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from earmark.db import Store
 from earmark.domain.engine import Progress
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Status
-from earmark.store import Store
 from earmark.worker.pool import Pool
 from earmark.worker.presence import Presence
 from earmark.worker.worker import Worker

@@ -11,13 +11,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from earmark.db import Leases, Store
 from earmark.domain.engine import Calling, Progress
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Details
 from earmark.domain.options import Options
 from earmark.domain.providers import Endpoint
 from earmark.speech.remote.engine import RemoteEngine
-from earmark.store import Leases, Store
 from earmark.usage.publisher import publish
 from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.worker import Worker

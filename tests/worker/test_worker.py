@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from earmark.db import Leases
 from earmark.domain.engine import Finished, Progress
 from earmark.domain.errors import Conflict, DiskFull, Unavailable, Unusable
 from earmark.domain.options import FileLimits
 from earmark.jobs.replay import replay
-from earmark.store import Leases
 from earmark.usage.publisher import publish
 from earmark.worker.cores import Cores
 from earmark.worker.worker import Worker

@@ -15,9 +15,9 @@ from earmark.api import cookies
 from earmark.api.bodies import Body
 from earmark.api.problems import documented
 from earmark.api.service import Service, service_of
+from earmark.db.accounts.keys import Caller
 from earmark.domain.errors import Forbidden, Unauthorized
 from earmark.domain.tenants import Role
-from earmark.store.keys import Caller
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
 _SAFE_METHODS = ("GET", "HEAD")

@@ -16,8 +16,8 @@ from starlette.concurrency import run_in_threadpool
 
 from earmark.api.service import Service
 from earmark.api.uploads import File
+from earmark.db.calls.idempotency import HOLD_TIME, Answer, Hold
 from earmark.domain.errors import InvalidRequest, Unavailable
-from earmark.store.idempotency import HOLD_TIME, Answer, Hold
 
 IdempotencyKey = Annotated[
     str | None,

@@ -24,12 +24,12 @@ from starlette.exceptions import HTTPException
 from earmark.api import bodies
 from earmark.api.problems import invalid
 from earmark.api.uploads import MAX_NAME_CHARACTERS
+from earmark.db.columns import storable
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details
 from earmark.domain.options import ChannelMode
 from earmark.jobs.options import listed, resolve_speakers
 from earmark.jobs.profiles import Choices
-from earmark.store.columns import storable
 
 MAX_BATCH_FILES = 1000
 MAX_BATCH_REFERENCES = 10_000

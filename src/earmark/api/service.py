@@ -11,13 +11,13 @@ from fastapi import Depends, Request
 
 from earmark.api.rates import RateLimiter
 from earmark.api.waiting import Watcher
+from earmark.db import Store
 from earmark.jobs.erasing import Eraser
 from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.search.ask import Asker
 from earmark.search.finder import Finder
-from earmark.store import Store
 
 P = ParamSpec("P")
 T = TypeVar("T")

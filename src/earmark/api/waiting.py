@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from starlette.concurrency import run_in_threadpool
 
+from earmark.db import Store
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Job, Status
-from earmark.store import Store
 
 _TURN_SECONDS = 0.1
 

@@ -9,7 +9,7 @@ from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import LOCAL_TENANT, Key, Role
 
 if TYPE_CHECKING:
-    from earmark.store import Store
+    from earmark.db import Store
 
 LINK_TERMS = "The link works once, within an hour"
 

@@ -25,7 +25,7 @@ def migrate(
     ] = False,
 ) -> None:
     """Bring the database's schema up to date, or move one machine's data into a cluster."""
-    from earmark.store.migrate import SCHEMA_VERSION
+    from earmark.db.migrate import SCHEMA_VERSION
 
     if home is not None:
         _move(home, folder, skip_missing)

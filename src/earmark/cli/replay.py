@@ -42,8 +42,8 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Check failed jobs' recordings again, and queue the jobs. No other job is touched."""
+    from earmark.db.overview import DeadLetterFilter
     from earmark.jobs.replay import failed_jobs, replay_each
-    from earmark.store.overview import DeadLetterFilter
 
     only = DeadLetterFilter(tenant, batch, error_code, Period(_time(since), _time(before)))
     if job is not None and (everything or only != DeadLetterFilter(tenant)):

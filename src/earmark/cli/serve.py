@@ -10,7 +10,7 @@ from earmark.cli.keys import LINK_TERMS, sign_in_link
 from earmark.domain.tenants import LOCAL_TENANT
 
 if TYPE_CHECKING:
-    from earmark.store import Store
+    from earmark.db import Store
 
 
 def serve(

@@ -12,7 +12,7 @@ from earmark.domain.tenants import LOCAL_TENANT, Tenant
 from earmark.domain.usage import Quota
 
 if TYPE_CHECKING:
-    from earmark.store.tenants import TenantChanges
+    from earmark.db.accounts.tenants import TenantChanges
 
 app = typer.Typer(no_args_is_help=True, help="Create, limit, suspend, export and erase tenants.")
 

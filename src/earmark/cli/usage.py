@@ -159,7 +159,7 @@ def _show_notes(found: "Report") -> None:
 
 def audit(as_json: JsonOption = False) -> None:
     """Check that jobs, events, the ledger, prices and quotas agree. Exits 1 on a breach."""
-    from earmark.store.audit import INVARIANTS
+    from earmark.db.audit import INVARIANTS
 
     with open_app() as app:
         breaches = app.store.audit.breaches()

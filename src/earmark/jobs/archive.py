@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from earmark.db import Store
 from earmark.domain.errors import NotFound
 from earmark.domain.jobs import Accepted, Status, Submission
 from earmark.exports import render
-from earmark.store import Store
 
 _ITEMS_A_QUERY = 500
 _MANIFEST = "manifest.jsonl"

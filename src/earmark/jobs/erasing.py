@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from earmark.db import Store
+from earmark.db.calls.objects import State
 from earmark.domain.errors import Unavailable
 from earmark.storage import Storage
-from earmark.store import Store
-from earmark.store.objects import State
 
 log = logging.getLogger(__name__)
 

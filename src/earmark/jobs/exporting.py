@@ -13,6 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.errors import InvalidRequest, NotFound, Unusable
 from earmark.domain.jobs import Job, Recording, Status
@@ -20,7 +21,6 @@ from earmark.domain.usage import Period
 from earmark.exports import render
 from earmark.jobs.reading import named_transcript
 from earmark.jobs.recordings import Recordings
-from earmark.store import Store
 from earmark.usage import lines
 from earmark.usage.publisher import publish
 

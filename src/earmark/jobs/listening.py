@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from earmark.db import Store
+from earmark.db.calls.playbacks import AUDIO, WAVEFORM
 from earmark.storage import Storage
-from earmark.store import Store
-from earmark.store.playbacks import AUDIO, WAVEFORM
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from earmark.db import Store
 from earmark.domain.errors import InvalidRequest, NotFound
 from earmark.domain.options import DEFAULT_PROFILE, Options, Profile
 from earmark.jobs.options import resolve_options
 from earmark.speech.models import REPOSITORIES, canonical_name
-from earmark.store import Store
 
 
 @dataclass(frozen=True)

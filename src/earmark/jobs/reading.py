@@ -1,7 +1,7 @@
 """Transcripts as a tenant reads them."""
 
+from earmark.db import Store
 from earmark.domain.transcript import Transcript
-from earmark.store import Store
 
 
 def named_transcript(

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from earmark.audio import refusals
+from earmark.db.calls.objects import Copy, Objects, audio_expired
 from earmark.domain.errors import Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
 from earmark.domain.options import FileLimits
 from earmark.storage import Storage, Upload, new_key
 from earmark.storage.links import link_to, linked_path
-from earmark.store.objects import Copy, Objects, audio_expired
 
 _CHUNK_BYTES = 1 << 20
 

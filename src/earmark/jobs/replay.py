@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from earmark.db import Store
+from earmark.db.overview import DeadLetter, DeadLetterFilter
 from earmark.domain.errors import Conflict, EarmarkError, Forbidden, LimitReached, Unusable
 from earmark.domain.jobs import Job, require_replayable
 from earmark.jobs.recordings import Recordings
-from earmark.store import Store
-from earmark.store.overview import DeadLetter, DeadLetterFilter
 
 _PAGE = 500
 

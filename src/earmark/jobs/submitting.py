@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from earmark.broker import LocalWakeups
+from earmark.db import Store
+from earmark.db.calls.objects import Released
 from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
 from earmark.domain.jobs import Accepted, Details, Recording, Status
 from earmark.domain.options import Profile
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
-from earmark.store import Store
-from earmark.store.objects import Released
 
 # Each transaction holds up the tenant's workers, and on SQLite everyone's.
 _REFERENCES_A_TRANSACTION = 200

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from earmark.db.calls.objects import GRACE, Objects
 from earmark.domain.errors import Unavailable
 from earmark.storage import Storage
-from earmark.store.objects import GRACE, Objects
 
 log = logging.getLogger(__name__)
 

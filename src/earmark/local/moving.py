@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.app import App
+from earmark.db import to_postgresql as moving
 from earmark.domain.errors import Conflict, Unusable
 from earmark.domain.jobs import Recording
 from earmark.storage import Storage, moved_key
 from earmark.storage.links import linked_path
 from earmark.storage.protocol import CHUNK_BYTES
-from earmark.store import moving
 
 OnMissing = Callable[[Path, str], None]
 """Told of a recording that cannot be moved, and why."""

@@ -10,12 +10,12 @@ from pathlib import Path, PurePath
 
 from filelock import FileLock
 
+from earmark.db.calls.outputs import Outputs, Owner
 from earmark.domain.disks import writing_to
 from earmark.domain.transcript import Transcript
 from earmark.exports import FORMATS, render
 from earmark.local.inputs import Input
 from earmark.storage.links import link_to
-from earmark.store.outputs import Outputs, Owner
 
 _MAX_STEM_BYTES = 230  # Leaves room for a number, a suffix and the temporary name's marks.
 _MAX_NUMBER = 9

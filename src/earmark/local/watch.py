@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 
+from earmark.db import Store
 from earmark.domain.jobs import Job, Status
-from earmark.store import Store
 
 _IDS_A_QUERY = 500
 _MIN_SWEEP_SECONDS = 1.0

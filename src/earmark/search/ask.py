@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 
+from earmark.db.columns import storable
 from earmark.domain.embedding import LEAST_EVIDENCE
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import Hit, SearchFilter
@@ -10,7 +11,6 @@ from earmark.domain.transcript import Notice
 from earmark.search.ask_chat import ChatServer, ChatTrouble
 from earmark.search.ask_citations import Unsupported, cited_passages
 from earmark.search.finder import Finder
-from earmark.store.columns import storable
 
 log = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from earmark.db import Store
+from earmark.db.columns import storable
+from earmark.db.search.filters import Narrowed
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import MAX_HITS, MAX_QUERY_CHARACTERS, Hit, Mode, Phrase, SearchFilter
 from earmark.search.matching import Match, match
 from earmark.search.words import Query, fold, parse
-from earmark.store import Store
-from earmark.store.columns import storable
-from earmark.store.search_filters import Narrowed
 
 _EVERYTHING = SearchFilter()
 _COMMON_FROM = 2000  # No more of a word's passages are read, which bounds the time of a search.

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from earmark.db import Store
+from earmark.db.search.passages import Work
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import Conflict, EarmarkError, NotFound, Unavailable
 from earmark.jobs.reading import named_transcript
 from earmark.search.cutting import cut, said
-from earmark.store import Store
-from earmark.store.passages import Work
 from earmark.usage.publisher import publish
 
 log = logging.getLogger(__name__)

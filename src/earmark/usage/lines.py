@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 
+from earmark.db import Store
 from earmark.domain.usage import LedgerLine, Period
-from earmark.store import Store
 
 COLUMNS = (
     "usage_event",

@@ -1,6 +1,6 @@
 """Bringing the ledger up to date with the events."""
 
-from earmark.store import Store
+from earmark.db import Store
 
 _EVENTS_A_TRANSACTION = 500
 

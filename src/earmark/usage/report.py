@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 
+from earmark.db import Store
 from earmark.domain.providers import CallOutcome, ProviderCall
 from earmark.domain.usage import Period, Quota, Usage
-from earmark.store import Store
 
 LATEST_CALLS = 100
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Self
 
+from earmark.db import Store
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.errors import Unavailable
 from earmark.domain.webhooks import Parcel, Reply, TryOutcome
-from earmark.store import Store
 
 log = logging.getLogger(__name__)
 

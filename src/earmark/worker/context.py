@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from earmark.broker import LocalWakeups
+from earmark.db import Store
 from earmark.domain.leases import Scope
 from earmark.jobs.recordings import Recordings
-from earmark.store import Store
 from earmark.worker.cores import Cores
 from earmark.worker.pauses import Pauses
 

@@ -14,11 +14,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO
 
+from earmark.db import Store
+from earmark.db.calls.playbacks import AUDIO, MAX_TRIES, WAVEFORM, Wish
 from earmark.domain.errors import LeaseLost, NotFound, Unavailable, Unusable
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
-from earmark.store import Store
-from earmark.store.playbacks import AUDIO, MAX_TRIES, WAVEFORM, Wish
 from earmark.worker.pool import log_trouble
 
 # One tenant never has both, so its ten-hour recording keeps no other tenant waiting.

@@ -9,9 +9,9 @@ from datetime import timedelta
 
 from earmark.broker.link import Link
 from earmark.broker.rabbit import Rabbit, Session
+from earmark.db import Store
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Event
-from earmark.store import Store
 
 log = logging.getLogger(__name__)
 

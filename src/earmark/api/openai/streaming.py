@@ -16,12 +16,12 @@ from earmark.api.openai.views import (
     TextDone,
 )
 from earmark.api.service import Service
+from earmark.db import Store
 from earmark.domain.engine import SETTLED_SECONDS
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Job, Status
 from earmark.domain.spacing import join_text
 from earmark.domain.transcript import Segment
-from earmark.store import Store
 
 # Proxies, and OpenAI's client, give up on a connection that stays silent.
 _KEEP_ALIVE_SECONDS = 10

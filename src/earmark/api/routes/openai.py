@@ -22,9 +22,9 @@ from earmark.api.openai.views import (
 )
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File, receiving_form
+from earmark.db import Store
 from earmark.domain.jobs import Accepted, Job, Status
 from earmark.exports import MEDIA_TYPES, render
-from earmark.store import Store
 
 _EVENTS = "text/event-stream"
 _AS_TEXT = {

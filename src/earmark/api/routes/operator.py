@@ -14,11 +14,11 @@ from earmark.api.problems import documented
 from earmark.api.requests import Moment, Sent
 from earmark.api.service import Services
 from earmark.api.views import Cursor, Limit, Page, View
+from earmark.db.accounts.keys import MAX_LABEL_CHARACTERS
+from earmark.db.accounts.tenants import MAX_DAYS, MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
+from earmark.db.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
 from earmark.domain.tenants import NAME_PATTERN, Key, Role, Tenant
 from earmark.domain.usage import Period, Quota
-from earmark.store.keys import MAX_LABEL_CHARACTERS
-from earmark.store.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
-from earmark.store.tenants import MAX_DAYS, MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
 
 router = operator_router("operator")
 

@@ -15,9 +15,9 @@ from earmark.api.problems import documented
 from earmark.api.requests import Id, Sent, from_body
 from earmark.api.service import Service, Services
 from earmark.api.views import View
+from earmark.db.accounts.keys import Caller
 from earmark.domain.errors import Unauthorized
 from earmark.domain.tenants import Role
-from earmark.store.keys import Caller
 
 router = open_router("session")
 

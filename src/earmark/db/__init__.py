@@ -1,0 +1,88 @@
+"""The database, which owns every job. One implementation serves SQLite and PostgreSQL."""
+
+from pathlib import Path
+
+from earmark.db.accounts.deliveries import Deliveries
+from earmark.db.accounts.keys import Keys
+from earmark.db.accounts.profiles import Profiles
+from earmark.db.accounts.sessions import Sessions
+from earmark.db.accounts.tenants import Tenants
+from earmark.db.accounts.webhooks import Webhooks
+from earmark.db.audit import Audit
+from earmark.db.billing.ledger import Ledger
+from earmark.db.billing.outbox import Outbox
+from earmark.db.billing.provider_calls import ProviderCalls
+from earmark.db.broker_upkeep import Relay
+from earmark.db.calls.batches import Batches
+from earmark.db.calls.corrections import Corrections
+from earmark.db.calls.erasure import Erasure
+from earmark.db.calls.idempotency import Idempotency
+from earmark.db.calls.intake import Intake
+from earmark.db.calls.jobs import Jobs
+from earmark.db.calls.objects import Objects
+from earmark.db.calls.outputs import Outputs
+from earmark.db.calls.partials import Partials
+from earmark.db.calls.playbacks import Playbacks
+from earmark.db.calls.retention import Retention
+from earmark.db.database import Clock, Database
+from earmark.db.installation import Installation
+from earmark.db.migrate import migrate
+from earmark.db.overview import Overview
+from earmark.db.processes import Registry
+from earmark.db.queue.claims import Claims
+from earmark.db.queue.control import Control
+from earmark.db.queue.leases import Leases
+from earmark.db.queue.recovery import Recovery
+from earmark.db.search.passages import Passages
+from earmark.db.search.queries import Search
+from earmark.db.search.vectors import Vectors
+
+
+class Store:
+    """Opens the database and migrates it. Safe to share between threads.
+
+    `clock` replaces the database's own time, for tests.
+    """
+
+    def __init__(self, url: str | Path, clock: Clock | None = None) -> None:
+        self.database = database = Database(url, clock)
+        try:
+            migrate(database)
+        except BaseException:
+            database.close()
+            raise
+        self.installation = Installation(database)
+        self.tenants = Tenants(database)
+        self.intake = Intake(database)
+        self.objects = Objects(database)
+        self.playbacks = Playbacks(database)
+        self.jobs = Jobs(database)
+        self.corrections = Corrections(database)
+        self.control = Control(database)
+        self.claims = Claims(database)
+        self.leases = Leases(database)
+        self.partials = Partials(database)
+        self.recovery = Recovery(database)
+        self.outbox = Outbox(database)
+        self.relay = Relay(database)
+        self.registry = Registry(database)
+        self.ledger = Ledger(database)
+        self.outputs = Outputs(database)
+        self.keys = Keys(database)
+        self.sessions = Sessions(database)
+        self.profiles = Profiles(database)
+        self.batches = Batches(database)
+        self.idempotency = Idempotency(database)
+        self.webhooks = Webhooks(database)
+        self.deliveries = Deliveries(database)
+        self.provider_calls = ProviderCalls(database)
+        self.overview = Overview(database)
+        self.passages = Passages(database)
+        self.search = Search(database)
+        self.vectors = Vectors(database)
+        self.erasure = Erasure(database)
+        self.retention = Retention(database)
+        self.audit = Audit(database)
+
+    def close(self) -> None:
+        self.database.close()

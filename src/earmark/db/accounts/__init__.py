@@ -1,0 +1,1 @@
+"""SQL for tenants and what they configure: keys, sessions, profiles and webhooks."""

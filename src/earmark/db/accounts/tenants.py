@@ -1,0 +1,103 @@
+"""Tenants and their limits."""
+
+from dataclasses import dataclass
+from typing import TypedDict, Unpack
+
+from sqlalchemy import select, update
+
+from earmark.db import rows
+from earmark.db.billing import quotas
+from earmark.db.database import Database, Transaction
+from earmark.db.queue.transitions import THE_TENANT, lock_tenant
+from earmark.db.schema import tenants
+from earmark.domain.errors import Conflict, InvalidRequest, NotFound
+from earmark.domain.tenants import Tenant, checked_name
+from earmark.domain.usage import Quota
+
+
+class TenantChanges(TypedDict, total=False):
+    weight: float
+    max_running: int | None
+    max_queued: int | None
+    monthly_minutes: int | None
+    requests_per_minute: int | None
+    audio_days: int | None
+    text_days: int | None
+    suspended: bool
+
+
+MAX_LIMIT = 1_000_000_000
+MAX_DAYS = 36_500
+MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
+
+_TENANT = select(tenants).where(THE_TENANT)
+
+
+@dataclass(frozen=True)
+class Tenants:
+    database: Database
+
+    def create(self, name: str, **limits: Unpack[TenantChanges]) -> Tenant:
+        _check(limits)
+        with self.database.write() as tx:
+            row = {"name": checked_name(name), "created_at": tx.now, **limits}
+            new = tx.insert(tenants).on_conflict_do_nothing().returning(tenants)
+            if created := tx.execute(new, row).first():
+                return rows.build(Tenant, created)
+        raise Conflict(f"There is already a tenant named {name}.", code="tenant_exists")
+
+    def ensure(self, name: str) -> Tenant:
+        with self.database.write() as tx:
+            row = {"name": checked_name(name), "created_at": tx.now}
+            tx.execute(tx.insert(tenants).on_conflict_do_nothing(), row)
+        return self.get(name)
+
+    def get(self, name: str) -> Tenant:
+        with self.database.read() as tx:
+            return rows.build(Tenant, read_tenant(tx, name))
+
+    def all(self) -> list[Tenant]:
+        with self.database.read() as tx:
+            found = tx.execute(select(tenants).order_by(tenants.c.name))
+            return [rows.build(Tenant, row) for row in found]
+
+    def quota(self, name: str) -> Quota:
+        with self.database.read() as tx:
+            return quotas.standing(tx, read_tenant(tx, name))
+
+    def standings(self, name: str | None = None) -> list[tuple[Tenant, Quota]]:
+        """The named tenant, or else all, each with this month's use."""
+        every = select(tenants).order_by(tenants.c.name)
+        with self.database.read() as tx:
+            found = tx.execute(every).all() if name is None else [read_tenant(tx, name)]
+            return [(rows.build(Tenant, row), quotas.standing(tx, row)) for row in found]
+
+    def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
+        _check(changes)
+        with self.database.write() as tx:
+            if lock_tenant(tx, name).erasing and changes.get("suspended") is False:
+                raise Conflict(f"The tenant {name} is being erased.", code="tenant_erasing")
+            if changes:
+                tx.execute(update(tenants).where(tenants.c.name == name), changes)
+        return self.get(name)
+
+
+def read_tenant(tx: Transaction, name: str) -> rows.Row:
+    if row := tx.execute(_TENANT, {"tenant_name": name}).first():
+        return row
+    raise NotFound(f"There is no tenant named {name}.")
+
+
+def _check(changes: TenantChanges) -> None:
+    # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
+    if not MIN_WEIGHT <= changes.get("weight", 1) <= MAX_WEIGHT:
+        raise InvalidRequest(f"A tenant's weight lies between {MIN_WEIGHT} and {MAX_WEIGHT}.")
+    for limit in ("max_running", "max_queued", "monthly_minutes", "requests_per_minute"):
+        value = changes.get(limit)
+        if isinstance(value, int) and not 0 <= value <= MAX_LIMIT:
+            raise InvalidRequest(f"The limit {limit} lies between 0 and {MAX_LIMIT:,}.")
+    # Text that went as its job ended could never be fetched.
+    for retention, least in (("audio_days", 0), ("text_days", 1)):
+        value = changes.get(retention)
+        if isinstance(value, int) and not least <= value <= MAX_DAYS:
+            raise InvalidRequest(f"{retention} lies between {least} and {MAX_DAYS:,}.")

@@ -1,0 +1,73 @@
+"""A tenant's webhook endpoints."""
+
+import base64
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import delete, func, insert, select
+
+from earmark.db import rows
+from earmark.db.database import Database, Transaction
+from earmark.db.queue.transitions import lock_tenant
+from earmark.db.schema import deliveries, webhooks
+from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.ids import new_id
+from earmark.domain.jobs import EventType
+from earmark.domain.webhooks import EVENT_TYPES, MAX_WEBHOOKS, Webhook
+
+_DELETIONS_A_TRANSACTION = 1000
+
+
+@dataclass(frozen=True)
+class Webhooks:
+    database: Database
+
+    def create(
+        self, tenant: str, url: str, event_types: Collection[str] = EVENT_TYPES
+    ) -> tuple[Webhook, str]:
+        """The endpoint and its secret. Unlike a key's, it is stored, because it signs."""
+        secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+        chosen = tuple(type for type in EVENT_TYPES if type in event_types)
+        count = select(func.count()).where(webhooks.c.tenant == tenant)
+        with self.database.write() as tx:
+            lock_tenant(tx, tenant)
+            if tx.execute(count).scalar_one() >= MAX_WEBHOOKS:
+                raise Conflict(
+                    f"A tenant has at most {MAX_WEBHOOKS} webhooks. Delete one first.",
+                    code="too_many_webhooks",
+                )
+            webhook = Webhook(new_id("whk"), url, chosen, tx.now)
+            tx.execute(insert(webhooks), vars(webhook) | {"tenant": tenant, "secret": secret})
+        return webhook, secret
+
+    def get(self, tenant: str, webhook: str) -> Webhook:
+        with self.database.read() as tx:
+            return _webhook(require_webhook(tx, tenant, webhook))
+
+    def all(self, tenant: str) -> list[Webhook]:
+        query = select(webhooks).where(webhooks.c.tenant == tenant).order_by(webhooks.c.id.desc())
+        with self.database.read() as tx:
+            return [_webhook(row) for row in tx.execute(query)]
+
+    def delete(self, tenant: str, webhook: str) -> None:
+        """With its log, in steps: a long transaction would keep the publisher waiting."""
+        some = select(deliveries.c.id).where(deliveries.c.webhook == webhook)
+        step = delete(deliveries).where(deliveries.c.id.in_(some.limit(_DELETIONS_A_TRANSACTION)))
+        while True:
+            with self.database.write() as tx:
+                require_webhook(tx, tenant, webhook, lock=True)
+                if tx.execute(step).rowcount < _DELETIONS_A_TRANSACTION:
+                    tx.execute(delete(webhooks).where(webhooks.c.id == webhook))
+                    return
+
+
+def require_webhook(tx: Transaction, tenant: str, webhook: str, *, lock: bool = False) -> rows.Row:
+    query = select(webhooks).where(webhooks.c.tenant == tenant, webhooks.c.id == webhook)
+    if row := tx.execute(query.with_for_update() if lock else query).first():
+        return row
+    raise NotFound("There is no such webhook.")
+
+
+def _webhook(row: rows.Row) -> Webhook:
+    return rows.build(Webhook, row, event_types=tuple(map(EventType, row.event_types)))

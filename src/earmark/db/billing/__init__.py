@@ -1,0 +1,1 @@
+"""SQL for quotas, the outbox and the usage ledger."""

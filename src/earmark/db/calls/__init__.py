@@ -1,0 +1,1 @@
+"""SQL for recordings, submissions and transcripts, from their intake to their erasure."""

@@ -1,0 +1,63 @@
+"""Reading a tenant's batches."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import func, select, update
+
+from earmark.db import rows
+from earmark.db.calls.jobs import require_batch
+from earmark.db.database import Database, Transaction
+from earmark.db.schema import batches, jobs, submissions
+from earmark.domain.errors import NotFound
+from earmark.domain.jobs import Accepted, Batch, Status
+
+
+@dataclass(frozen=True)
+class Batches:
+    database: Database
+
+    def get(self, tenant: str, batch: str) -> Batch:
+        query = select(batches).where(batches.c.tenant == tenant, batches.c.id == batch)
+        with self.database.read() as tx:
+            if row := tx.execute(query).first():
+                return _counted(tx, row)
+        raise NotFound("There is no such batch.")
+
+    def page(self, tenant: str, *, before: str | None = None, limit: int = 50) -> list[Batch]:
+        """Newest first."""
+        query = select(batches).where(batches.c.tenant == tenant)
+        if before:
+            query = query.where(batches.c.id < before)
+        with self.database.read() as tx:
+            found = tx.execute(query.order_by(batches.c.id.desc()).limit(limit)).all()
+            return [_counted(tx, row) for row in found]
+
+    def items(
+        self, tenant: str, batch: str, *, after: str | None = None, limit: int = 50
+    ) -> list[Accepted]:
+        """In the order in which they were submitted."""
+        query = select(submissions).where(submissions.c.batch == batch)
+        if after is not None:
+            query = query.where(submissions.c.id > after)
+        with self.database.read() as tx:
+            require_batch(tx, tenant, batch)
+            sent = tx.execute(query.order_by(submissions.c.id).limit(limit)).all()
+            theirs = rows.named_jobs.where(jobs.c.id.in_({row.job for row in sent}))
+            found = {row.id: rows.job(row) for row in tx.execute(theirs)}
+        return [Accepted(rows.submission(row), found[row.job]) for row in sent if row.job in found]
+
+    def count_rejected(self, tenant: str, batch: str, files: int) -> None:
+        theirs = update(batches).where(batches.c.tenant == tenant, batches.c.id == batch)
+        with self.database.write() as tx:
+            tx.execute(theirs.values(rejected=batches.c.rejected + files))
+
+
+def _counted(tx: Transaction, batch: rows.Row) -> Batch:
+    by_status = (
+        select(jobs.c.status, func.count())
+        .join_from(submissions, jobs, jobs.c.id == submissions.c.job)
+        .where(submissions.c.batch == batch.id)
+        .group_by(jobs.c.status)
+    )
+    counts = dict.fromkeys(Status, 0) | {Status(status): n for status, n in tx.execute(by_status)}
+    return Batch(batch.id, batch.created_at, counts, batch.rejected)

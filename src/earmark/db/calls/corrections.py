@@ -1,0 +1,84 @@
+"""A transcript's edits. The model's original is never changed, and nothing here is billed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import bindparam, delete, func, insert, select
+
+from earmark.db.database import Database, Transaction
+from earmark.db.queue.transitions import lock_tenant
+from earmark.db.schema import corrections, jobs, transcripts
+from earmark.db.search import passages
+from earmark.domain.corrections import MAX_CHARACTERS_A_JOB, MAX_REVISIONS, Edit
+from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.transcript import Segment
+
+_EDITS = (
+    select(corrections)
+    .where(corrections.c.tenant == bindparam("tenant"), corrections.c.job == bindparam("job"))
+    .order_by(corrections.c.revision)
+)
+
+
+@dataclass(frozen=True)
+class Corrections:
+    database: Database
+
+    def add(
+        self,
+        tenant: str,
+        job: str,
+        based_on: int,
+        segments: Mapping[int, Segment],
+        speakers: Mapping[int, str],
+    ) -> Edit:
+        """Make the revision after `based_on`, unless another edit or an erasure came first."""
+        characters = sum(len(segment.text) for segment in segments.values())
+        row = {
+            "segments": [[index, segment.to_json()] for index, segment in segments.items()],
+            "speakers": list(speakers.items()),
+            "characters": characters,
+            "revision": based_on + 1,
+        }
+        readable = select(jobs.c.id).join(transcripts).where(jobs.c.erased_at.is_(None))
+        used = select(func.sum(corrections.c.characters)).where(corrections.c.job == job)
+        with self.database.write() as tx:
+            lock_tenant(tx, tenant)  # Erasure, the indexer and other edits take it too.
+            if not tx.execute(readable.where(jobs.c.tenant == tenant, jobs.c.id == job)).first():
+                raise NotFound("There is no such job.")
+            require_revision(current_revision(tx, job), based_on)
+            characters += tx.execute(used).scalar() or 0
+            if based_on >= MAX_REVISIONS or characters > MAX_CHARACTERS_A_JOB:
+                limits = f"{MAX_REVISIONS:,} edits, with {MAX_CHARACTERS_A_JOB:,} characters in all"
+                raise Conflict(f"A transcript takes at most {limits}.", code="too_many_edits")
+            mark = {"tenant": tenant, "job": job, "created_at": tx.now}
+            tx.execute(insert(corrections), row | mark)
+            passages.queue_job(tx, tenant, job)
+            return Edit(based_on + 1, segments, speakers, tx.now)
+
+
+def require_revision(current: int, based_on: int) -> None:
+    if current != based_on:
+        message = f"The transcript is at revision {current}, not {based_on}. Read it again."
+        raise Conflict(message, code="stale_revision")
+
+
+def current_revision(tx: Transaction, job: str) -> int:
+    query = select(func.max(corrections.c.revision)).where(corrections.c.job == job)
+    return tx.execute(query).scalar() or 0
+
+
+def read_edits(tx: Transaction, tenant: str, job: str) -> list[Edit]:
+    return [
+        Edit(
+            row.revision,
+            {index: Segment.from_json(segment) for index, segment in row.segments},
+            dict(row.speakers),
+            row.created_at,
+        )
+        for row in tx.execute(_EDITS, {"tenant": tenant, "job": job})
+    ]
+
+
+def forget_job(tx: Transaction, tenant: str, job: str) -> None:
+    tx.execute(delete(corrections).where(corrections.c.tenant == tenant, corrections.c.job == job))

@@ -1,0 +1,244 @@
+"""Accepting files: recordings, profile revisions, submissions and their jobs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Executable, bindparam, func, insert, select, update
+
+from earmark.db import rows
+from earmark.db.accounts.tenants import read_tenant
+from earmark.db.billing.quotas import Allowance, require_active
+from earmark.db.calls.jobs import require_batch
+from earmark.db.calls.objects import adopt, audio_expired, with_audio
+from earmark.db.columns import storable
+from earmark.db.database import Database, Inserter, Transaction
+from earmark.db.queue import fairness
+from earmark.db.queue.transitions import (
+    NO_ERROR,
+    lock_job,
+    lock_tenant,
+    recount,
+    requeue,
+    update_batch_queues,
+)
+from earmark.db.schema import batches, jobs, recordings, revisions, submissions
+from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusable
+from earmark.domain.ids import new_id
+from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
+from earmark.domain.options import Options, Profile
+
+MAX_PRIORITY = 2**31 - 1
+
+Item = tuple[Recording, Details]
+
+_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
+    jobs.c.tenant == bindparam("tenant"),
+    jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
+    jobs.c.profile == bindparam("profile"),
+)
+_NAMED_JOBS = rows.named_jobs.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+_ADD_JOBS = insert(jobs)
+_ADD_SUBMISSIONS = insert(submissions)
+
+
+@dataclass(frozen=True)
+class Intake:
+    database: Database
+
+    def open_batch(self, tenant: str) -> str:
+        batch = new_id("bat")
+        with self.database.write() as tx:
+            lock_tenant(tx, tenant)
+            tx.execute(insert(batches), {"id": batch, "tenant": tenant, "created_at": tx.now})
+        return batch
+
+    def save_recording(self, recording: Recording) -> Recording:
+        """The recording as stored, which has an older id if the tenant had its content."""
+        with self.database.write() as tx:
+            require_active(lock_tenant(tx, recording.tenant))
+            return _save_recording(tx, recording)
+
+    def check(self, recording: Recording, profile: Profile, details: Details) -> None:
+        """Raise now what `accept` would, so that a refused upload is never stored."""
+        with self.database.read() as tx:
+            allowance = Allowance(tx, read_tenant(tx, recording.tenant))
+            _check_details(tx, recording.tenant, [details])
+            known = _known_jobs(tx, recording.tenant, profile, [recording])
+            if all(job.status == Status.CANCELLED for job in known.values()):
+                allowance.take(recording.estimated_seconds)
+
+    def accept(
+        self, recording: Recording, profile: Profile | Options, details: Details
+    ) -> Accepted:
+        """Save the recording, and add a submission, and its job unless that exists."""
+        profile = Profile(profile) if isinstance(profile, Options) else profile
+        with self.database.write() as tx:
+            tenant = lock_tenant(tx, recording.tenant)
+            [outcome] = _accept(tx, tenant, profile, [(_save_recording(tx, recording), details)])
+            if isinstance(outcome, LimitReached):
+                raise outcome
+            return outcome
+
+    def accept_saved(
+        self, tenant: str, profile: Profile, items: Sequence[Item]
+    ) -> list[Accepted | LimitReached | Unusable]:
+        """Submit recordings that are already saved. Give a few hundred at most: it holds a lock."""
+        if any(recording.tenant != tenant for recording, _ in items):
+            raise NotFound("There is no such recording.")
+        with self.database.write() as tx:
+            locked = lock_tenant(tx, tenant)
+            # Any of them may have been erased, or have expired, since the caller read it.
+            there = with_audio(tx, tenant, {recording.id for recording, _ in items})
+            outcomes = iter(_accept(tx, locked, profile, [i for i in items if i[0].id in there]))
+            return [next(outcomes) if item[0].id in there else audio_expired() for item in items]
+
+
+@cache
+def _recording_upsert(insert_into: Inserter) -> Executable:
+    """A tenant's recording is known by its content; where it was last seen replaces the old."""
+    new = insert_into(recordings)
+    latest = {
+        name: func.coalesce(new.excluded[name], recordings.c[name])
+        for name in ("storage_key", "link", "name", "stored_at")
+    }
+    saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=latest)
+    return saved.returning(recordings)
+
+
+@cache
+def _revision_insert(insert_into: Inserter) -> Executable:
+    """A revision whose jobs were all erased has lost its glossary, and gets it back."""
+    new = insert_into(revisions)
+    return new.on_conflict_do_update(
+        index_elements=["tenant", "id"],
+        set_={"options": new.excluded.options},
+        where=revisions.c.options != new.excluded.options,
+    )
+
+
+def _save_recording(tx: Transaction, recording: Recording) -> Recording:
+    row = vars(adopt(tx, recording)) | {"created_at": tx.now, "stored_at": tx.now}
+    return rows.build(Recording, tx.execute(_recording_upsert(tx.insert), row).one())
+
+
+@dataclass
+class _Target:
+    """The job that a submission joins, as this transaction has left it so far."""
+
+    id: str
+    status: str
+    priority: int
+
+
+def _accept(
+    tx: Transaction, tenant: rows.Row, profile: Profile, items: Sequence[Item]
+) -> list[Accepted | LimitReached]:
+    allowance = Allowance(tx, tenant)
+    _check_details(tx, tenant.name, [details for _, details in items])
+    if tenant.queued == 0 and tenant.served < tenant.fair_clock:
+        fairness.catch_up(tx, tenant.name)
+    targets = _known_jobs(tx, tenant.name, profile, [recording for recording, _ in items])
+    new_jobs, new_submissions, joined = [], [], []
+    outcomes: list[Submission | LimitReached] = []
+    for recording, details in items:
+        target = targets.get(recording.sha256)
+        duplicate = target is not None
+        try:
+            if target is None or target.status == Status.CANCELLED:  # Other duplicates are free.
+                allowance.take(recording.estimated_seconds)
+        except LimitReached as refusal:
+            outcomes.append(refusal)
+            continue
+        if target is None:
+            target = _Target(new_id("job"), Status.QUEUED, details.priority)
+            targets[recording.sha256] = target
+            new_jobs.append(_job_row(tx, target, recording, profile))
+        elif target.status == Status.CANCELLED or details.priority > target.priority:
+            target.status = Status.QUEUED if target.status == Status.CANCELLED else target.status
+            target.priority = details.priority
+            joined.append(target)
+        details = _as_stored(replace(details, recorded_at=details.recorded_at or tx.now))
+        submission = Submission(new_id("sub"), target.id, duplicate, details, tx.now)
+        new_submissions.append(_submission_row(submission, recording, target))
+        outcomes.append(submission)
+    if not new_submissions:
+        return [outcome for outcome in outcomes if isinstance(outcome, LimitReached)]
+    _create_jobs(tx, tenant.name, profile, new_jobs)
+    tx.execute(_ADD_SUBMISSIONS, new_submissions)
+    for target in joined:
+        _renew(tx, target)
+    touched = tx.execute(_NAMED_JOBS, {"ids": [target.id for target in targets.values()]})
+    found = {row.id: rows.job(row) for row in touched}
+    return [Accepted(o, found[o.job]) if isinstance(o, Submission) else o for o in outcomes]
+
+
+def _as_stored(details: Details) -> Details:
+    """So that the answer to a submission is what a later read gives."""
+    fields = storable(vars(details))
+    return Details(**fields | {"speakers": tuple(fields["speakers"])})
+
+
+def _check_details(tx: Transaction, tenant: str, all_details: Sequence[Details]) -> None:
+    if any(abs(details.priority) > MAX_PRIORITY for details in all_details):
+        raise InvalidRequest(f"A priority lies between -{MAX_PRIORITY} and {MAX_PRIORITY}.")
+    for batch in {details.batch for details in all_details if details.batch is not None}:
+        require_batch(tx, tenant, batch)
+
+
+def _known_jobs(
+    tx: Transaction, tenant: str, profile: Profile, wanted: Sequence[Recording]
+) -> dict[str, _Target]:
+    hashes = [recording.sha256 for recording in wanted]
+    which = {"tenant": tenant, "hashes": hashes, "profile": profile.options.digest}
+    return {sha256: _Target(*job) for sha256, *job in tx.execute(_KNOWN_JOBS, which)}
+
+
+def _job_row(
+    tx: Transaction, job: _Target, recording: Recording, profile: Profile
+) -> dict[str, Any]:
+    return vars(job) | {
+        "tenant": recording.tenant,
+        "recording": recording.id,
+        "sha256": recording.sha256,
+        "estimated_seconds": recording.estimated_seconds,
+        "profile": profile.options.digest,
+        "profile_name": profile.name,
+        "price_per_minute": profile.price_per_minute,
+        "runner": profile.options.runner,
+        "available_at": tx.now,
+        "created_at": tx.now,
+    }
+
+
+def _submission_row(submission: Submission, recording: Recording, job: _Target) -> dict[str, Any]:
+    return vars(submission.details) | {
+        "id": submission.id,
+        "job": job.id,
+        "duplicate": submission.duplicate,
+        "created_at": submission.created_at,
+        "tenant": recording.tenant,
+        "bytes": recording.bytes,
+        "estimated_seconds": recording.estimated_seconds,
+        "queued_priority": job.priority if job.status == Status.QUEUED else None,
+    }
+
+
+def _create_jobs(tx: Transaction, tenant: str, profile: Profile, new: list[dict[str, Any]]) -> None:
+    if not new:
+        return
+    options = profile.options
+    revision = {"tenant": tenant, "id": options.digest, "options": options.to_json()}
+    tx.execute(_revision_insert(tx.insert), revision | {"created_at": tx.now})
+    tx.execute(_ADD_JOBS, new)
+    recount(tx, tenant, queued=len(new), reserved=sum(job["estimated_seconds"] for job in new))
+
+
+def _renew(tx: Transaction, target: _Target) -> None:
+    """Give a job its new priority, and queue it again if it was cancelled."""
+    if job := lock_job(tx, jobs.c.id == target.id, jobs.c.status == Status.CANCELLED):
+        requeue(tx, job, failures=0, priority=target.priority, **NO_ERROR)
+    else:
+        tx.execute(update(jobs).where(jobs.c.id == target.id), {"priority": target.priority})
+        update_batch_queues(tx, target.id)

@@ -1,0 +1,236 @@
+"""Reading a tenant's jobs. Another tenant's id is `NotFound`, like one that never was."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    FromClause,
+    Text,
+    bindparam,
+    cast,
+    exists,
+    func,
+    select,
+)
+
+from earmark.db import rows
+from earmark.db.calls.corrections import read_edits
+from earmark.db.database import Database, Transaction
+from earmark.db.schema import (
+    attempts,
+    batches,
+    events,
+    jobs,
+    ledger,
+    provider_calls,
+    recordings,
+    revisions,
+    submissions,
+    transcripts,
+)
+from earmark.domain.corrections import Edit, edited
+from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
+from earmark.domain.options import Options
+from earmark.domain.transcript import Transcript
+from earmark.domain.usage import LedgerEntry, Period
+
+# Both databases limit the parameters of one statement.
+_IDS_PER_QUERY = 1000
+
+_ALL = JobFilter()
+
+
+@dataclass(frozen=True)
+class Jobs:
+    database: Database
+
+    def get(self, tenant: str, job: str) -> Job:
+        with self.database.read() as tx:
+            return read_job(tx, tenant, job)
+
+    def get_many(self, tenant: str, ids: Collection[str]) -> list[Job]:
+        wanted = sorted(set(ids))
+        found: list[Job] = []
+        with self.database.read() as tx:
+            for start in range(0, len(wanted), _IDS_PER_QUERY):
+                some = jobs.c.id.in_(wanted[start : start + _IDS_PER_QUERY])
+                query = rows.named_jobs.where(jobs.c.tenant == tenant, some)
+                found.extend(map(rows.job, tx.execute(query)))
+        return found
+
+    def status_of(self, tenant: str, sha256: str, options: Options) -> Status | None:
+        """The status of the job that a submission of this content would join."""
+        query = select(jobs.c.status).where(
+            jobs.c.tenant == tenant, jobs.c.sha256 == sha256, jobs.c.profile == options.digest
+        )
+        with self.database.read() as tx:
+            status = tx.execute(query).scalar()
+        return Status(status) if status else None
+
+    def page(
+        self, tenant: str, only: JobFilter = _ALL, *, before: str | None = None, limit: int = 50
+    ) -> list[Job]:
+        """Newest first. Pass the last id as `before` for the next page."""
+        query = rows.named_jobs.where(jobs.c.tenant == tenant, *_matching(tenant, only))
+        if before:
+            query = query.where(jobs.c.id < before)
+        with self.database.read() as tx:
+            found = tx.execute(query.order_by(jobs.c.id.desc()).limit(limit))
+            return [rows.job(row) for row in found]
+
+    def latest_submissions(
+        self, tenant: str, ids: Collection[str], only: JobFilter = _ALL
+    ) -> dict[str, Submission]:
+        """By job id: the latest of those that have the filter's batch and external id."""
+        query = _LATEST if only is _ALL else _latest(only)
+        with self.database.read() as tx:
+            found = tx.execute(query, {"tenant": tenant, "ids": list(ids)})
+            return {row.job: rows.submission(row) for row in found}
+
+    def speakers(self, tenant: str, job: str) -> tuple[str, ...]:
+        """The names from the latest submission that gave any."""
+        query = select(submissions.c.speakers).where(
+            submissions.c.tenant == tenant,
+            submissions.c.job == job,
+            cast(submissions.c.speakers, Text) != "[]",
+        )
+        with self.database.read() as tx:
+            return tuple(
+                tx.execute(query.order_by(submissions.c.id.desc()).limit(1)).scalar() or ()
+            )
+
+    def transcript(self, tenant: str, job: str, revision: int | None = None) -> Transcript:
+        """By default the latest revision. Revision 0 is the model's."""
+        query = select(transcripts.c.document).where(
+            transcripts.c.tenant == tenant, transcripts.c.job == job
+        )
+        with self.database.read() as tx:
+            _read_transcribed(tx, tenant, job)
+            # The edits come first: an erasure between the reads must not bring the original back.
+            edits = read_edits(tx, tenant, job)
+            document = tx.execute(query).scalar()
+        if document is None:
+            raise NotFound("There is no such job.")
+        if revision is not None and not 0 <= revision <= len(edits):
+            raise NotFound("There is no such revision.")
+        return edited(Transcript.from_json(document), edits[:revision])
+
+    def history(self, tenant: str, job: str) -> list[Edit]:
+        """The transcript's revisions, beginning with the model's."""
+        with self.database.read() as tx:
+            found = _read_transcribed(tx, tenant, job)
+            original = Edit(0, {}, {}, found.finished_at or found.created_at)
+            return [original, *read_edits(tx, tenant, job)]
+
+    def options(self, tenant: str, job: str) -> Options:
+        with self.database.read() as tx:
+            return _read_options(tx, read_job(tx, tenant, job))
+
+    def recording(self, tenant: str, recording: str) -> Recording:
+        with self.database.read() as tx:
+            return read_recording(tx, tenant, recording)
+
+    def recordings(
+        self, tenant: str, *, ids: Collection[str] = (), sha256s: Collection[str] = ()
+    ) -> list[Recording]:
+        """Those of the tenant's recordings that have one of these ids, or else of these hashes."""
+        wanted = recordings.c.id.in_(ids) if ids else recordings.c.sha256.in_(sha256s)
+        with self.database.read() as tx:
+            found = tx.execute(select(recordings).where(recordings.c.tenant == tenant, wanted))
+            return [rows.build(Recording, row) for row in found]
+
+    def story(self, tenant: str, job: str) -> Story:
+        with self.database.read() as tx:
+            found = read_job(tx, tenant, job)
+            sent, tried, told, billed, called = (
+                tx.execute(
+                    select(table).where(table.c.job == job).order_by(*table.primary_key)
+                ).all()
+                for table in (submissions, attempts, events, ledger, provider_calls)
+            )
+            return Story(
+                job=found,
+                options=_read_options(tx, found),
+                recording=read_recording(tx, tenant, found.recording),
+                submissions=tuple(map(rows.submission, sent)),
+                attempts=tuple(map(rows.attempt, tried)),
+                events=tuple(map(rows.event, told)),
+                ledger_entry=rows.build(LedgerEntry, billed[0]) if billed else None,
+                provider_calls=tuple(map(rows.provider_call, called)),
+            )
+
+
+def read_job(tx: Transaction, tenant: str, job: str) -> Job:
+    if row := tx.execute(_JOB, {"tenant": tenant, "job": job}).first():
+        return rows.job(row)
+    raise NotFound("There is no such job.")
+
+
+def _read_transcribed(tx: Transaction, tenant: str, job: str) -> Job:
+    found = read_job(tx, tenant, job)
+    if found.status is not Status.SUCCEEDED:
+        raise Conflict(f"The job has no transcript: it is {found.status}.", code="no_transcript")
+    return found
+
+
+def _read_options(tx: Transaction, job: Job) -> Options:
+    revision = (revisions.c.tenant == job.tenant) & (revisions.c.id == job.profile)
+    return Options.from_json(tx.execute(select(revisions.c.options).where(revision)).scalar_one())
+
+
+def read_recording(tx: Transaction, tenant: str, recording: str) -> Recording:
+    query = select(recordings).where(recordings.c.tenant == tenant, recordings.c.id == recording)
+    if row := tx.execute(query).first():
+        return rows.build(Recording, row)
+    raise NotFound("There is no such recording.")
+
+
+def require_batch(tx: Transaction, tenant: str, batch: str) -> None:
+    if not tx.execute(_OWNS_BATCH, {"tenant": tenant, "batch": batch}).scalar():
+        raise NotFound("There is no such batch.")
+
+
+def within(moment: ColumnElement[datetime], period: Period) -> list[ColumnElement[bool]]:
+    after = [moment >= period.start] if period.start else []
+    return after + ([moment < period.end] if period.end else [])
+
+
+def _submitted_as(table: FromClause, only: JobFilter) -> list[ColumnElement[bool]]:
+    wanted = {"batch": only.batch, "external_id": only.external_id}
+    return [table.c[name] == value for name, value in wanted.items() if value is not None]
+
+
+def _latest(only: JobFilter) -> Executable:
+    theirs = submissions.alias("theirs")
+    latest = select(func.max(theirs.c.id)).where(
+        theirs.c.job == jobs.c.id, *_submitted_as(theirs, only)
+    )
+    wanted = select(latest.scalar_subquery()).where(
+        jobs.c.tenant == bindparam("tenant"), jobs.c.id.in_(bindparam("ids", expanding=True))
+    )
+    return select(submissions).where(submissions.c.id.in_(wanted))
+
+
+def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
+    submitted = select(submissions.c.job).where(submissions.c.tenant == tenant)
+    if only.status is not None:
+        yield jobs.c.status == only.status
+    if wanted := _submitted_as(submissions, only):
+        yield jobs.c.id.in_(submitted.where(*wanted))
+    if only.profile is not None:
+        yield (jobs.c.profile == only.profile) | (jobs.c.profile_name == only.profile)
+    if only.error_code is not None:
+        yield (jobs.c.status == Status.FAILED) & (jobs.c.error_code == only.error_code)
+    yield from within(jobs.c.created_at, only.created)
+
+
+# Every poll or submission runs these, and building a statement takes longer than running it.
+_JOB = rows.named_jobs.where(jobs.c.tenant == bindparam("tenant"), jobs.c.id == bindparam("job"))
+_LATEST = _latest(_ALL)
+_OWNS_BATCH = select(
+    exists().where(batches.c.tenant == bindparam("tenant"), batches.c.id == bindparam("batch"))
+)

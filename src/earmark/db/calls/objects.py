@@ -1,0 +1,203 @@
+"""Stored objects that no recording points to, yet or any more.
+
+An object is written down here before it is stored. One row then decides between the submission
+that would adopt the object and the sweeper that would delete it: only one of them can change it.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+
+from earmark.db.database import Database, Transaction
+from earmark.db.queue.transitions import lock_tenant
+from earmark.db.schema import objects, playbacks, recordings
+from earmark.domain.errors import NotFound, Unavailable, Unusable
+from earmark.domain.jobs import Recording
+
+GRACE = timedelta(hours=24)
+_RETRY = timedelta(minutes=5)
+
+HAS_AUDIO = func.coalesce(recordings.c.storage_key, recordings.c.link).is_not(None)
+
+
+class State(StrEnum):
+    RESERVED = "reserved"
+    DERIVED = "derived"
+    DISCARDED = "discarded"
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True)
+class Copy(Recording):
+    """A recording that can be saved only while its key is reserved, or is in use already.
+
+    `replaces` is the key of an earlier copy that was found missing or damaged. A copy is
+    `shared` if the tenant had these bytes already, so that nothing new was stored.
+    """
+
+    replaces: str | None = None
+    shared: bool = False
+
+
+class Released(Unavailable):
+    """The stored bytes that a submission meant to share were erased before it was saved."""
+
+
+@dataclass(frozen=True)
+class Objects:
+    database: Database
+
+    def key_of(self, tenant: str, sha256: str) -> str | None:
+        with self.database.read() as tx:
+            return _key_of(tx, tenant, sha256)
+
+    def reserve(self, tenant: str, key: str, note: Mapping[str, Any] | None = None) -> datetime:
+        """Call before storing the object. Returns the database's time."""
+        with self.database.write() as tx:
+            row = {"key": key, "tenant": tenant, "state": State.RESERVED, "note": note or {}}
+            tx.execute(insert(objects), row | {"due_at": tx.now + GRACE})
+            return tx.now
+
+    def note(self, tenant: str, key: str) -> dict[str, Any]:
+        with self.database.read() as tx:
+            query = select(objects.c.note).where(objects.c.tenant == tenant, _is_reserved(key))
+            if found := tx.execute(query).first():
+                return dict(found.note)
+        raise NotFound("There is no such upload, or it has expired.")
+
+    def replace_note(self, key: str, note: Mapping[str, Any]) -> None:
+        with self.database.write() as tx:
+            tx.execute(update(objects).where(_is_reserved(key)).values(note=note))
+
+    def give_up(self, key: str) -> None:
+        """End a reservation early. A key that was adopted is left alone."""
+        with self.database.write() as tx:
+            _give_up(tx, key)
+
+    def attach(self, tenant: str, recording: str, name: str, key: str) -> str:
+        """Keep a reserved object with the recording that it was made from.
+
+        Returns the key that has this name, which is another's if that came first.
+        """
+        with self.database.write() as tx:
+            lock_tenant(tx, tenant)
+            owned = (recordings.c.tenant == tenant) & (recordings.c.id == recording)
+            if not tx.execute(select(recordings.c.id).where(owned, HAS_AUDIO)).first():
+                raise NotFound("There is no such recording.")
+            if first := _derived(tx, tenant, recording, name):
+                _give_up(tx, key)
+                return first
+            kept = {"state": State.DERIVED, "recording": recording, "name": name, "due_at": None}
+            if not tx.execute(update(objects).where(_is_reserved(key)).values(kept)).rowcount:
+                raise _too_late()
+            return key
+
+    def derived(self, tenant: str, recording: str, name: str) -> str | None:
+        with self.database.read() as tx:
+            return _derived(tx, tenant, recording, name)
+
+    def condemn(self, limit: int) -> list[tuple[str, State]]:
+        """Keys to delete, which nothing can adopt any more. They come again unless `deleted`."""
+        with self.database.write() as tx:
+            query = select(objects.c.key, objects.c.state).where(objects.c.due_at <= tx.now)
+            query = query.order_by(objects.c.due_at).limit(limit).with_for_update(skip_locked=True)
+            due = [(key, State(state)) for key, state in tx.execute(query)]
+            if due:
+                taken = update(objects).where(objects.c.key.in_([key for key, _ in due]))
+                tx.execute(taken.values(due_at=tx.now + _RETRY, note={}))
+                reserved = taken.where(objects.c.state == State.RESERVED)
+                tx.execute(reserved.values(state=State.DISCARDED))
+            return due
+
+    def deleted(self, key: str, was: State) -> None:
+        """A write that was under way may yet land, so each key is deleted once more, later."""
+        with self.database.write() as tx:
+            if was is State.DELETED:
+                tx.execute(delete(objects).where(objects.c.key == key))
+            else:
+                later = {"state": State.DELETED, "due_at": tx.now + GRACE}
+                tx.execute(update(objects).where(objects.c.key == key).values(later))
+
+
+def adopt(tx: Transaction, recording: Recording) -> Recording:
+    """The recording to save, in the same transaction and under its tenant's lock."""
+    if not isinstance(recording, Copy):
+        return recording
+    key, current = recording.storage_key or "", _key_of(tx, recording.tenant, recording.sha256)
+    if current in (None, recording.replaces):
+        if not tx.execute(delete(objects).where(_is_reserved(key))).rowcount:
+            raise Released(_too_late().message) if recording.shared else _too_late()
+        if current:
+            _discard(tx, recording.tenant, current)
+    elif current and current != key:  # A twin came first, and a worker may be reading it.
+        _give_up(tx, key)
+        key = current
+    plain = {field.name: getattr(recording, field.name) for field in fields(Recording)}
+    return replace(Recording(**plain), storage_key=key)
+
+
+def release(tx: Transaction, recording: Recording) -> list[str]:
+    """Take a recording's audio from it, under its tenant's lock. A linked file is only forgotten.
+
+    Returns the keys that are now the sweeper's. Anyone may delete them once this has committed.
+    """
+    tx.execute(delete(playbacks).where(playbacks.c.recording == recording.id))
+    made_from_it = objects.c.recording == recording.id
+    keys = discard_all(tx, made_from_it)
+    if key := _key_of(tx, recording.tenant, recording.sha256):
+        _discard(tx, recording.tenant, key)
+        keys.append(key)
+    its_row = update(recordings).where(recordings.c.id == recording.id)
+    tx.execute(its_row, {"storage_key": None, "link": None})
+    return keys
+
+
+def discard_all(tx: Transaction, *which: ColumnElement[bool]) -> list[str]:
+    gone = {"state": State.DISCARDED, "recording": None, "name": None, "due_at": tx.now}
+    return list(
+        tx.execute(
+            update(objects).where(*which).values(note={}, **gone).returning(objects.c.key)
+        ).scalars()
+    )
+
+
+def with_audio(tx: Transaction, tenant: str, ids: Collection[str]) -> set[str]:
+    """Which of these recordings can still be heard. It holds while the tenant's lock does."""
+    query = select(recordings.c.id, recordings.c.tenant, HAS_AUDIO).where(recordings.c.id.in_(ids))
+    return {id for id, owner, has_audio in tx.execute(query) if owner == tenant and has_audio}
+
+
+def audio_expired() -> Unusable:
+    return Unusable("The audio is no longer kept. Send the file again.", code="recording_expired")
+
+
+def _key_of(tx: Transaction, tenant: str, sha256: str) -> str | None:
+    known = (recordings.c.tenant == tenant) & (recordings.c.sha256 == sha256)
+    return tx.execute(select(recordings.c.storage_key).where(known)).scalar()
+
+
+def _derived(tx: Transaction, tenant: str, recording: str, name: str) -> str | None:
+    named = (objects.c.recording == recording) & (objects.c.name == name)
+    return tx.execute(select(objects.c.key).where(objects.c.tenant == tenant, named)).scalar()
+
+
+def _is_reserved(key: str) -> ColumnElement[bool]:
+    return (objects.c.key == key) & (objects.c.state == State.RESERVED)
+
+
+def _give_up(tx: Transaction, key: str) -> None:
+    given_up = {"state": State.DISCARDED, "due_at": tx.now}
+    tx.execute(update(objects).where(_is_reserved(key)).values(given_up))
+
+
+def _discard(tx: Transaction, tenant: str, key: str) -> None:
+    row = {"key": key, "tenant": tenant, "state": State.DISCARDED, "note": {}, "due_at": tx.now}
+    tx.execute(insert(objects), row)
+
+
+def _too_late() -> Unavailable:
+    return Unavailable("The stored copy was swept before it was saved. Send the file again.")

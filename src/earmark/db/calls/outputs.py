@@ -1,0 +1,44 @@
+"""Which input each output file on this machine was written for."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from earmark.db.database import Database
+from earmark.db.schema import outputs
+
+
+@dataclass(frozen=True)
+class Owner:
+    job: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Outputs:
+    database: Database
+
+    def owner(self, path: Path) -> Owner | None:
+        query = select(outputs.c.job, outputs.c.source).where(
+            outputs.c.path_digest == _digest(path)
+        )
+        with self.database.read() as tx:
+            row = tx.execute(query).first()
+        return Owner(row.job, row.source) if row else None
+
+    def assign(self, paths: Iterable[Path], owner: Owner) -> None:
+        # Sorted, so that two writers lock the rows in the same order.
+        digests = sorted(map(_digest, paths))
+        with self.database.write() as tx:
+            upsert = tx.insert(outputs).on_conflict_do_update(
+                index_elements=["path_digest"], set_=vars(owner)
+            )
+            for digest in digests:
+                tx.execute(upsert, {"path_digest": digest, **vars(owner)})
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(bytes(path)).hexdigest()

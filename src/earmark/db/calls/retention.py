@@ -1,0 +1,130 @@
+"""What is due to go: by a tenant's retention, or because the whole tenant is being erased.
+
+A step erases one thing, and keeps no place: any process may take the next, also after a kill.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Select, delete, exists, or_, select, update
+
+from earmark.db import rows
+from earmark.db.accounts.tenants import read_tenant
+from earmark.db.calls.erasure import erase_job, erase_recording, user_of
+from earmark.db.calls.objects import HAS_AUDIO, State, discard_all, release
+from earmark.db.database import Database, Transaction
+from earmark.db.queue.transitions import lock_job, lock_tenant
+from earmark.db.rows import Row
+from earmark.db.schema import (
+    api_keys,
+    batches,
+    deliveries,
+    idempotency_keys,
+    jobs,
+    objects,
+    profiles,
+    recordings,
+    submissions,
+    tenants,
+    webhooks,
+)
+from earmark.db.search import words as search_words
+from earmark.domain.jobs import Recording
+
+# However short the retention, an upload has this long to be submitted.
+TIME_TO_SUBMIT = timedelta(hours=24)
+
+_ITS_JOBS = jobs.c.recording == recordings.c.id
+
+
+@dataclass(frozen=True)
+class Retention:
+    database: Database
+
+    def tenants(self) -> list[str]:
+        """Those that may have something due."""
+        limited = or_(tenants.c.audio_days.is_not(None), tenants.c.text_days.is_not(None))
+        with self.database.read() as tx:
+            query = select(tenants.c.name).where(limited | tenants.c.erasing)
+            return list(tx.execute(query).scalars())
+
+    def condemn_tenant(self, name: str) -> None:
+        """Shut the tenant out, and make all that it has due."""
+        with self.database.write() as tx:
+            lock_tenant(tx, name)
+            closed = {"suspended": True, "erasing": True}
+            tx.execute(update(tenants).where(tenants.c.name == name), closed)
+            tx.execute(delete(api_keys).where(api_keys.c.tenant == name))
+            # Locked first, or the publisher could add a delivery between the two deletions.
+            tx.execute(select(webhooks.c.id).where(webhooks.c.tenant == name).with_for_update())
+            for table in (deliveries, webhooks):
+                tx.execute(delete(table).where(table.c.tenant == name))
+
+    def step(self, name: str) -> list[str] | None:
+        """Erase one thing, and return the storage keys that it freed. None if nothing is due."""
+        with self.database.read() as tx:  # Usually nothing is, and finding that takes no lock.
+            tenant = read_tenant(tx, name)
+            if not (tenant.erasing or _due_job(tx, tenant) or _due_recording(tx, tenant)):
+                return None
+        with self.database.write() as tx:
+            tenant = lock_tenant(tx, name)
+            if (job := _due_job(tx, tenant)) and (row := lock_job(tx, jobs.c.id == job)):
+                return erase_job(tx, row)
+            if recording := _due_recording(tx, tenant):
+                return (release if user_of(tx, recording.id) else erase_recording)(tx, recording)
+            return _finish_erasing(tx, name) if tenant.erasing else None
+
+
+def _due_job(tx: Transaction, tenant: Row) -> str | None:
+    query = select(jobs.c.id).where(jobs.c.tenant == tenant.name, jobs.c.sha256.is_not(None))
+    if not tenant.erasing:
+        if tenant.text_days is None:
+            return None
+        cutoff = tx.now - timedelta(days=tenant.text_days)
+        sent_again = exists().where(
+            submissions.c.job == jobs.c.id, submissions.c.created_at > cutoff
+        )
+        query = query.where(jobs.c.finished_at <= cutoff, ~sent_again)
+    return tx.execute(query.order_by(jobs.c.finished_at).limit(1)).scalar()
+
+
+def _due_recording(tx: Transaction, tenant: Row) -> Recording | None:
+    for query in _due_recordings(tx, tenant):
+        if row := tx.execute(query.limit(1)).first():
+            return rows.build(Recording, row)
+    return None
+
+
+def _due_recordings(tx: Transaction, tenant: Row) -> list[Select[*tuple[Any, ...]]]:
+    theirs = select(recordings).where(recordings.c.tenant == tenant.name)
+    if tenant.erasing:
+        return [theirs]
+    stored_at, queries = recordings.c.stored_at, []
+    oldest_first = theirs.where(HAS_AUDIO).order_by(stored_at)
+    if tenant.audio_days is not None:
+        cutoff = tx.now - timedelta(days=tenant.audio_days)
+        unfinished = or_(jobs.c.finished_at.is_(None), jobs.c.finished_at > cutoff)
+        submitted = exists().where(
+            _ITS_JOBS, submissions.c.job == jobs.c.id, submissions.c.created_at >= stored_at
+        )
+        queries.append(
+            oldest_first.where(
+                stored_at <= cutoff,
+                ~exists().where(_ITS_JOBS, unfinished),
+                or_(stored_at <= tx.now - TIME_TO_SUBMIT, submitted),
+            )
+        )
+    if tenant.text_days is not None:  # An upload that no job uses still has a name and a hash.
+        cutoff = tx.now - timedelta(days=tenant.text_days)
+        queries.append(oldest_first.where(stored_at <= cutoff, ~exists().where(_ITS_JOBS)))
+    return queries
+
+
+def _finish_erasing(tx: Transaction, name: str) -> list[str]:
+    for table in (idempotency_keys, profiles, batches):
+        tx.execute(delete(table).where(table.c.tenant == name))
+    tx.execute(update(tenants).where(tenants.c.name == name), {"erasing": False})
+    search_words.scrub(tx)
+    # Also those that an erasure which was killed had freed, and not yet deleted.
+    return discard_all(tx, objects.c.tenant == name, objects.c.state != State.DELETED)

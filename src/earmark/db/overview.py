@@ -1,0 +1,264 @@
+"""The operator's view across tenants: ids, codes and figures, and no speech or file names.
+
+No read here grows with the number of queued or succeeded jobs.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import accumulate
+
+from sqlalchemy import ColumnElement, func, select
+
+from earmark.db import rows
+from earmark.db.broker_upkeep import IS_UNPARKED
+from earmark.db.calls.jobs import within
+from earmark.db.database import Database, Transaction
+from earmark.db.processes import ALIVE_FOR
+from earmark.db.queue.transitions import has_status
+from earmark.db.schema import (
+    attempts,
+    broker_survey,
+    events,
+    jobs,
+    submissions,
+    tenants,
+    workers,
+)
+from earmark.db.tallies import LATENCY_BOUNDS, UNBOUNDED, Tally, read_tallies, seconds_since
+from earmark.domain.jobs import AttemptOutcome, Status
+from earmark.domain.usage import Period
+
+
+@dataclass(frozen=True)
+class Queue:
+    """`held` jobs are those of suspended tenants. They are neither `queued` nor the oldest."""
+
+    queued: int
+    held: int
+    running: int
+    oldest_age_seconds: float
+
+
+@dataclass(frozen=True)
+class BusyWorker:
+    """A process that holds leases. It is lost if `lease_expires_at` has passed."""
+
+    name: str
+    running: int
+    busy_since: datetime
+    lease_expires_at: datetime
+
+
+@dataclass(frozen=True)
+class Process:
+    """A live `serve` or `worker`. `broker_connected` is null if it has no broker."""
+
+    name: str
+    slots: int
+    running: int
+    broker_connected: bool | None
+    started_at: datetime
+    last_seen_at: datetime
+
+
+@dataclass(frozen=True)
+class BrokerQueue:
+    name: str
+    messages: int
+    consumers: int
+
+
+@dataclass(frozen=True)
+class BrokerStatus:
+    """`queues` are as a process counted them at `seen_at`. `unparked` failures await the broker."""
+
+    configured: bool
+    reachable: bool
+    seen_at: datetime | None
+    queues: list[BrokerQueue]
+    unparked: int
+
+
+@dataclass(frozen=True)
+class Backlog:
+    unpublished: int
+    lag_seconds: float
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Since the installation began. `transcripts_within` counts by a bound on their latency."""
+
+    attempts: Mapping[str, int]
+    failures: Mapping[str, int]
+    transcripts_within: Mapping[str, int]
+    latency_seconds: float
+    audio_seconds: float
+    work_seconds: float
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`dead_letters` counts the jobs that are now failed, by error code."""
+
+    at: datetime
+    queue: Queue
+    workers: list[BusyWorker]
+    processes: list[Process]
+    broker: BrokerStatus
+    dead_letters: Mapping[str, int]
+    events: Backlog
+    totals: Totals
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    """A failed job."""
+
+    job: str
+    tenant: str
+    error_code: str
+    error_class: str
+    error_message: str
+    attempts: int
+    estimated_seconds: float
+    created_at: datetime
+    failed_at: datetime
+
+
+@dataclass(frozen=True)
+class DeadLetterFilter:
+    tenant: str | None = None
+    batch: str | None = None
+    error_code: str | None = None
+    failed: Period = field(default_factory=Period)
+
+
+@dataclass(frozen=True)
+class Overview:
+    database: Database
+
+    def snapshot(self) -> Snapshot:
+        with self.database.read() as tx:
+            failed = {row.error_code: row.jobs for row in tx.execute(_FAILED_BY_CODE)}
+            unpublished, oldest = tx.execute(_UNPUBLISHED).one()
+            busy = [rows.build(BusyWorker, row) for row in tx.execute(_BUSY_WORKERS)]
+            backlog = Backlog(unpublished, seconds_since(tx, oldest))
+            alive = _processes(tx, {worker.name: worker.running for worker in busy})
+            broker = _broker(tx, alive)
+            return Snapshot(tx.now, _queue(tx), busy, alive, broker, failed, backlog, _totals(tx))
+
+    def broker(self) -> BrokerStatus:
+        with self.database.read() as tx:
+            return _broker(tx, _processes(tx, {}))
+
+    def dead_letters(
+        self,
+        only: DeadLetterFilter,
+        *,
+        past: str | None = None,
+        limit: int = 50,
+        newest_first: bool = True,
+    ) -> list[DeadLetter]:
+        """Pass the last job as `past` for the next page."""
+        query = select(jobs).where(has_status(Status.FAILED), *_matching(only))
+        if past is not None:
+            query = query.where(jobs.c.id < past if newest_first else jobs.c.id > past)
+        query = query.order_by(jobs.c.id.desc() if newest_first else jobs.c.id).limit(limit)
+        with self.database.read() as tx:
+            found = tx.execute(query)
+            return [rows.build(DeadLetter, r, job=r.id, failed_at=r.finished_at) for r in found]
+
+
+_FAILED_BY_CODE = (
+    select(jobs.c.error_code, func.count().label("jobs"))
+    .where(has_status(Status.FAILED))
+    .group_by(jobs.c.error_code)
+)
+_UNPUBLISHED = select(func.count(), func.min(events.c.created_at)).where(
+    events.c.published_at.is_(None)
+)
+_BUSY_WORKERS = (
+    select(
+        attempts.c.worker.label("name"),
+        func.count().label("running"),
+        func.min(attempts.c.started_at).label("busy_since"),
+        func.max(jobs.c.lease_expires_at).label("lease_expires_at"),
+    )
+    .join_from(
+        jobs, attempts, (attempts.c.job == jobs.c.id) & (attempts.c.number == jobs.c.attempts)
+    )
+    # The second condition says nothing new, but leads SQLite to the index of running jobs.
+    .where(has_status(Status.RUNNING), jobs.c.lease_expires_at.is_not(None))
+    .group_by(attempts.c.worker)
+    .order_by(attempts.c.worker)
+)
+_OLDEST_QUEUED = (
+    select(jobs.c.created_at)
+    # A range, for with `=` PostgreSQL may go by id alone, past every job that has finished.
+    .where(jobs.c.tenant == tenants.c.name, jobs.c.status.between(Status.QUEUED, Status.QUEUED))
+    .order_by(jobs.c.status, jobs.c.id)
+    .limit(1)
+    .scalar_subquery()
+)
+_BUSY_TENANTS = select(
+    tenants.c.suspended, tenants.c.queued, tenants.c.running, _OLDEST_QUEUED.label("oldest")
+).where(tenants.c.queued + tenants.c.running > 0)
+
+
+def _queue(tx: Transaction) -> Queue:
+    busy = tx.execute(_BUSY_TENANTS).all()
+    served = [tenant for tenant in busy if not tenant.suspended]
+    return Queue(
+        queued=sum(tenant.queued for tenant in served),
+        held=sum(tenant.queued for tenant in busy if tenant.suspended),
+        running=sum(tenant.running for tenant in busy),
+        oldest_age_seconds=max((seconds_since(tx, t.oldest) for t in served), default=0.0),
+    )
+
+
+def _processes(tx: Transaction, running: Mapping[str, int]) -> list[Process]:
+    alive = select(workers).where(workers.c.last_seen_at >= tx.now - ALIVE_FOR)
+    found = tx.execute(alive.order_by(workers.c.name))
+    return [rows.build(Process, row, running=running.get(row.name, 0)) for row in found]
+
+
+def _broker(tx: Transaction, alive: list[Process]) -> BrokerStatus:
+    links = [process.broker_connected for process in alive if process.broker_connected is not None]
+    if not links:
+        return BrokerStatus(configured=False, reachable=False, seen_at=None, queues=[], unparked=0)
+    survey = tx.execute(select(broker_survey)).first()
+    counts = sorted(survey.queues.items()) if survey else []
+    return BrokerStatus(
+        configured=True,
+        reachable=any(links),
+        seen_at=survey.seen_at if survey else None,
+        queues=[BrokerQueue(name, **found) for name, found in counts],
+        unparked=tx.execute(select(func.count()).where(IS_UNPARKED)).scalar_one(),
+    )
+
+
+def _totals(tx: Transaction) -> Totals:
+    tallies = read_tallies(tx)
+    bounds = [*map(str, LATENCY_BOUNDS), UNBOUNDED]
+    so_far = accumulate(tallies[Tally.LATENCIES][bound] for bound in bounds)
+    milliseconds = tallies[Tally.MILLISECONDS]
+    return Totals(
+        attempts={str(outcome): tallies[Tally.ATTEMPTS][outcome] for outcome in AttemptOutcome},
+        failures=dict(tallies[Tally.FAILURES]),
+        transcripts_within=dict(zip(bounds, so_far, strict=True)),
+        latency_seconds=milliseconds["latency"] / 1000,
+        audio_seconds=milliseconds["audio"] / 1000,
+        work_seconds=milliseconds["work"] / 1000,
+    )
+
+
+def _matching(only: DeadLetterFilter) -> Iterator[ColumnElement[bool]]:
+    if only.tenant is not None:
+        yield jobs.c.tenant == only.tenant
+    if only.batch is not None:
+        yield jobs.c.id.in_(select(submissions.c.job).where(submissions.c.batch == only.batch))
+    if only.error_code is not None:
+        yield jobs.c.error_code == only.error_code
+    yield from within(jobs.c.finished_at, only.failed)

@@ -1,0 +1,1 @@
+"""The job queue. Read transitions, claims, leases, failures, recovery, fairness, preemption."""

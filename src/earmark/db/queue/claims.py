@@ -1,0 +1,141 @@
+"""Giving a worker its next job."""
+
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Select, bindparam, func, insert, literal_column, select
+
+from earmark.db.database import ONE, Database, Lock, Transaction
+from earmark.db.queue import fairness
+from earmark.db.queue.leases import give_up
+from earmark.db.queue.preemption import kept_waiting
+from earmark.db.queue.transitions import lock_tenant, move
+from earmark.db.rows import Row
+from earmark.db.schema import attempts, jobs, recordings, revisions, tenants
+from earmark.domain.jobs import Recording, Status
+from earmark.domain.leases import Lease, Scope
+from earmark.domain.options import Options
+
+_ANY_QUEUED = select(tenants.c.name).where(tenants.c.queued > literal_column("0")).limit(ONE)
+# Not a count of running jobs, for which SQLite reads an index of all jobs.
+_RUNNING = select(func.sum(tenants.c.running))
+_ITS_REVISION = (revisions.c.tenant == jobs.c.tenant) & (revisions.c.id == jobs.c.profile)
+_ADD_ATTEMPT = insert(attempts)
+
+
+class _Outrun(Exception):
+    """The chosen tenant's job was cancelled, or its limits changed, before we had its lock."""
+
+
+@dataclass(frozen=True)
+class Claims:
+    database: Database
+
+    def claim_next(
+        self,
+        worker: str,
+        lease_time: timedelta,
+        scope: Scope | None = None,
+        max_running: int | None = None,
+    ) -> Lease | None:
+        """Take the next job in fair order, unless `max_running` jobs run across all workers."""
+        scope = scope or Scope()
+        with self.database.read() as tx:
+            if not tx.execute(_ANY_QUEUED).first():
+                return None  # An idle worker's look costs one query, and takes no lock.
+        while True:
+            try:
+                with self.database.write() as tx:
+                    # Limits are counted and then acted on, so claims must not overlap.
+                    tx.lock(Lock.CLAIM)
+                    if max_running is not None and _running(tx) >= max_running:
+                        return None
+                    name = fairness.next_in_turn(tx, scope)
+                    if name is None:
+                        return None
+                    return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
+            except _Outrun:
+                continue  # In a new transaction, which lets go of that tenant's lock.
+
+    def is_in_the_way(self, lease: Lease, scope: Scope) -> bool:
+        """Whether `make_way` is worth a checkpoint. It only reads, so it can be asked often."""
+        with self.database.read() as tx:
+            return kept_waiting(tx, lease, scope) is not None
+
+    def make_way(
+        self, lease: Lease, worker: str, lease_time: timedelta, scope: Scope
+    ) -> Lease | None:
+        """Exchange this job for that of a tenant kept waiting. None, and no change, if none is.
+
+        It is one transaction, so the next worker to ask finds that tenant with a job running.
+        """
+        with suppress(_Outrun), self.database.write() as tx:
+            tx.lock(Lock.CLAIM)
+            if name := kept_waiting(tx, lease, scope):
+                # Two tenants' locks, both before the fair clock's. The claim lock makes that
+                # safe: nobody without it ever holds one tenant and waits for another.
+                lock_tenant(tx, lease.tenant)
+                tenant, job = _lock_first(tx, scope, name)
+                give_up(tx, lease)
+                return _start(tx, tenant, job, worker, lease_time, scope)
+        return None
+
+
+def _running(tx: Transaction) -> int:
+    return tx.execute(_RUNNING).scalar() or 0
+
+
+@lru_cache
+def _first_job_to_run(scope: Scope) -> Select[*tuple[Any, ...]]:
+    """Locks the job, and brings its recording and options along."""
+    first = fairness.first_job_at(fairness.NOW, scope, bindparam("tenant"))
+    return (
+        select(jobs, recordings, revisions.c.options)
+        .select_from(jobs.join(recordings).join(revisions, _ITS_REVISION))
+        .where(jobs.c.id == first.correlate(None).scalar_subquery())
+        .with_for_update(of=jobs, key_share=True)
+    )
+
+
+def _lock_first(tx: Transaction, scope: Scope, name: str) -> tuple[Row, Row]:
+    tenant = lock_tenant(tx, name)
+    at_limit = tenant.max_running is not None and tenant.running >= tenant.max_running
+    job = tx.execute(_first_job_to_run(scope), {"now": tx.now, "tenant": name}).first()
+    if job is None or at_limit or tenant.suspended:
+        raise _Outrun
+    return tenant, job
+
+
+def _start(
+    tx: Transaction, tenant: Row, job: Row, worker: str, lease_time: timedelta, scope: Scope
+) -> Lease:
+    # The attempt is counted now: a file that kills its worker must still run out of attempts.
+    number, token = job.attempts + 1, secrets.token_hex(16)
+    left = job.estimated_seconds - job.seconds_saved
+    advance = max(fairness.MIN_CHARGE_SECONDS, min(left, fairness.MAX_ADVANCE_SECONDS))
+    move(
+        tx,
+        job,
+        Status.RUNNING,
+        fairness.charge_claim(tx, tenant, advance),
+        attempts=number,
+        lease_token=token,
+        lease_expires_at=tx.now + lease_time,
+        seconds_charged=job.seconds_saved + advance,
+    )
+    attempt = {
+        "job": job.id,
+        "number": number,
+        "worker": worker,
+        "lease_token": token,
+        "started_at": tx.now,
+        "resumed_at_second": job.seconds_saved,
+    }
+    tx.execute(_ADD_ATTEMPT, attempt)
+    recording = Recording(*(job._mapping[recordings.c[f.name]] for f in fields(Recording)))
+    options = Options.from_json(job.options)
+    return Lease(job.tenant, job.id, number, token, options, recording, scope.runners)

@@ -1,0 +1,70 @@
+"""Cancelling and replaying jobs."""
+
+from dataclasses import dataclass
+
+from earmark.db.accounts.tenants import read_tenant
+from earmark.db.billing import quotas
+from earmark.db.calls.jobs import read_job
+from earmark.db.calls.objects import audio_expired, with_audio
+from earmark.db.database import Database, Transaction
+from earmark.db.queue import fairness
+from earmark.db.queue.transitions import (
+    NO_ERROR,
+    emit,
+    end_attempt,
+    lock_job,
+    lock_tenant,
+    move,
+    requeue,
+)
+from earmark.db.rows import Row
+from earmark.db.schema import jobs
+from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.jobs import AttemptOutcome, EventType, Job, Status, require_replayable
+
+
+@dataclass(frozen=True)
+class Control:
+    database: Database
+
+    def cancel(self, tenant: str, job: str) -> Job:
+        """Revoke any lease. Checkpoints stay, for when the file is submitted again."""
+        with self.database.write() as tx:
+            row = lock_own_job(tx, tenant, job)
+            if row.status in (Status.SUCCEEDED, Status.FAILED):
+                raise Conflict(f"The job has already {row.status}.", code="not_cancellable")
+            stop(tx, row)
+            return read_job(tx, tenant, job)
+
+    def replay(self, tenant: str, job: str) -> Job:
+        with self.database.write() as tx:
+            row = lock_own_job(tx, tenant, job)
+            require_replayable(Status(row.status))
+            if not with_audio(tx, tenant, [row.recording]):
+                raise audio_expired()
+            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(row.estimated_seconds)
+            fairness.catch_up(tx, tenant)
+            requeue(tx, row, failures=0, **NO_ERROR)
+            emit(tx, row, EventType.REPLAYED, error_code=row.error_code)
+            return read_job(tx, tenant, job)
+
+    def allowance(self, tenant: str) -> quotas.Allowance:
+        """For a dry run: taking from it reserves nothing."""
+        with self.database.read() as tx:
+            return quotas.Allowance(tx, read_tenant(tx, tenant))
+
+
+def stop(tx: Transaction, job: Row) -> None:
+    """Cancel a locked job, unless it has ended."""
+    if job.status == Status.RUNNING:
+        end_attempt(tx, job, AttemptOutcome.CANCELLED)
+    if not Status(job.status).is_final:
+        move(tx, job, Status.CANCELLED)
+        emit(tx, job, EventType.CANCELLED)
+
+
+def lock_own_job(tx: Transaction, tenant: str, job: str) -> Row:
+    lock_tenant(tx, tenant)
+    if row := lock_job(tx, jobs.c.tenant == tenant, jobs.c.id == job, jobs.c.erased_at.is_(None)):
+        return row
+    raise NotFound("There is no such job.")

@@ -1,0 +1,193 @@
+"""What the holder of a lease may write. Each write is fenced, and raises `LeaseLost` if stale."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import bindparam, insert, select, update
+
+from earmark.db.billing import quotas
+from earmark.db.billing.provider_calls import keep_held, record_answer
+from earmark.db.columns import storable
+from earmark.db.database import Database, Transaction
+from earmark.db.queue import fairness
+from earmark.db.queue.failures import count_failure
+from earmark.db.queue.transitions import (
+    NO_ERROR,
+    THE_JOB,
+    drop_checkpoints,
+    emit,
+    end_attempt,
+    lock_tenant,
+    move,
+    requeue,
+)
+from earmark.db.rows import Row
+from earmark.db.schema import attempts, checkpoints, jobs, transcripts
+from earmark.domain.engine import Finished
+from earmark.domain.errors import LeaseLost
+from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
+from earmark.domain.leases import Checkpoint, Lease
+from earmark.domain.providers import Answer
+from earmark.domain.transcript import Segment, Transcript
+
+_LOST = "The lease is no longer held."
+
+_IS_HELD = THE_JOB & (jobs.c.lease_token == bindparam("token"))
+_LOCK_IF_HELD = select(jobs).where(_IS_HELD).with_for_update(key_share=True)
+_CHANGE_IF_HELD = update(jobs).where(_IS_HELD)
+_SAVED_PARTS = (
+    select(checkpoints).where(checkpoints.c.job == bindparam("job")).order_by(checkpoints.c.number)
+)
+_ADD_TRANSCRIPT = insert(transcripts)
+
+
+@dataclass(frozen=True)
+class Leases:
+    database: Database
+
+    def renew(
+        self,
+        lease: Lease,
+        lease_time: timedelta,
+        seconds_done: float = 0.0,
+        runtime: Mapping[str, str] | None = None,
+    ) -> None:
+        with self.database.write() as tx:
+            values = {"lease_expires_at": tx.now + lease_time, "seconds_done": seconds_done}
+            if not tx.execute(_CHANGE_IF_HELD, _fence(lease) | values).rowcount:
+                raise LeaseLost(_LOST)
+            if runtime:
+                attempt = (attempts.c.job == lease.job) & (attempts.c.number == lease.attempt)
+                tx.execute(update(attempts).where(attempt), {"runtime": dict(runtime)})
+
+    def saved_work(self, lease: Lease) -> Checkpoint:
+        """All that earlier attempts finished."""
+        with self.database.read() as tx:
+            parts = tx.execute(_SAVED_PARTS, {"job": lease.job}).all()
+        if not parts:
+            return Checkpoint()
+        segments = tuple(Segment.from_json(found) for part in parts for found in part.segments)
+        return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
+
+    def checkpoint(self, lease: Lease, part: Checkpoint, answer: Answer | None = None) -> None:
+        """Keep the segments found since the last checkpoint. Safe to call again with the same.
+
+        `answer` is that of the provider's call that gave them.
+        """
+        segments = storable([segment.to_json() for segment in part.segments])
+        row = {"job": lease.job, "seconds": part.seconds, "segments": segments, "state": part.state}
+        earlier = select(checkpoints).where(checkpoints.c.job == lease.job)
+        with self.database.write() as tx:
+            tenant, job = _hold(tx, lease)
+            if answer:
+                record_answer(tx, lease, answer)
+            last = tx.execute(earlier.order_by(checkpoints.c.number.desc()).limit(1)).first()
+            # A connection can fail after its commit, and then the worker sends the part again.
+            if last and segments and last.segments == segments:
+                return
+            keep_held(tx, lease)
+            tx.execute(insert(checkpoints), row | {"number": last.number + 1 if last else 1})
+            charged = max(job.seconds_charged, part.seconds)
+            values = {
+                "seconds_done": part.seconds,
+                "seconds_saved": part.seconds,
+                "seconds_charged": charged,
+                # A job that is getting somewhere is forgiven its earlier failures.
+                "failures": 0 if round(part.seconds, 3) > job.seconds_saved else job.failures,
+            }
+            tx.execute(update(jobs).where(jobs.c.id == job.id), values)
+            fairness.correct(tx, tenant, lease, charged - job.seconds_charged)
+
+    def complete(
+        self,
+        lease: Lease,
+        segments: Iterable[Segment],
+        finished: Finished,
+        runtime: Mapping[str, str] | None = None,
+    ) -> Transcript:
+        """Commit the transcript and its usage event together."""
+        ordered = tuple(sorted(segments, key=lambda segment: (segment.start, segment.channel or 0)))
+        duration = round(finished.duration, 3)
+        billable = finished.billable_seconds and round(finished.billable_seconds, 3)
+        with self.database.write() as tx:
+            tenant, job = _hold(tx, lease)
+            price = job.price_per_minute
+            usage = {
+                "profile": job.profile,
+                "profile_name": job.profile_name,
+                "price_per_minute": None if price is None else format(price, "f"),
+                "duration": duration,
+                "billable_seconds": billable,
+            }
+            transcript = Transcript(
+                tenant=job.tenant,
+                job=job.id,
+                profile=job.profile,
+                usage_event=emit(tx, job, EventType.SUCCEEDED, attempt=job.attempts, **usage),
+                language=finished.language,
+                duration=duration,
+                segments=ordered,
+                warnings=finished.warnings,
+            )
+            row = {"job": job.id, "tenant": job.tenant, "document": transcript.to_json()}
+            tx.execute(_ADD_TRANSCRIPT, row)
+            keep_held(tx, lease)
+            drop_checkpoints(tx, job)
+            end_attempt(
+                tx, job, AttemptOutcome.SUCCEEDED, reported_seconds=billable, **_ran(runtime)
+            )
+            figures = {
+                "language": finished.language,
+                "duration": duration,
+                "seconds_done": duration,
+            }
+            used = quotas.settle(tx, tenant, duration)
+            move(tx, job, Status.SUCCEEDED, used, **figures, **NO_ERROR)
+            cost = max(duration, fairness.MIN_CHARGE_SECONDS)
+            fairness.correct(tx, tenant, lease, cost - job.seconds_charged)
+        return transcript
+
+    def fail(
+        self,
+        lease: Lease,
+        failure: Failure,
+        *,
+        terminal: bool = False,
+        retry_after: float = 0.0,
+        runtime: Mapping[str, str] | None = None,
+    ) -> Status:
+        """Queue the job for a retry, or fail it when that is useless or it has had its tries."""
+        with self.database.write() as tx:
+            _, job = _hold(tx, lease)
+            end_attempt(tx, job, AttemptOutcome.FAILED, failure, **_ran(runtime))
+            asked = timedelta(seconds=retry_after)
+            return count_failure(tx, job, failure, terminal=terminal, at_least=asked)
+
+    def hand_back(self, lease: Lease) -> None:
+        """Queue the job again at once, with its checkpoint. This is no failure."""
+        with self.database.write() as tx:
+            give_up(tx, lease)
+
+
+def give_up(tx: Transaction, lease: Lease) -> None:
+    tenant, job = _hold(tx, lease)
+    end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
+    requeue(tx, job)
+    fairness.correct(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
+
+
+def _fence(lease: Lease) -> dict[str, Any]:
+    return {"job_id": lease.job, "token": lease.token}
+
+
+def _hold(tx: Transaction, lease: Lease) -> tuple[Row, Row]:
+    tenant = lock_tenant(tx, lease.tenant)
+    if job := tx.execute(_LOCK_IF_HELD, _fence(lease)).first():
+        return tenant, job
+    raise LeaseLost(_LOST)
+
+
+def _ran(runtime: Mapping[str, str] | None) -> dict[str, Any]:
+    return {"runtime": dict(runtime)} if runtime else {}

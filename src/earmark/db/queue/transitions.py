@@ -1,0 +1,169 @@
+"""The steps from which every change of a job's status is made.
+
+Locks are taken in one order, so that no two transactions can wait for each other: the claim lock,
+one tenant (or two, under the claim lock), its jobs, the fair clock. A job's status changes only
+under its tenant's lock.
+"""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    bindparam,
+    case,
+    delete,
+    insert,
+    literal_column,
+    select,
+    update,
+)
+
+from earmark.db import rows, tallies
+from earmark.db.columns import Seconds
+from earmark.db.database import LockingQuery, Transaction
+from earmark.db.rows import Row
+from earmark.db.schema import (
+    attempts,
+    checkpoints,
+    events,
+    installation,
+    jobs,
+    submissions,
+    tenants,
+)
+from earmark.domain.errors import NotFound
+from earmark.domain.ids import new_id
+from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
+
+NO_ERROR: dict[str, Any] = rows.error_columns(None) | {"error_at": None}
+
+
+def has_status(status: Status) -> ColumnElement[bool]:
+    # A literal, because a planner cannot match a bound value to a partial index.
+    return jobs.c.status == literal_column(f"'{status}'")
+
+
+FAIR_CLOCK = select(installation.c.fair_clock).scalar_subquery()
+THE_TENANT = tenants.c.name == bindparam("tenant_name")
+THE_JOB = jobs.c.id == bindparam("job_id")
+
+_LOCK_TENANT = LockingQuery(
+    select(tenants, FAIR_CLOCK.label("fair_clock"))
+    .where(THE_TENANT)
+    .with_for_update(key_share=True),
+    "tenants",
+)
+_CHANGE_JOB = update(jobs).where(THE_JOB)
+_QUEUED_PRIORITY = select(case((has_status(Status.QUEUED), jobs.c.priority))).where(THE_JOB)
+_UPDATE_BATCH_QUEUES = (
+    update(submissions)
+    .where(submissions.c.job == bindparam("job_id"))
+    .values(queued_priority=_QUEUED_PRIORITY.scalar_subquery())
+)
+_RECOUNT = (
+    update(tenants)
+    .where(THE_TENANT)
+    .values(
+        queued=tenants.c.queued + bindparam("more_queued"),
+        running=tenants.c.running + bindparam("more_running"),
+        reserved_seconds=tenants.c.reserved_seconds + bindparam("more_reserved", type_=Seconds),
+    )
+)
+_END_ATTEMPT = (
+    update(attempts)
+    .where(attempts.c.job == bindparam("job_id"), attempts.c.number == bindparam("attempt"))
+    .returning(attempts.c.started_at)
+)
+_DROP_CHECKPOINTS = delete(checkpoints).where(checkpoints.c.job == bindparam("job_id"))
+_ADD_EVENT = insert(events)
+
+
+def lock_tenant(tx: Transaction, name: str) -> Row:
+    """The tenant's row, with the `fair_clock` beside it."""
+    if tenant := tx.wait_for(_LOCK_TENANT, {"tenant_name": name}):
+        return tenant
+    raise NotFound(f"There is no tenant named {name}.")
+
+
+def lock_job(tx: Transaction, *conditions: ColumnElement[bool]) -> Row | None:
+    return tx.execute(select(jobs).where(*conditions).with_for_update(key_share=True)).first()
+
+
+def move(
+    tx: Transaction,
+    job: Row,
+    to: Status,
+    tenant_columns: Mapping[str, Any] | None = None,
+    **values: Any,
+) -> None:
+    """Change the status of a locked job, and its tenant's counts and `tenant_columns` with it."""
+    defaults = {
+        "lease_token": None,
+        "lease_expires_at": None,
+        "finished_at": tx.now if to.is_final else None,
+    }
+    tx.execute(_CHANGE_JOB, defaults | values | {"status": to, "job_id": job.id})
+    queued = (to == Status.QUEUED) - (job.status == Status.QUEUED)
+    running = (to == Status.RUNNING) - (job.status == Status.RUNNING)
+    reserved = (Status(job.status).is_final - to.is_final) * job.estimated_seconds
+    also = tenant_columns or {}
+    recount(tx, job.tenant, queued=queued, running=running, reserved=reserved, **also)
+    if queued:
+        update_batch_queues(tx, job.id)
+    if to is Status.SUCCEEDED:
+        tallies.count_transcript(tx, job, values["duration"])
+
+
+def update_batch_queues(tx: Transaction, job: str) -> None:
+    tx.execute(_UPDATE_BATCH_QUEUES, {"job_id": job})
+
+
+def recount(
+    tx: Transaction, tenant: str, *, queued: int, running: int = 0, reserved: float, **columns: Any
+) -> None:
+    counts = {"more_queued": queued, "more_running": running, "more_reserved": reserved}
+    tx.execute(_RECOUNT, {"tenant_name": tenant, **counts, **columns})
+
+
+def requeue(tx: Transaction, job: Row, delay: timedelta = timedelta(0), **values: Any) -> None:
+    move(
+        tx,
+        job,
+        Status.QUEUED,
+        available_at=tx.now + delay,
+        seconds_done=job.seconds_saved,
+        **values,
+    )
+
+
+def end_attempt(
+    tx: Transaction,
+    job: Row,
+    outcome: AttemptOutcome,
+    failure: Failure | None = None,
+    **values: Any,
+) -> None:
+    latest = {"job_id": job.id, "attempt": job.attempts}
+    ending = {"ended_at": tx.now, "outcome": outcome, **rows.error_columns(failure), **values}
+    started = tx.execute(_END_ATTEMPT, latest | ending).scalar_one()
+    tallies.count_attempt(tx, job, started, outcome, failure)
+
+
+def drop_checkpoints(tx: Transaction, job: Row) -> None:
+    tx.execute(_DROP_CHECKPOINTS, {"job_id": job.id})
+
+
+def emit(tx: Transaction, job: Row, event: EventType, **payload: Any) -> str:
+    """Write an event in the transaction of the change that it reports."""
+    row = {
+        "id": new_id("evt"),
+        "tenant": job.tenant,
+        "job": job.id,
+        "type": event,
+        "payload": payload,
+        "created_at": tx.now,
+    }
+    tx.execute(_ADD_EVENT, row)
+    return str(row["id"])

@@ -1,0 +1,507 @@
+"""The tables. A test holds the migrations to exactly this."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    UniqueConstraint,
+    text,
+)
+
+from earmark.db.columns import CleanText, Document, Moment, Money, Seconds, Terms
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(referred_table_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_unique",
+    }
+)
+
+
+def _required(name: str, *definition: Any, **options: Any) -> Column[Any]:
+    return Column(name, *definition, nullable=False, **options)
+
+
+def _tenant(**options: Any) -> Column[Any]:
+    return _required("tenant", CleanText, ForeignKey("tenants.name"), **options)
+
+
+def _job(**options: Any) -> Column[Any]:
+    return _required("job", CleanText, ForeignKey("jobs.id"), **options)
+
+
+def _error() -> list[Column[Any]]:
+    return [Column(f"error_{part}", CleanText) for part in ("code", "class", "message")]
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("default_model", CleanText),
+    _required("fair_clock", Double),
+)
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("name", CleanText, primary_key=True),
+    _required("weight", Double, default=1.0),
+    Column("max_running", Integer),
+    Column("max_queued", Integer),
+    Column("monthly_minutes", Integer),
+    Column("requests_per_minute", Integer),
+    _required("suspended", Boolean, default=False),
+    Column("audio_days", Integer),
+    Column("text_days", Integer),
+    _required("erasing", Boolean, default=False),
+    _required("served", Double, default=0.0),
+    _required("last_claim_at", Moment, default=datetime.fromtimestamp(0, UTC)),
+    # Counts of the tenant's jobs, so that a claim never has to count a long queue.
+    _required("queued", Integer, default=0),
+    _required("running", Integer, default=0),
+    # Likewise for the quota: the estimates of unfinished jobs, and one month's finished audio.
+    _required("reserved_seconds", Seconds, default=0.0),
+    _required("used_seconds", Seconds, default=0.0),
+    Column("used_month", Moment),
+    _required("created_at", Moment),
+    _partial_index("tenants_waiting", "served", "last_claim_at", where="queued > 0"),
+)
+
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("sha256", CleanText),
+    _required("bytes", BigInteger),
+    _required("estimated_seconds", Seconds),
+    Column("storage_key", CleanText),
+    Column("link", CleanText),
+    Column("name", CleanText),
+    _required("created_at", Moment),
+    Column("stored_at", Moment),  # When its audio last came. Retention counts from here.
+    UniqueConstraint("tenant", "sha256"),
+    _partial_index(
+        "recordings_with_audio",
+        "tenant",
+        "stored_at",
+        where="coalesce(storage_key, link) IS NOT NULL",
+    ),
+)
+
+# Stored objects other than recordings' own copies. The sweeper takes each at its `due_at`.
+objects = Table(
+    "objects",
+    metadata,
+    Column("key", CleanText, primary_key=True),
+    _tenant(),
+    _required("state", CleanText),
+    _required("note", Document),
+    Column("recording", CleanText, ForeignKey("recordings.id")),
+    Column("name", CleanText),
+    Column("due_at", Moment),
+    UniqueConstraint("recording", "name"),
+    Index("objects_due", "due_at"),
+)
+
+# Wishes to hear a recording. One is due at `due_at`, which a lease moves on and its end clears.
+playbacks = Table(
+    "playbacks",
+    metadata,
+    Column("recording", CleanText, ForeignKey("recordings.id"), primary_key=True),
+    _tenant(),
+    Column("due_at", Moment),
+    Column("served_at", Moment),
+    Column("token", CleanText),
+    _required("tries", Integer),
+    Column("error_code", CleanText),
+    Column("error_message", CleanText),
+    Index("playbacks_due", "due_at"),
+    Index("playbacks_served", "tenant", "served_at"),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    _tenant(primary_key=True),
+    Column("id", CleanText, primary_key=True),
+    _required("options", Document),
+    _required("created_at", Moment),
+)
+
+profiles = Table(
+    "profiles",
+    metadata,
+    _tenant(primary_key=True),
+    Column("name", CleanText, primary_key=True),
+    _required("options", Document),
+    Column("price_per_minute", Money),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("rejected", Integer, default=0),
+    _required("created_at", Moment),
+    Index("batches_by_age", "tenant", "id"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    # Nullable so that a job can outlive its content as a tombstone, outside the unique key.
+    Column("recording", CleanText, ForeignKey("recordings.id")),
+    Column("sha256", CleanText),
+    _required("profile", CleanText),
+    Column("profile_name", CleanText),
+    Column("price_per_minute", Money),
+    _required("runner", CleanText),
+    _required("status", CleanText),
+    _required("priority", Integer),
+    _required("available_at", Moment),
+    _required("attempts", Integer, default=0),
+    _required("failures", Integer, default=0),
+    Column("lease_token", CleanText),
+    Column("lease_expires_at", Moment),
+    _required("estimated_seconds", Seconds),
+    _required("seconds_done", Seconds, default=0.0),
+    _required("seconds_saved", Seconds, default=0.0),
+    _required("seconds_charged", Seconds, default=0.0),
+    Column("language", CleanText),
+    Column("duration", Seconds),
+    *_error(),
+    Column("error_at", Moment),
+    _required("created_at", Moment),
+    Column("finished_at", Moment),
+    Column("erased_at", Moment),
+    UniqueConstraint("tenant", "sha256", "profile"),
+    ForeignKeyConstraint(["tenant", "profile"], ["revisions.tenant", "revisions.id"]),
+    Index("jobs_by_age", "tenant", "id"),
+    Index("jobs_by_status", "tenant", "status", "id"),
+    Index("jobs_by_finish", "tenant", "finished_at"),
+    Index("jobs_by_recording", "recording"),
+    _partial_index("jobs_with_content", "tenant", "finished_at", where="sha256 IS NOT NULL"),
+    _partial_index("jobs_running", "lease_expires_at", where="status = 'running'"),
+    _partial_index("jobs_failed", "status", "id", "error_code", where="status = 'failed'"),
+)
+Index(
+    "jobs_queued",
+    jobs.c.tenant,
+    jobs.c.status,
+    jobs.c.priority.desc(),
+    jobs.c.id,
+    sqlite_where=text("status = 'queued'"),
+    postgresql_where=text("status = 'queued'"),
+)
+
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _job(),
+    Column("batch", CleanText, ForeignKey("batches.id")),
+    _required("duplicate", Boolean),
+    _required("name", CleanText),
+    Column("external_id", CleanText),
+    _required("metadata", Document),
+    _required("speakers", Document),
+    _required("priority", Integer),
+    # The job's priority while it is queued, so that a batch has a queue of its own to claim from.
+    Column("queued_priority", Integer),
+    _required("bytes", BigInteger),
+    _required("estimated_seconds", Seconds),
+    _required("recorded_at", Moment),
+    _required("created_at", Moment),
+    Index("submissions_by_job", "job", "id"),
+    Index("submissions_by_batch", "batch", "job"),
+    Index("submissions_in_order", "batch", "id"),
+    Index("submissions_by_time", "tenant", "created_at"),
+    _partial_index(
+        "submissions_by_external_id", "tenant", "external_id", where="external_id IS NOT NULL"
+    ),
+)
+Index(
+    "submissions_queued",
+    submissions.c.tenant,
+    submissions.c.batch,
+    submissions.c.queued_priority.desc(),
+    submissions.c.job,
+    sqlite_where=text("queued_priority IS NOT NULL"),
+    postgresql_where=text("queued_priority IS NOT NULL"),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    _job(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("worker", CleanText),
+    _required("lease_token", CleanText),
+    _required("started_at", Moment),
+    _required("resumed_at_second", Seconds),
+    Column("ended_at", Moment),
+    Column("outcome", CleanText),
+    *_error(),
+    Column("runtime", Document),
+    Column("reported_seconds", Seconds),
+)
+
+# Each row holds only the segments found since the one before, so a long job writes each once.
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    _job(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("seconds", Seconds),
+    _required("segments", Document),
+    _required("state", Document),
+)
+
+transcripts = Table(
+    "transcripts",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("document", Document),
+)
+
+# Each row holds only what its edit changed. Revision 0 is the row in `transcripts`.
+corrections = Table(
+    "corrections",
+    metadata,
+    _job(primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    _tenant(),
+    _required("segments", Document),
+    _required("speakers", Document),
+    _required("characters", Integer),
+    _required("created_at", Moment),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _job(),
+    _required("type", CleanText),
+    _required("payload", Document),
+    _required("created_at", Moment),
+    Column("published_at", Moment),
+    # Apart from publishing, so that a broker that is down holds up nothing else.
+    Column("parked_at", Moment),
+    Index("events_by_job", "job"),
+    _partial_index("events_unpublished", "id", where="published_at IS NULL"),
+    _partial_index("events_unparked", "id", where="type = 'job.failed' AND parked_at IS NULL"),
+)
+
+# Service processes. `broker_connected` is null for one that has no broker.
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", CleanText, primary_key=True),
+    _required("slots", Integer),
+    Column("broker_connected", Boolean),
+    _required("started_at", Moment),
+    _required("last_seen_at", Moment),
+)
+
+# One row: the broker's queues as last counted, for the API, which never reads the broker.
+broker_survey = Table(
+    "broker_survey",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _required("seen_at", Moment),
+    _required("queues", Document),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("usage_event", CleanText, ForeignKey("events.id"), primary_key=True),
+    _tenant(),
+    _job(unique=True),
+    _required("attempt", Integer),
+    _required("profile", CleanText),
+    _required("duration", Seconds),
+    Column("billable_seconds", Seconds),
+    Column("profile_name", CleanText),
+    Column("price_per_minute", Money),
+    _required("occurred_at", Moment),
+    Index("ledger_by_time", "tenant", "occurred_at", "usage_event"),
+)
+
+# Which input each output file was written for, so that no later run overwrites another's.
+outputs = Table(
+    "outputs",
+    metadata,
+    Column("path_digest", CleanText, primary_key=True),
+    _required("job", CleanText),  # No foreign key: `earmark submit` writes a server's jobs.
+    _required("source", CleanText),
+    Index("outputs_by_job", "job"),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    _tenant(primary_key=True),
+    Column("name", CleanText, primary_key=True),
+    Column("label", CleanText, primary_key=True),
+    _required("amount", BigInteger),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    Column("tenant", CleanText, ForeignKey("tenants.name")),
+    _required("role", CleanText),
+    _required("label", CleanText),
+    _required("hint", CleanText),
+    _required("digest", CleanText, unique=True),
+    _required("created_at", Moment),
+    Column("revoked_at", Moment),
+)
+
+# A link is taken once, in exchange for a session.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", CleanText, primary_key=True),
+    _required("key", CleanText, ForeignKey("api_keys.id", ondelete="CASCADE")),
+    _required("is_link", Boolean),
+    _required("expires_at", Moment),
+    Index("sessions_by_key", "key", "expires_at"),
+)
+
+# A row without an answer is a request in flight, and expires soon unless its holder renews it.
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    _tenant(primary_key=True),
+    Column("key", CleanText, primary_key=True),
+    _required("holder", CleanText),
+    _required("expires_at", Moment),
+    Column("answer", Document),
+    Index("idempotency_keys_by_expiry", "tenant", "expires_at"),
+)
+
+# Written before the call is made, so that a worker's death leaves it on record as uncertain.
+provider_calls = Table(
+    "provider_calls",
+    metadata,
+    _job(primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _tenant(),
+    _required("provider", CleanText),
+    _required("sent_seconds", Seconds),
+    _required("started_at", Moment),
+    _required("outcome", CleanText),
+    Column("http_status", Integer),
+    Column("reported_seconds", Seconds),
+    Index("provider_calls_by_time", "tenant", "started_at"),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("url", CleanText),
+    _required("secret", CleanText),
+    _required("event_types", Document),
+    _required("created_at", Moment),
+    Index("webhooks_by_tenant", "tenant"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("webhook", CleanText, ForeignKey("webhooks.id")),
+    _required("event", CleanText, ForeignKey("events.id")),
+    _required("status", CleanText),
+    _required("failures", Integer, default=0),
+    Column("due_at", Moment),
+    Column("holder", CleanText),
+    _required("tries", Document),
+    _required("created_at", Moment),
+    UniqueConstraint("webhook", "event"),
+    Index("deliveries_by_age", "webhook", "id"),
+    _partial_index("deliveries_due", "webhook", "due_at", where="due_at IS NOT NULL"),
+)
+
+index_queue = Table(
+    "index_queue",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("token", CleanText),
+    _required("due_at", Moment),
+)
+
+# One for each recording. `embedder` names the model of its vectors, and is empty until it has any.
+indexed_jobs = Table(
+    "indexed_jobs",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("token", CleanText),
+    _required("sha256", CleanText),
+    Column("language", CleanText),
+    _required("passages", Integer),
+    _required("embedder", CleanText),
+    UniqueConstraint("tenant", "sha256"),
+    Index("indexed_jobs_by_embedder", "embedder"),
+)
+
+_SERIAL = BigInteger().with_variant(Integer(), "sqlite")
+
+passages = Table(
+    "passages",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("tenant", CleanText),
+    _required("job", CleanText, ForeignKey("indexed_jobs.job", ondelete="CASCADE")),
+    _required("lines", Document),
+    Index("passages_by_job", "job"),
+)
+
+# What one speaker says in one passage. On SQLite, triggers copy it to the FTS5 table
+# `passage_words`. For `passage_vectors`, see search_vectors.py.
+passage_terms = Table(
+    "passage_terms",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("tenant", CleanText),
+    _required("job", CleanText, ForeignKey("indexed_jobs.job", ondelete="CASCADE")),
+    _required("passage", BigInteger),
+    _required("speaker", CleanText),
+    _required("terms", Terms),
+    Index("passage_terms_by_job", "job"),
+    Index("passage_terms_by_speaker", "tenant", "speaker", "passage"),
+    Index("passage_terms_by_word", "terms", postgresql_using="gin").ddl_if(dialect="postgresql"),
+)

@@ -1,0 +1,62 @@
+"""Reading the search index. Every filter, and the tenant first, applies before any limit."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Text, cast, func, select
+
+from earmark.db.database import Database
+from earmark.db.schema import indexed_jobs, passage_terms, passages, submissions
+from earmark.db.search.filters import SUBMITTED, Narrowed, narrow, submitted_as
+from earmark.db.search.passages import read_passage
+from earmark.db.search.words import saying
+from earmark.domain.search import Passage, Phrase, SearchFilter
+
+
+@dataclass(frozen=True)
+class Search:
+    database: Database
+
+    def size(self, tenant: str) -> int:
+        query = select(func.sum(indexed_jobs.c.passages)).where(indexed_jobs.c.tenant == tenant)
+        with self.database.read() as tx:
+            return int(tx.execute(query).scalar() or 0)
+
+    def narrow(self, tenant: str, only: SearchFilter) -> Narrowed:
+        with self.database.read() as tx:
+            return narrow(tx, tenant, only)
+
+    def saying(
+        self, tenant: str, phrases: Sequence[Phrase], only: Narrowed, limit: int | None = None
+    ) -> list[int]:
+        """The passages in which one speaker says all of these, once for each such speaker."""
+        with self.database.read() as tx:
+            query = saying(tx, tenant, phrases)
+            query = query.where(*only.of_jobs(tx, passage_terms.c.job))
+            if only.speaker is not None:
+                query = query.where(passage_terms.c.speaker == only.speaker)
+            found = query.limit(limit).subquery()
+            # As one value: making a row of each id would take longer than finding it.
+            ids = tx.execute(select(func.aggregate_strings(cast(found.c.passage, Text), ",")))
+            return [int(passage) for passage in (ids.scalar() or "").split(",") if passage]
+
+    def passages(self, tenant: str, ids: Collection[int]) -> dict[int, tuple[str, Passage]]:
+        """Each with its job."""
+        query = select(passages).where(passages.c.tenant == tenant, passages.c.id.in_(ids))
+        with self.database.read() as tx:
+            return {row.id: (row.job, read_passage(row.lines)) for row in tx.execute(query)}
+
+    def files(
+        self, tenant: str, ids: Collection[str], only: SearchFilter
+    ) -> dict[str, tuple[str, datetime]]:
+        """By job: the name and time of the latest submission that meets the filter."""
+        query = (
+            select(indexed_jobs.c.job, submissions.c.name, submissions.c.recorded_at)
+            .select_from(SUBMITTED)
+            .where(indexed_jobs.c.tenant == tenant, indexed_jobs.c.job.in_(ids))
+            .order_by(submissions.c.id)
+        )
+        with self.database.read() as tx:
+            found = tx.execute(query.where(*submitted_as(tx, only)))
+            return {job: (name, recorded_at) for job, name, recorded_at in found}

@@ -1,0 +1,129 @@
+"""Copying an embedded database into PostgreSQL. The schema's metadata says what there is."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Table, delete, exc, func, insert, select, text, update
+
+from earmark.db import rows
+from earmark.db.calls.objects import State
+from earmark.db.database import Database, Transaction
+from earmark.db.migrate import SCHEMA_VERSION, schema_version
+from earmark.db.queue.transitions import end_attempt, has_status, lock_tenant, requeue
+from earmark.db.schema import indexed_jobs, installation, jobs, metadata, objects, recordings
+from earmark.domain.errors import Conflict, InvalidRequest
+from earmark.domain.jobs import AttemptOutcome, Recording, Status
+
+KeyFor = Callable[[Recording], str]
+"""Where the target keeps a recording."""
+
+_ROWS_AT_ONCE = 200  # A row may be the transcript of ten hours.
+
+
+@dataclass(frozen=True)
+class Copied:
+    rows: dict[str, int]
+    requeued: int
+
+
+@dataclass(frozen=True)
+class Source:
+    tx: Transaction
+
+    def recordings(self) -> Iterator[Recording]:
+        return (rows.build(Recording, row) for row in self.tx.execute(select(recordings)))
+
+    def derived_keys(self) -> Iterable[str]:
+        """What was made from recordings. Every other object is only waiting to be swept."""
+        kept = select(objects.c.key).where(objects.c.state == State.DERIVED)
+        return self.tx.execute(kept).scalars()
+
+
+@contextmanager
+def held_source(file: Path) -> Iterator[Source]:
+    """An embedded database, which no other process has open or can open until the block ends."""
+    if not file.is_file():
+        raise InvalidRequest(f"{file.parent} is not an earmark home: it has no {file.name}.")
+    with closing(Database(file)) as database, database.read() as tx:
+        # In WAL mode even an idle connection holds a shared lock, so this finds every user.
+        try:
+            for statement in (
+                "PRAGMA busy_timeout = 0",
+                "PRAGMA locking_mode = EXCLUSIVE",
+                "BEGIN EXCLUSIVE",
+            ):
+                tx.execute(text(statement))
+        except exc.OperationalError as error:
+            raise _in_use(file, error) from error
+        if schema_version(tx) != SCHEMA_VERSION:
+            raise Conflict(f"{file} has an older schema. Run `earmark migrate` in that home first.")
+        yield Source(tx)
+
+
+def _in_use(file: Path, error: exc.OperationalError) -> Exception:
+    if getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+        return Conflict(f"{file} is in use. Stop every earmark process there.", code="in_use")
+    return Conflict(f"{file} cannot be locked: {error.orig}.")
+
+
+def require_empty(target: Database) -> None:
+    with target.read() as tx:
+        _require_empty(tx)
+
+
+def copy_tables(source: Source, target: Database, key_for: KeyFor) -> Copied:
+    """In one transaction: however this ends, the target holds everything or nothing."""
+    with target.write() as tx:
+        tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
+        quote = tx.connection.dialect.identifier_preparer.format_table
+        names = ", ".join(map(quote, metadata.sorted_tables))
+        tx.execute(text(f"LOCK TABLE {names} IN EXCLUSIVE MODE"))
+        _require_empty(tx)  # Again: copying the recordings may have taken hours.
+        tx.execute(delete(installation))
+        counts = {table.name: _copy(source.tx, tx, table) for table in metadata.sorted_tables}
+        tx.execute(update(indexed_jobs), {"embedder": ""})  # Vectors are made again there.
+        _point_to_storage(source, tx, key_for)
+        requeued = _requeue_running(tx)
+        tx.execute(text(f"ANALYZE {names}"))  # Or the first claims are planned for empty tables.
+    return Copied(counts, requeued)
+
+
+def _require_empty(tx: Transaction) -> None:
+    for table in metadata.sorted_tables:
+        if table is not installation and tx.execute(select(table).limit(1)).first():
+            raise Conflict(
+                f"The target database is not empty: it has {table.name}. Either it has been used, "
+                "or an earlier move finished. Nothing in it was changed.",
+                code="target_not_empty",
+            )
+
+
+def _copy(source: Transaction, target: Transaction, table: Table) -> int:
+    copied = 0
+    found = source.execute(select(table).order_by(*table.primary_key)).mappings()
+    for some in found.partitions(_ROWS_AT_ONCE):
+        target.execute(insert(table), [dict(row) for row in some])
+        copied += len(some)
+    if copied and (serial := table.autoincrement_column) is not None:
+        sequence = func.pg_get_serial_sequence(table.name, serial.name)
+        target.execute(select(func.setval(sequence, func.max(serial))))
+    return copied
+
+
+def _point_to_storage(source: Source, tx: Transaction, key_for: KeyFor) -> None:
+    for recording in source.recordings():
+        if recording.link is not None:
+            its_row = update(recordings).where(recordings.c.id == recording.id)
+            tx.execute(its_row, {"storage_key": key_for(recording), "link": None})
+
+
+def _requeue_running(tx: Transaction) -> int:
+    """As if handed back: the job keeps its checkpoint, and no failure is counted."""
+    running = tx.execute(select(jobs).where(has_status(Status.RUNNING))).all()
+    for job in running:
+        lock_tenant(tx, job.tenant)
+        end_attempt(tx, job, AttemptOutcome.INTERRUPTED)
+        requeue(tx, job)
+    return len(running)
