@@ -18,10 +18,10 @@ from queues import LEASE, OPTIONS, SEGMENTS, complete, empty_schema, settings, s
 from sqlalchemy import event
 
 from earmark.app import App
+from earmark.billing.publisher import publish
 from earmark.db import Store
 from earmark.domain.jobs import Details, Recording
 from earmark.domain.leases import Checkpoint, Scope
-from earmark.usage.publisher import publish
 
 TENANTS = [f"tenant{number}" for number in range(10)]
 JOBS_A_PUBLISH = 50  # A worker publishes twice a second, whatever has been finished.

@@ -8,7 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from earmark import embedding
+from earmark.accounts.profiles import Profiles
+from earmark.background.playback import Preparer
 from earmark.broker import LocalWakeups, open_broker
+from earmark.calls.erasure import Eraser
 from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
@@ -16,8 +19,6 @@ from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
-from earmark.jobs.erasing import Eraser
-from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.search.ask import Asker
@@ -30,7 +31,6 @@ from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.inference import InferenceProcess
 from earmark.worker.messages import EngineSpec
-from earmark.worker.playback import Preparer
 from earmark.worker.pool import FOREGROUND_ROLE, Pool, log_trouble
 from earmark.worker.presence import Presence
 
@@ -134,8 +134,8 @@ class App:
         self, role: str, workers: int | None, on_progress: models.OnProgress | None = None
     ) -> Iterator[Pool]:
         """What a service does besides answering: workers, upkeep, webhooks and indexing."""
+        from earmark.background.webhooks.dispatcher import dispatching
         from earmark.search.indexing import indexing
-        from earmark.webhooks.dispatcher import dispatching
 
         default, *_ = allowed = self.profiles.allowed_models
         if workers != 0:
@@ -212,7 +212,7 @@ class App:
         presence = Presence(settings.home / "processes", role)
         link = None
         if self.broker and role != FOREGROUND_ROLE:
-            from earmark.worker.relay import relay
+            from earmark.background.broker_upkeep import relay
 
             self.broker.connect()
             link = relay(self.broker.rabbit, self.store)

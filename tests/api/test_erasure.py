@@ -6,11 +6,11 @@ from zipfile import ZipFile
 import pytest
 from sqlalchemy import text
 
+from earmark.accounts.export import export_tenant
 from earmark.db.calls.outputs import Owner
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details, Failure
 from earmark.domain.options import Options
-from earmark.jobs.exporting import export_tenant
 from earmark.search.indexing import catch_up
 from tests.support.queue import checkpoint, claim, complete
 from tests.support.service import refusal

@@ -10,13 +10,13 @@ import openai
 import pysubs2
 import pytest
 
+from earmark.accounts.profiles import Choices
 from earmark.db import Store
 from earmark.domain.engine import SETTLED_SECONDS, Finished
 from earmark.domain.jobs import Failure
 from earmark.domain.leases import Checkpoint
 from earmark.domain.tenants import Role
 from earmark.domain.transcript import Segment, Word
-from earmark.jobs.profiles import Choices
 from tests.support.commands import PATIENCE
 from tests.support.engines import counted, read_journal, write_recording
 from tests.support.queue import CRASH, claim

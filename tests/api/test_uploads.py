@@ -3,8 +3,8 @@ import select
 
 import pytest
 
+from earmark.background.sweeping import sweep
 from earmark.domain.tenants import Role
-from earmark.jobs.sweeping import sweep
 from tests.support.service import SlowUpload, refusal, until
 
 ROUTES = ["/v1/jobs", "/v1/recordings", "/v1/batches"]

@@ -33,7 +33,7 @@ def no_polling(monkeypatch):
 @pytest.fixture
 def no_relay(monkeypatch):
     """So that no signal is sent but those which the test causes."""
-    monkeypatch.setattr("earmark.worker.relay.take_turn", lambda session, store: None)
+    monkeypatch.setattr("earmark.background.broker_upkeep.take_turn", lambda session, store: None)
 
 
 class Node(App):
@@ -57,7 +57,7 @@ class Node(App):
 
 @pytest.fixture
 def start_node(tmp_path, monkeypatch):
-    monkeypatch.setattr("earmark.worker.relay.TURN", timedelta(0))
+    monkeypatch.setattr("earmark.background.broker_upkeep.TURN", timedelta(0))
     monkeypatch.setattr("earmark.broker.link._STEP_SECONDS", 0.2)
     monkeypatch.setattr("earmark.broker.link._RECONNECT_SECONDS", 0.1)
 

@@ -23,7 +23,7 @@ _PRELOADED = [
     "earmark.cli.logs",
     "earmark.cli.progress",
     "earmark.storage.s3",
-    "earmark.webhooks.dispatcher",
+    "earmark.background.webhooks.dispatcher",
     "sqlalchemy.dialects.postgresql.psycopg",
     "psycopg",
     "structlog",

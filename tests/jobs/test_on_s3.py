@@ -8,12 +8,12 @@ from datetime import timedelta
 import httpx2
 import pytest
 
+from earmark.background.sweeping import sweep
 from earmark.db.calls.objects import GRACE, Objects
 from earmark.db.database import Database
 from earmark.domain.errors import Unavailable
 from earmark.domain.options import FileLimits
 from earmark.jobs.recordings import Recordings
-from earmark.jobs.sweeping import sweep
 from earmark.local.checkup import check_up
 from earmark.storage import open_storage
 from earmark.worker.context import Context

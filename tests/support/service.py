@@ -13,10 +13,10 @@ import uvicorn
 
 from earmark.api.server import address_of, listen
 from earmark.app import App
+from earmark.billing.publisher import publish
 from earmark.domain.tenants import Role
 from earmark.settings import Settings
 from earmark.storage.keys import upload_key
-from earmark.usage.publisher import publish
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.worker import Worker

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earmark
-from earmark.domain.cards import mask_cards
 from earmark.domain.engine import SETTLED_SECONDS, Calling, Progress
 from earmark.domain.jobs import Details
 from earmark.domain.options import Options
 from earmark.domain.providers import Answer, CallOutcome
 from earmark.domain.transcript import Segment
+from earmark.redaction.cards import mask_cards
 from earmark.settings import Settings
 from earmark.worker.masking import MAX_HELD_SECONDS, CardGate
 from earmark.worker.worker import Worker

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from earmark.billing.publisher import publish
 from earmark.db import Leases, Store
 from earmark.domain.engine import Calling, Progress
 from earmark.domain.errors import Unavailable
@@ -18,7 +19,6 @@ from earmark.domain.jobs import Details
 from earmark.domain.options import Options
 from earmark.domain.providers import Endpoint
 from earmark.speech.remote.engine import RemoteEngine
-from earmark.usage.publisher import publish
 from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.worker import Worker
 from tests.support.commands import PATIENCE, Command

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from earmark.billing.publisher import publish
 from earmark.db import Leases
 from earmark.domain.engine import Finished, Progress
 from earmark.domain.errors import Conflict, DiskFull, Unavailable, Unusable
 from earmark.domain.options import FileLimits
 from earmark.jobs.replay import replay
-from earmark.usage.publisher import publish
 from earmark.worker.cores import Cores
 from earmark.worker.worker import Worker
 from tests.support.engines import InlineInference, counted, read_journal, write_recording

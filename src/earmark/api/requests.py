@@ -21,6 +21,7 @@ from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from earmark.accounts.profiles import Choices
 from earmark.api import bodies
 from earmark.api.problems import invalid
 from earmark.api.uploads import MAX_NAME_CHARACTERS
@@ -29,7 +30,6 @@ from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details
 from earmark.domain.options import ChannelMode
 from earmark.jobs.options import listed, resolve_speakers
-from earmark.jobs.profiles import Choices
 
 MAX_BATCH_FILES = 1000
 MAX_BATCH_REFERENCES = 10_000

@@ -9,11 +9,11 @@ from typing import Annotated, ParamSpec, TypeVar
 import anyio
 from fastapi import Depends, Request
 
+from earmark.accounts.profiles import Profiles
+from earmark.api.polling import Watcher
 from earmark.api.rates import RateLimiter
-from earmark.api.waiting import Watcher
+from earmark.calls.erasure import Eraser
 from earmark.db import Store
-from earmark.jobs.erasing import Eraser
-from earmark.jobs.profiles import Profiles
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.search.ask import Asker

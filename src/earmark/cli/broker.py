@@ -57,8 +57,8 @@ def republish(
 ) -> None:
     """Signal the jobs that are due, and park the failed jobs that are not yet parked."""
     with _session() as session, open_app() as earmark:
+        from earmark.background.broker_upkeep import park_some, signal_due_jobs
         from earmark.broker.rabbit import MAX_SIGNALS
-        from earmark.worker.relay import park_some, signal_due_jobs
 
         signals, letters = signal_due_jobs(session, earmark.store, MAX_SIGNALS), 0
         if letters_too:

@@ -62,8 +62,8 @@ def set_profile(
     as_json: JsonOption = False,
 ) -> None:
     """Create or change a profile. What is not given stays; earlier jobs keep what they had."""
+    from earmark.accounts.profiles import Choices
     from earmark.jobs.options import listed
-    from earmark.jobs.profiles import Choices
 
     terms = None if glossary is None else listed(glossary)
     choices = Choices(None, language, channels, terms, words, revision, mask_cards)

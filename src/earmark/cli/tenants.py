@@ -104,7 +104,7 @@ def export(
     file: Annotated[Path, typer.Argument(metavar="ZIP", help="A file that does not exist yet.")],
 ) -> None:
     """Write a tenant's audio, transcripts, revisions, submissions and ledger to a ZIP file."""
-    from earmark.jobs.exporting import export_tenant
+    from earmark.accounts.export import export_tenant
 
     with open_app() as earmark:
         done = export_tenant(earmark.store, earmark.recordings, name, file)

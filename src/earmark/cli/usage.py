@@ -25,7 +25,7 @@ from earmark.domain.tenants import LOCAL_TENANT
 from earmark.domain.usage import LedgerLine, Usage
 
 if TYPE_CHECKING:
-    from earmark.usage.report import Report
+    from earmark.billing.report import Report
 
 _CALLS_SHOWN = 10
 
@@ -59,10 +59,10 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show what was accepted, what was completed and what is billable."""
-    from earmark.usage.lines import pages
-    from earmark.usage.periods import choose_period
-    from earmark.usage.publisher import publish
-    from earmark.usage.report import report
+    from earmark.billing.lines import pages
+    from earmark.billing.periods import choose_period
+    from earmark.billing.publisher import publish
+    from earmark.billing.report import report
 
     within = choose_period(period, _moment(start), _moment(end))
     with open_app() as app:
@@ -100,7 +100,7 @@ def _quota(found: "Report") -> dict[str, object]:
 
 
 def _show_ledger(pages: Iterable[list[LedgerLine]], as_json: bool) -> None:
-    from earmark.usage.lines import cells, to_csv
+    from earmark.billing.lines import cells, to_csv
 
     if as_json:
         for page in pages:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from earmark.billing.periods import choose_period
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import SearchFilter
-from earmark.usage.periods import choose_period
 
 MAX_METADATA_FILTERS = 20
 

@@ -6,13 +6,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from earmark.billing.publisher import publish
+from earmark.calls.reading import named_transcript
 from earmark.db import Store
 from earmark.db.search.passages import Work
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import Conflict, EarmarkError, NotFound, Unavailable
-from earmark.jobs.reading import named_transcript
 from earmark.search.cutting import cut, said
-from earmark.usage.publisher import publish
 
 log = logging.getLogger(__name__)
 

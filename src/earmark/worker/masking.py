@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from earmark.domain.cards import REACH_SECONDS, Span, mask_cards, matters_until
 from earmark.domain.engine import SETTLED_SECONDS, Progress
 from earmark.domain.transcript import Segment
+from earmark.redaction.cards import REACH_SECONDS, Span, mask_cards, matters_until
 
 # A recording that is all numbers must still be checkpointed, and make way for other tenants.
 MAX_HELD_STEPS = 20

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
+from earmark.background.sweeping import keep_sweeping
+from earmark.billing.publisher import publish
+from earmark.calls.erasure import Eraser
 from earmark.db.processes import REPORT_EVERY
 from earmark.domain.errors import Unavailable
-from earmark.jobs.erasing import Eraser
-from earmark.jobs.sweeping import keep_sweeping
-from earmark.usage.publisher import publish
 from earmark.worker.context import Context
 from earmark.worker.inference import Inference
 from earmark.worker.messages import wordless_trace

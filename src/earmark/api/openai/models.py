@@ -2,9 +2,9 @@
 
 import re
 
+from earmark.accounts.profiles import Choices, Profiles
 from earmark.domain.errors import InvalidRequest, NotFound
 from earmark.domain.options import DEFAULT_PROFILE, Profile
-from earmark.jobs.profiles import Choices, Profiles
 
 _OPENAI_MODELS = (
     "whisper-1",

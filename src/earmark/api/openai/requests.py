@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
+from earmark.accounts.profiles import Choices
 from earmark.api.requests import DetailFields, Id, Words, from_form
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import ChannelMode, Profile
 from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS, listed
-from earmark.jobs.profiles import Choices
 
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
 Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(listed)]

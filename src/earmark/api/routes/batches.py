@@ -32,10 +32,10 @@ from earmark.api.views import (
     Limit,
     Page,
 )
+from earmark.calls.archive import transcripts_zip
 from earmark.domain.errors import LimitReached, Unusable
 from earmark.domain.jobs import Accepted, Details
 from earmark.domain.options import Profile
-from earmark.jobs.archive import transcripts_zip
 from earmark.jobs.submitting import Outcome
 
 router = tenant_router("batches")

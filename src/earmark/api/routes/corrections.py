@@ -12,12 +12,12 @@ from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
 from earmark.api.views import Format, TranscriptView, View
+from earmark.calls.corrections import correct
+from earmark.calls.reading import named_transcript
 from earmark.db.columns import storable
 from earmark.domain.corrections import MAX_SEGMENT_CHARACTERS, MAX_SEGMENTS_AN_EDIT, Edit
 from earmark.exports import MEDIA_TYPES, render
-from earmark.jobs.correcting import correct
 from earmark.jobs.options import MAX_SPEAKER_CHARACTERS, MAX_SPEAKERS
-from earmark.jobs.reading import named_transcript
 
 router = tenant_router("corrections")
 

@@ -27,11 +27,11 @@ from earmark.api.views import (
     TranscriptView,
     View,
 )
+from earmark.calls.reading import named_transcript
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Job, JobFilter, Status
 from earmark.domain.usage import Period
 from earmark.exports import MEDIA_TYPES, render
-from earmark.jobs.reading import named_transcript
 from earmark.jobs.replay import replay
 
 router = tenant_router("jobs")

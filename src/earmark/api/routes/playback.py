@@ -15,8 +15,8 @@ from earmark.api.access import TenantName, tenant_router
 from earmark.api.problems import documented
 from earmark.api.service import Service, Services
 from earmark.api.views import ErrorView, View
+from earmark.calls.playback import Playable, Unplayable, playback
 from earmark.domain.errors import Conflict
-from earmark.jobs.listening import Playable, Unplayable, playback
 from earmark.storage.protocol import CHUNK_BYTES
 
 router = tenant_router("playback")

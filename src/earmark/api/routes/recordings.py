@@ -23,7 +23,7 @@ from earmark.api.uploads import (
 from earmark.api.views import Page, RecordingView, View
 from earmark.domain.errors import Unusable
 from earmark.domain.jobs import Recording
-from earmark.jobs import direct
+from earmark.jobs import direct_uploads as direct
 
 router = tenant_router("recordings")
 

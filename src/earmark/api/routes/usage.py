@@ -13,12 +13,12 @@ from earmark.api.access import TenantName, tenant_router
 from earmark.api.requests import Moment
 from earmark.api.service import Service, Services
 from earmark.api.views import Cursor, LedgerEntryView, Limit, Money, Page, ProviderCallView, View
+from earmark.billing.lines import pages, to_csv
+from earmark.billing.periods import choose_period
+from earmark.billing.publisher import publish
+from earmark.billing.report import LATEST_CALLS, report
 from earmark.domain.errors import Unavailable
 from earmark.domain.usage import AcceptedUsage, BillableUsage, CompletedUsage, Period
-from earmark.usage.lines import pages, to_csv
-from earmark.usage.periods import choose_period
-from earmark.usage.publisher import publish
-from earmark.usage.report import LATEST_CALLS, report
 
 router = tenant_router("usage")
 

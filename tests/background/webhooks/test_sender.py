@@ -11,10 +11,10 @@ import httpx2
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from earmark.background.webhooks.sender import Sender
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.jobs import Event, EventType
 from earmark.domain.webhooks import Parcel, Reply, TryOutcome
-from earmark.webhooks.sender import Sender
 from tests.support import unavailable
 from tests.support.receivers import receiving
 

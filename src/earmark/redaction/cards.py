@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, takewhile
 
-from earmark.domain.numerals import MASK, Token, hidden, tokens
 from earmark.domain.transcript import Segment
+from earmark.redaction.numerals import MASK, Token, hidden, tokens
 
 # Nothing bears on a number from further away than this. Checkpoints rely on it.
 REACH_SECONDS = 15.0

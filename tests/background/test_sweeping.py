@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from earmark.background.sweeping import sweep
 from earmark.broker import LocalWakeups
 from earmark.db.calls.objects import GRACE, release
 from earmark.domain.errors import NotFound, Unavailable
@@ -13,7 +14,6 @@ from earmark.domain.jobs import Details
 from earmark.domain.options import FileLimits, Options, Profile
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
-from earmark.jobs.sweeping import sweep
 from earmark.storage import open_storage
 from tests.support.commands import PATIENCE
 from tests.support.engines import write_recording

@@ -1,7 +1,7 @@
 import pytest
 
+from earmark.billing.periods import parse_period
 from earmark.domain.errors import InvalidRequest
-from earmark.usage.periods import parse_period
 
 
 @pytest.mark.parametrize(

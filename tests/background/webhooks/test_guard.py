@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import httpx2
 import pytest
 
+from earmark.background.webhooks.sender import Sender
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Event, EventType
 from earmark.domain.webhooks import Parcel, Reply, TryOutcome
-from earmark.webhooks.sender import Sender
 
 NOW = datetime(2030, 1, 15, tzinfo=UTC)
 EVENT = Event("evt_1", "acme", "job_1", EventType.CANCELLED, {}, NOW, NOW)

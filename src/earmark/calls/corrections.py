@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from earmark.db import Store
 from earmark.db.calls.corrections import require_revision
-from earmark.domain.cards import mask_cards
 from earmark.domain.corrections import Edit, reworded
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.transcript import Segment
 from earmark.jobs.options import resolve_speakers
+from earmark.redaction.cards import mask_cards
 
 
 def correct(

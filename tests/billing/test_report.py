@@ -6,13 +6,13 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import event
 
+from earmark.billing import lines
+from earmark.billing.periods import parse_period
+from earmark.billing.report import report
 from earmark.domain.engine import Finished
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import Options, Profile
 from earmark.domain.usage import BillableUsage, Period, amount_for
-from earmark.usage import lines
-from earmark.usage.periods import parse_period
-from earmark.usage.report import report
 from tests.support.queue import claim, submit
 
 CHEAP = Profile(Options("tiny"), "cheap", Decimal("0.01"))

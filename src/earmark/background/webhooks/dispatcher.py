@@ -30,7 +30,9 @@ def dispatching(store: Store, allow: Sequence[str]) -> Iterator[None]:
     guard = AddressGuard(allow)
 
     def send(parcel: Parcel) -> Reply:
-        from earmark.webhooks.sender import Sender  # Most processes never need an HTTP client.
+        from earmark.background.webhooks.sender import (
+            Sender,  # Most processes never need an HTTP client.
+        )
 
         return Sender(guard, REQUEST_SECONDS)(parcel)
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from earmark.domain.cards import mask_cards
 from earmark.domain.transcript import Segment, Word
+from earmark.redaction.cards import mask_cards
 
 
 def masked(text):

@@ -13,16 +13,16 @@ from datetime import datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from earmark.billing import lines
+from earmark.billing.publisher import publish
+from earmark.calls.reading import named_transcript
 from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.errors import InvalidRequest, NotFound, Unusable
 from earmark.domain.jobs import Job, Recording, Status
 from earmark.domain.usage import Period
 from earmark.exports import render
-from earmark.jobs.reading import named_transcript
 from earmark.jobs.recordings import Recordings
-from earmark.usage import lines
-from earmark.usage.publisher import publish
 
 _JOBS_A_QUERY = 500
 _SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,5}\Z")

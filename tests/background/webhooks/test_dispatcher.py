@@ -3,8 +3,8 @@ import threading
 
 from standardwebhooks import Webhook
 
+from earmark.background.webhooks.dispatcher import REQUESTS_A_TENANT, Dispatcher, dispatching
 from earmark.domain.webhooks import DeliveryStatus, Reply, TryOutcome
-from earmark.webhooks.dispatcher import REQUESTS_A_TENANT, Dispatcher, dispatching
 from tests.support.queue import PATIENCE_SECONDS, bill, claim, complete, submit
 from tests.support.receivers import OK, cancel_jobs, receiving, subscribe
 

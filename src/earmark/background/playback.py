@@ -129,7 +129,7 @@ def _start_child() -> subprocess.Popen[bytes]:
     environment = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "earmark.worker.playback_child"],
+            [sys.executable, "-P", "-m", "earmark.background.playback_child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | environment,

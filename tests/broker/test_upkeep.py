@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
+from earmark.background.broker_upkeep import TURN, park_some, take_turn
 from earmark.broker.rabbit import Rabbit
 from earmark.db.processes import ALIVE_FOR
 from earmark.domain.errors import Unavailable
-from earmark.worker.relay import TURN, park_some, take_turn
 from tests.support.queue import CRASH, claim, submit
 
 

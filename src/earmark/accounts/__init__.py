@@ -1,0 +1,1 @@
+"""Use cases for tenants and what they configure."""

@@ -1,0 +1,1 @@
+"""What a process does besides transcribing and answering requests."""

@@ -1,0 +1,1 @@
+"""Use cases for finished calls: reading, correcting, playing back and erasing them."""
