@@ -23,7 +23,7 @@ import report
 from measure import run_earmark, run_peer
 
 from earmark.domain.errors import EarmarkError
-from earmark.evaluation.manifest import FILE_NAME, read_manifest
+from earmark.runs.evaluation.manifest import FILE_NAME, read_manifest
 from earmark.settings import Settings
 from earmark.speech import hardware, models
 

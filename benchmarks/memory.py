@@ -12,7 +12,7 @@ import av
 from measure import run_earmark
 
 from earmark.domain.errors import EarmarkError
-from earmark.evaluation.manifest import read_manifest
+from earmark.runs.evaluation.manifest import read_manifest
 from earmark.settings import Settings
 from earmark.speech import models
 

@@ -11,10 +11,10 @@ from measure import run_earmark, run_peer
 
 from earmark.app import App
 from earmark.domain.options import Options
-from earmark.evaluation.manifest import read_manifest
-from earmark.local.batch import Request
-from earmark.local.results import Observer
-from earmark.local.run import run
+from earmark.runs.evaluation.manifest import read_manifest
+from earmark.runs.local.batch import Request
+from earmark.runs.local.run import run
+from earmark.runs.results import Observer
 from earmark.settings import Settings
 from earmark.speech import models
 from earmark.worker.messages import EngineSpec

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from earmark.evaluation.scoring import score, total
+from earmark.runs.evaluation.scoring import score, total
 
 HEADER = (
     "| Model | Set | Run | Speed (× real time) | earmark ÷ this | WER "

@@ -26,7 +26,7 @@ from earmark.db import Store
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Details, JobFilter, Recording, Status
 from earmark.domain.options import Options, Profile
-from earmark.evaluation.manifest import read_manifest
+from earmark.runs.evaluation.manifest import read_manifest
 from earmark.speech import hardware
 
 TENANT = "bench"

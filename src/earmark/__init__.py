@@ -10,8 +10,8 @@ from earmark.domain.errors import EarmarkError
 from earmark.domain.transcript import Notice, Segment, Transcript, Word
 
 if TYPE_CHECKING:
-    from earmark.local.results import Observer, Problem, Result
-    from earmark.local.run import transcribe
+    from earmark.runs.local.run import transcribe
+    from earmark.runs.results import Observer, Problem, Result
     from earmark.settings import Settings
 
 __all__ = [
@@ -29,11 +29,11 @@ __all__ = [
 
 # Imported on first use, so that `earmark --help` and inference processes start quickly.
 _LAZY = {
-    "Observer": "earmark.local.results",
-    "Problem": "earmark.local.results",
-    "Result": "earmark.local.results",
+    "Observer": "earmark.runs.results",
+    "Problem": "earmark.runs.results",
+    "Result": "earmark.runs.results",
     "Settings": "earmark.settings",
-    "transcribe": "earmark.local.run",
+    "transcribe": "earmark.runs.local.run",
 }
 
 if not TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from earmark.cli import app
 from earmark.domain.errors import InvalidRequest, Unavailable
-from earmark.local.checkup import check_up
+from earmark.ops.doctor import check_up
 from tests.support.queue import CRASH, claim, submit
 
 

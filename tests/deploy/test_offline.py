@@ -10,7 +10,7 @@ from earmark.app import App
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Details
 from earmark.domain.options import Options
-from earmark.local.health import require_health
+from earmark.ops.health import require_health
 from earmark.settings import Settings
 from earmark.worker.presence import Presence
 from tests.support import unavailable

@@ -14,7 +14,7 @@ from earmark.db.database import Database
 from earmark.domain.errors import Unavailable
 from earmark.domain.options import FileLimits
 from earmark.jobs.recordings import Recordings
-from earmark.local.checkup import check_up
+from earmark.ops.doctor import check_up
 from earmark.storage import open_storage
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores

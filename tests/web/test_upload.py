@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from earmark.local.inputs import MEDIA_SUFFIXES, NOTE_SUFFIXES
+from earmark.runs.inputs import MEDIA_SUFFIXES, NOTE_SUFFIXES
 from earmark.speech.languages import _NAMES
 from tests.support.browser import MARKUP, inspect, sign_in
 from tests.support.engines import write_recording

@@ -7,7 +7,7 @@ from earmark.cli.common import JsonOption, show_json, show_table
 
 def doctor(as_json: JsonOption = False) -> None:
     """Check this machine: settings, database, disk, decoders, processor and model."""
-    from earmark.local.checkup import check_up
+    from earmark.ops.doctor import check_up
 
     findings = check_up()
     healthy = all(finding.verdict != "fail" for finding in findings)

@@ -19,8 +19,8 @@ from earmark.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from earmark.evaluation.report import Report
-    from earmark.evaluation.scoring import Score
+    from earmark.runs.evaluation.report import Report
+    from earmark.runs.evaluation.scoring import Score
 
 _WORST_FILES = 5
 _COLUMNS = ("WER", "Words", "Substituted", "Deleted", "Inserted")
@@ -43,8 +43,8 @@ def evaluate(
     """Measure error rate and speed on your own reference set. Nothing is kept or billed."""
     from earmark.cli.logs import log_plainly
     from earmark.cli.progress import RunDisplay
-    from earmark.evaluation import run
-    from earmark.evaluation.manifest import read_manifest
+    from earmark.runs.evaluation import run
+    from earmark.runs.evaluation.manifest import read_manifest
 
     log_plainly()
     references = read_manifest(manifest)
@@ -66,7 +66,7 @@ def evaluate(
 
 
 def _show_scores(report: "Report") -> None:
-    from earmark.evaluation.scoring import unit
+    from earmark.runs.evaluation.scoring import unit
 
     rows = [
         (name if unit(name) == "words" else f"{name} (by character)", *_cells(score))

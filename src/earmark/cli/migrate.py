@@ -40,7 +40,7 @@ def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
     from tempfile import TemporaryDirectory
 
     from earmark.app import App
-    from earmark.local.moving import move_into
+    from earmark.ops.migrate import move_into
     from earmark.settings import Settings
 
     settings = Settings()

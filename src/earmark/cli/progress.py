@@ -8,7 +8,7 @@ from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, TextColumn
 
 from earmark.cli.common import clock_time, console, say
-from earmark.local.results import Observer, Result
+from earmark.runs.results import Observer, Result
 
 _LOG_EVERY_SECONDS = 15
 

@@ -80,12 +80,12 @@ def submit(
     """Transcribe files and folders on a server. Run again, it sends only what is missing."""
     from earmark.cli.summary import Summary
     from earmark.client.connection import Connection, checked_url
-    from earmark.client.run import run
     from earmark.client.server import Server
-    from earmark.client.times import Calendar
     from earmark.exports import FORMATS
     from earmark.jobs.options import listed, resolve_speakers
-    from earmark.local.destination import Destination
+    from earmark.runs.destination import Destination
+    from earmark.runs.lists.times import Calendar
+    from earmark.runs.remote.run import run
 
     asked = {
         "profile": profile,

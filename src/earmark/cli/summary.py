@@ -13,7 +13,7 @@ import typer
 from earmark.cli.common import clock_time, counted, say, show, show_json
 from earmark.cli.progress import RunDisplay
 from earmark.domain.errors import EarmarkError
-from earmark.local.results import Result
+from earmark.runs.results import Result
 
 
 class Summary(RunDisplay):

@@ -51,8 +51,8 @@ def transcribe(
     from earmark.cli.summary import Summary
     from earmark.exports import FORMATS
     from earmark.jobs.options import listed, resolve_options, resolve_speakers
-    from earmark.local.batch import Request
-    from earmark.local.run import run
+    from earmark.runs.local.batch import Request
+    from earmark.runs.local.run import run
 
     log_plainly()
     for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"

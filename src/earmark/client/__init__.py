@@ -1,1 +1,1 @@
-"""Transcribing files of this machine on a server: what `earmark submit` does."""
+"""The HTTP client for an earmark server."""

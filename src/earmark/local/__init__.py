@@ -1,1 +1,0 @@
-"""Transcribing files of this machine: what `earmark transcribe` and the Python API do."""

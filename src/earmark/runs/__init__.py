@@ -1,0 +1,1 @@
+"""Taking files to transcripts, on this machine or on a server."""

@@ -1,0 +1,61 @@
+"""Transcribe a reference set in a home of its own, where nothing is reused and nobody is billed."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from earmark.app import App
+from earmark.jobs.options import resolve_options
+from earmark.runs.evaluation.manifest import Reference
+from earmark.runs.evaluation.report import FileResult, Report
+from earmark.runs.local.run import transcribe
+from earmark.runs.results import Observer, Problem, Result
+from earmark.settings import Settings
+from earmark.speech import models
+
+
+def evaluate(
+    references: Sequence[Reference],
+    *,
+    model: str | None = None,
+    language: str | None = None,
+    channels: str = "auto",
+    workers: int | None = None,
+    observer: Observer | None = None,
+) -> Report:
+    paths = list(dict.fromkeys(reference.audio.resolve() for reference in references))
+    with tempfile.TemporaryDirectory(prefix="earmark-eval-") as home:
+        settings = Settings(home=Path(home), database_url=None, storage_url=None)
+        with App(settings) as app:
+            options = resolve_options(app.model_name(model), language=language, channels=channels)
+        # Before the clock starts: a download is no part of the speed.
+        models.pull(options.model, settings.models, observer.pulling if observer else None)
+        started = time.perf_counter()
+        results = transcribe(
+            paths,
+            model=options.model,
+            language=language,
+            channels=channels,
+            workers=workers,
+            settings=settings,
+            observer=observer,
+        )
+        wall_seconds = time.perf_counter() - started
+    by_path = {result.input.resolve(): result for result in results}
+    # Files with the same bytes share a job, and its audio was heard only once.
+    durations = {result.job: result.transcript.duration for result in results if result.transcript}
+    return Report(
+        model=options.model,
+        files=tuple(_compare(entry, by_path[entry.audio.resolve()]) for entry in references),
+        audio_seconds=sum(durations.values()),
+        wall_seconds=wall_seconds,
+    )
+
+
+def _compare(reference: Reference, result: Result) -> FileResult:
+    if transcript := result.transcript:
+        language = reference.language or transcript.language
+        return FileResult(reference.audio, language, reference.text, transcript.text)
+    error = result.error or Problem(result.status, f"The job is {result.status}.")
+    return FileResult(reference.audio, reference.language, reference.text, "", error)

@@ -1,0 +1,1 @@
+"""Reading call lists as spreadsheets save them."""

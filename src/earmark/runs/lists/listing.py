@@ -1,0 +1,114 @@
+"""A CSV that lists recordings, with their external ids, call times and metadata."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath, PureWindowsPath
+
+from earmark.client.connection import Json
+from earmark.runs.inputs import Input
+from earmark.runs.lists.sheet import Row, Sheet, invalid, read_sheet
+from earmark.runs.lists.times import BadTime, Calendar
+
+LIST_SUFFIXES = (".csv", ".tsv")
+
+# Of each kind, the first heading that a list has is used. Any other column is metadata.
+_FILE = ("file", "filepath", "path", "filename", "audiofile", "audio", "recording")
+_ID = ("externalid", "callid", "id")
+_MOMENT = ("recordedat", "startedat", "datetime", "timestamp")
+_DATE = ("calldate", "startdate", "date")
+_TIME = ("calltime", "starttime", "time")
+
+_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
+
+
+@dataclass(frozen=True)
+class Call:
+    """`details` are fields of its submission."""
+
+    input: Input
+    details: Json = field(default_factory=dict)
+
+
+def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) -> list[Call]:
+    """A fault in any row refuses the whole list, before anything is sent."""
+    sheet = read_sheet(path, _rate_header)
+    file = sheet and _column(sheet.columns, _FILE)
+    if not sheet or not file:
+        raise invalid(path, "found no header with a file column, such as: file,id,recorded_at")
+    id, when = _column(sheet.columns, _ID), _time_columns(sheet)
+    for row in sheet.rows:
+        _check(path, row, file, id)
+    spelt = {r.line: " ".join(r.cells[c] for c in when if c in r.cells) for r in sheet.rows}
+    try:
+        times = calendar.read({line: text for line, text in spelt.items() if text}, note)
+    except BadTime as error:
+        raise invalid(path, error.problem, error.line) from None
+    inputs = _inputs(path.parent, [row.cells[file] for row in sheet.rows])
+    calls = []
+    for row, item in zip(sheet.rows, inputs, strict=True):
+        details = {
+            "external_id": row.cells.get(id or ""),
+            "recorded_at": times[row.line].isoformat() if row.line in times else None,
+            "metadata": {k: v for k, v in row.cells.items() if k not in (file, id, *when)},
+        }
+        calls.append(Call(item, {name: value for name, value in details.items() if value}))
+    return calls
+
+
+def _column(columns: Sequence[str], headings: Sequence[str]) -> str | None:
+    squeezed = {column.replace("_", ""): column for column in columns}
+    return next((squeezed[heading] for heading in headings if heading in squeezed), None)
+
+
+def _rate_header(columns: Sequence[str]) -> int:
+    known = [_column(columns, kind) is not None for kind in (_FILE, _ID, _MOMENT + _DATE + _TIME)]
+    return sum(known) if known[0] else 0
+
+
+def _time_columns(sheet: Sheet) -> list[str]:
+    """One with both the day and the hour, or one for each."""
+    if moment := _column(sheet.columns, _MOMENT):
+        return [moment]
+    return [column for kind in (_DATE, _TIME) if (column := _column(sheet.columns, kind))]
+
+
+def _check(path: Path, row: Row, file: str, id: str | None) -> None:
+    if file not in row.cells or "\0" in row.cells[file]:
+        raise invalid(path, f'the column "{file}" names no file.', row.line)
+    if rounded := _ROUNDED_NUMBER.fullmatch(row.cells.get(id or "", "")):
+        problem = f"the spreadsheet has rounded the id to {rounded[0]}. Format its column as text."
+        raise invalid(path, problem, row.line)
+
+
+def _inputs(folder: Path, cells: Sequence[str]) -> list[Input]:
+    # Explorer's "Copy as path" adds quotes. Windows' rules read either kind of slash.
+    spelt = [PureWindowsPath(cell.strip('"')) for cell in cells]
+    foreign = [path.parts for path in spelt if path.drive and os.name != "nt"]
+    skipped = _folders_above(folder, foreign)
+    inputs = []
+    for written in spelt:
+        is_moved = skipped and written.drive
+        path = folder / (Path(*written.parts[skipped:]) if is_moved else written.as_posix())
+        inputs.append(Input(path, _mirrored(path, folder)))
+    return inputs
+
+
+def _folders_above(folder: Path, paths: Sequence[tuple[str, ...]]) -> int:
+    """How many leading parts of another machine's paths stand for the list's own folder.
+
+    They must be the same for all paths, or two different files could be taken for one.
+    """
+    for count in range(1, min(map(len, paths), default=0)):
+        if len({PureWindowsPath(*parts[:count]) for parts in paths}) > 1:
+            break
+        if any(os.path.lexists(folder.joinpath(*parts[count:])) for parts in paths):
+            return count
+    return 0
+
+
+def _mirrored(path: Path, folder: Path) -> PurePath:
+    """Never with `..`, which would lead out of the output folder."""
+    file, root = (Path(os.path.normpath(each.absolute())) for each in (path, folder))
+    return file.relative_to(root) if root in file.parents else PurePath(file.name or "recording")

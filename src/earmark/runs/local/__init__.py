@@ -1,0 +1,1 @@
+"""A run on this machine: what `earmark transcribe` and the Python API do."""

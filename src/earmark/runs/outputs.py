@@ -1,0 +1,110 @@
+"""Naming and writing output files."""
+
+import hashlib
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path, PurePath
+
+from filelock import FileLock
+
+from earmark.db.calls.outputs import Outputs, Owner
+from earmark.domain.disks import writing_to
+from earmark.domain.transcript import Transcript
+from earmark.exports import FORMATS, render
+from earmark.runs.inputs import Input
+from earmark.storage.links import link_to
+
+_MAX_STEM_BYTES = 230  # Leaves room for a number, a suffix and the temporary name's marks.
+_MAX_NUMBER = 9
+
+
+class OutputFolder:
+    def __init__(
+        self,
+        root: Path,
+        formats: Sequence[str],
+        inputs: Sequence[Input],
+        owners: Outputs,
+        lock: Path,
+    ) -> None:
+        self._root, self._formats, self._owners = root, formats, owners
+        self._lock = FileLock(lock)
+        self._stems = Counter(
+            _folded(item.relative.with_name(item.relative.stem)) for item in inputs
+        )
+        self._input_folders = {item.path.parent.resolve() for item in inputs}
+        self._taken: set[str] = set()
+        with writing_to(f"the output folder {root}"):
+            root.mkdir(parents=True, exist_ok=True)
+
+    def reserve(self, item: Input, job: str) -> PurePath:
+        """Choose the first name under which no one else's file would be overwritten."""
+        owner = Owner(job, link_to(item.path))
+        for base in self._candidates(item.relative, owner):
+            if _folded(base) not in self._taken and self._is_free(base, owner):
+                self._taken.add(_folded(base))
+                return base
+        raise AssertionError("the candidates never end")
+
+    def write(self, item: Input, base: PurePath, transcript: Transcript) -> dict[str, Path]:
+        owner = Owner(transcript.job, link_to(item.path))
+        with writing_to(f"the output folder {self._root}"), self._lock:
+            if not self._is_free(base, owner):  # Another command, or a person, has used it since.
+                base = self.reserve(item, transcript.job)
+            paths = {format: self._root / f"{base}.{format}" for format in self._formats}
+            # The owner comes first: after a kill, a file without one would pass for the user's own.
+            self._owners.assign([path.resolve() for path in paths.values()], owner)
+            for format, path in paths.items():
+                _replace(path, render(transcript, format).encode())
+        return paths
+
+    def _candidates(self, relative: PurePath, owner: Owner) -> Iterator[PurePath]:
+        if self._stems[_folded(relative.with_name(relative.stem))] == 1:
+            yield relative.with_name(_shortened(relative.stem))
+        name = _shortened(relative.name)
+        yield relative.with_name(name)
+        yield from (relative.with_name(f"{name}-{n}") for n in range(2, _MAX_NUMBER + 1))
+        # To count on, each of a thousand files named audio.wav would try the names of all before.
+        for n in count():
+            mark = hashlib.sha256(f"{n} {owner.source}".encode()).hexdigest()[:8]
+            yield relative.with_name(f"{name}-{mark}")
+
+    def _is_free(self, base: PurePath, owner: Owner) -> bool:
+        return all(self._may_write(self._root / f"{base}.{format}", owner) for format in FORMATS)
+
+    def _may_write(self, path: Path, owner: Owner) -> bool:
+        if not os.path.lexists(path):
+            return True
+        known = self._owners.owner(path.resolve())
+        if known is None:
+            # Beside the recordings it may be someone's notes.
+            return path.is_file() and path.parent.resolve() not in self._input_folders
+        return known.job == owner.job or known.source == owner.source
+
+
+def _folded(path: PurePath) -> str:
+    """Equal for names that some file systems take to be the same."""
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def _shortened(name: str) -> str:
+    while len(os.fsencode(name)) > _MAX_STEM_BYTES:
+        name = name[:-1]
+    return name
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    if path.is_file() and path.read_bytes() == content:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A fixed name, so that what a killed run leaves is used up by the next.
+    draft = path.with_name(f".{path.name}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""A run against a server: what `earmark submit` does."""

@@ -1,0 +1,113 @@
+"""One run against a server: upload what it lacks, submit what is new, and wait for the rest."""
+
+import hashlib
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from earmark.client.connection import Json
+from earmark.client.server import HASHES_A_QUERY, Server
+from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusable
+from earmark.domain.jobs import Status
+from earmark.runs.delivery import Delivery
+from earmark.runs.lists.listing import Call
+from earmark.runs.remote.following import Following
+from earmark.runs.remote.receipts import Receipts
+
+# Hashing no further ahead than this lets the server's workers start soon.
+_BYTES_A_QUERY = 200_000_000
+_COLLECT_EVERY_SECONDS = 3
+
+
+class RemoteBatch:
+    """`options` are the fields that all of the run's submissions share."""
+
+    def __init__(
+        self, server: Server, options: Json, receipts: Receipts, delivery: Delivery
+    ) -> None:
+        self._server, self._options = server, options
+        self._receipts, self._delivery = receipts, delivery
+        self._following = Following(server, delivery)
+        self._batch: str | None = None
+        self._bytes_sent = 0
+
+    def run(self, calls: Sequence[Call]) -> None:
+        collected_at = time.monotonic()
+        for group in self._hashed(calls):
+            stored = self._server.recordings([sha256 for _, sha256 in group])
+            for call, sha256 in group:
+                self._send(call, sha256, stored)
+                if time.monotonic() - collected_at >= _COLLECT_EVERY_SECONDS:
+                    self._following.collect(wait=False)
+                    collected_at = time.monotonic()
+        while self._following:
+            self._following.collect(wait=True)
+
+    def _hashed(self, calls: Sequence[Call]) -> Iterator[list[tuple[Call, str]]]:
+        group, size = [], 0
+        for call in calls:
+            try:
+                sha256, length = _hash(call.input.path)
+            except (Unusable, OSError) as error:
+                self._delivery.reject(call.input, error)
+                continue
+            group.append((call, sha256))
+            size += length
+            if len(group) == HASHES_A_QUERY or size >= _BYTES_A_QUERY:
+                yield group
+                group, size = [], 0
+        yield group
+
+    def _send(self, call: Call, sha256: str, stored: dict[str, str]) -> None:
+        item, fields = call.input, self._options | {"name": call.input.name} | call.details
+        if sha256 in stored and (job := self._earlier(fields | {"recording": stored[sha256]})):
+            self._following.add(item, job, duplicate=True)
+            return
+        # Apart from what follows, since wrong options end the run and a wrong file does not.
+        self._batch = self._batch or self._server.open_batch(self._options)
+        try:
+            if sha256 not in stored:
+                uploaded = self._server.upload(item.path, item.name, self._count_sent)
+                sha256 = uploaded["sha256"]  # Not the same, if the file has changed meanwhile.
+                stored[sha256] = uploaded["id"]
+            submission = fields | {"recording": stored[sha256]}
+            job = self._submit(submission | {"batch": self._batch})
+        except (Unusable, InvalidRequest, LimitReached, OSError) as refusal:
+            self._delivery.reject(item, refusal)
+            return
+        self._receipts.keep(submission, job["id"])
+        self._following.add(item, job, job["duplicate"])
+
+    def _earlier(self, submission: Json) -> Json | None:
+        """The job that this very submission led to before, unless it has to be queued again."""
+        if known := self._receipts.job_of(submission):
+            with suppress(NotFound):
+                job = self._server.job(known)
+                return None if job["status"] == Status.CANCELLED else job
+        return None
+
+    def _submit(self, submission: Json) -> Json:
+        while True:
+            try:
+                return self._server.submit(submission)
+            except LimitReached as refusal:
+                if refusal.code != "queue_full" or refusal.retry_after is None:
+                    raise
+                self._server.connection.note_once(f"{refusal.message} Waiting for room.")
+                if self._following:  # The end of one of ours makes room, perhaps sooner.
+                    self._following.collect(wait=True)
+                else:
+                    time.sleep(refusal.retry_after)
+
+    def _count_sent(self, size: int) -> None:
+        self._bytes_sent += size
+        self._delivery.observer.uploading(self._bytes_sent)
+
+
+def _hash(path: Path) -> tuple[str, int]:
+    if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would wait for ever.
+        raise Unusable("It is not a regular file.", code="unreadable_file")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest(), file.tell()

@@ -1,0 +1,43 @@
+from earmark.db.calls.outputs import Outputs
+from earmark.runs.outputs import OutputFolder
+from tests.support.engines import write_recording
+
+
+def test_two_runs_at_once_do_not_write_under_one_name(transcribe, tmp_path, monkeypatch):
+    out, results = tmp_path / "out", []
+    reserve = OutputFolder.reserve
+
+    def reserve_and_be_overtaken(*arguments):
+        name = reserve(*arguments)
+        monkeypatch.setattr(OutputFolder, "reserve", reserve)
+        results.extend(transcribe(write_recording(tmp_path / "tuesday/call.wav", 4), out=out))
+        return name
+
+    monkeypatch.setattr(OutputFolder, "reserve", reserve_and_be_overtaken)
+    results.extend(transcribe(write_recording(tmp_path / "monday/call.wav", 2), out=out))
+
+    assert [result.job in result.outputs["json"].read_text() for result in results] == [True] * 2
+
+
+def test_a_transcript_outlives_its_recording(transcribe, tmp_path):
+    out = tmp_path / "out"
+    [monday] = transcribe(write_recording(tmp_path / "monday/call.wav", 2), out=out)
+    monday.input.unlink()
+
+    transcribe(write_recording(tmp_path / "tuesday/call.wav", 4), out=out)
+
+    assert monday.job in monday.outputs["json"].read_text()
+
+
+def test_many_inputs_of_one_name_each_try_only_a_few_names(transcribe, tmp_path, monkeypatch):
+    paths = [write_recording(tmp_path / f"{n}/audio.wav", 1, seed=n) for n in range(30)]
+    first = transcribe(paths[2:], out=tmp_path / "out", formats="txt")
+    asked, owner = [], Outputs.owner
+    monkeypatch.setattr(Outputs, "owner", lambda *both: asked.append(both) or owner(*both))
+
+    transcribe(paths[:2], out=tmp_path / "out", formats="txt")
+    assert len(asked) <= 2 * 10
+
+    again = transcribe(paths, out=tmp_path / "out", formats="txt")
+    assert [result.outputs for result in again[2:]] == [result.outputs for result in first]
+    assert len(list((tmp_path / "out").iterdir())) == 30

@@ -1,0 +1,178 @@
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from earmark.cli import app
+from earmark.client.server import Server
+from earmark.domain.errors import EarmarkError
+from earmark.domain.tenants import Role
+from earmark.runs.remote.following import Following
+from tests.support.commands import PATIENCE, Command
+from tests.support.engines import counted, write_recording
+from tests.support.service import serve
+
+
+@pytest.fixture
+def submit(api, tmp_path, monkeypatch):
+    """The command, in this process. It gives the JSON lines."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("EARMARK_DATABASE_URL", raising=False)
+    monkeypatch.setenv("EARMARK_HOME", str(tmp_path / "laptop"))
+    monkeypatch.setenv("EARMARK_API_KEY", api.key())
+    monkeypatch.setenv("EARMARK_SERVER", api.url)
+    write_recording(tmp_path / "calls/a.wav", 2)
+    write_recording(tmp_path / "calls/may/b.wav", 3)
+
+    def submit(*arguments, status=0):
+        done = CliRunner().invoke(app, ["submit", *arguments, "--json"], catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    return submit
+
+
+def before_each_wait(monkeypatch, action):
+    collect = Following.collect
+
+    def act_first(self, *, wait):
+        if wait:
+            action()
+        collect(self, wait=False)
+
+    monkeypatch.setattr(Following, "collect", act_first)
+
+
+def submissions(api):
+    jobs = api.store.jobs
+    return [sent for job in jobs.page("acme") for sent in jobs.story("acme", job.id).submissions]
+
+
+def test_a_folder_is_mirrored_and_a_bad_file_spoils_nothing(submit, working, tmp_path):
+    (tmp_path / "calls/bad.wav").write_text("These are only notes.")
+    (tmp_path / "calls/gone.wav").symlink_to("nowhere")
+
+    lines = submit("calls", "--format", "txt,srt", "--speakers", "Caller", status=1)
+
+    errors = {line["input"]: line["error"] and line["error"]["code"] for line in lines}
+    assert errors == {
+        "calls/a.wav": None,
+        "calls/may/b.wav": None,
+        "calls/bad.wav": "not_audio",
+        "calls/gone.wav": "unreadable_file",
+    }
+    out = tmp_path / "transcripts"
+    written = {file.relative_to(out).as_posix() for file in out.rglob("*.*")}
+    assert written == {"a.txt", "a.srt", "may/b.txt", "may/b.srt"}
+    assert "Caller" in (out / "may/b.srt").read_text()
+    assert counted(3) in (out / "may/b.txt").read_text()
+
+
+def test_a_rerun_uploads_and_submits_only_what_is_new(submit, working, tmp_path, monkeypatch):
+    submit("calls")
+    uploaded, upload = [], Server.upload
+    monkeypatch.setattr(
+        Server, "upload", lambda *given: uploaded.append(given[2]) or upload(*given)
+    )
+    shutil.rmtree(tmp_path / "transcripts")
+    write_recording(tmp_path / "calls/c.wav")
+
+    assert sorted(line["duplicate"] for line in submit("calls")) == [False, True, True]
+    assert (len(submissions(working)), (tmp_path / "transcripts/a.txt").exists()) == (3, True)
+
+    submit("calls")
+    assert (len(submissions(working)), len(working.store.batches.page("acme"))) == (3, 2)
+
+    shutil.rmtree(tmp_path / "laptop")
+    submit("calls")
+    assert (uploaded, len(working.store.jobs.page("acme"))) == (["c.wav"], 3)
+
+
+def test_a_rerun_follows_a_revised_profile(submit, working):
+    [first] = submit("calls/a.wav")
+    working.client().put("/v1/profiles/default", json={"words": True}).raise_for_status()
+
+    assert submit("calls/a.wav")[0]["job"] != first["job"]
+
+
+def test_a_rerun_queues_a_cancelled_job_and_reports_a_failed_one(submit, api, monkeypatch):
+    with monkeypatch.context() as patch:
+        cancel = api.store.control.cancel
+        before_each_wait(patch, lambda: cancel("acme", api.store.jobs.page("acme")[0].id))
+        assert submit("calls/a.wav", status=1)[0]["status"] == "cancelled"
+    before_each_wait(monkeypatch, lambda: api.work(mishap="refuse"))
+
+    for _ in range(2):
+        assert submit("calls/a.wav", status=1)[0]["error"]["code"] == "unreadable_audio"
+    assert len(submissions(api)) == 2
+
+
+def test_a_list_gives_each_submission_its_details(submit, working, tmp_path):
+    (tmp_path / "calls/list.csv").write_text(
+        "File;Call ID;Date;Time;Agent\nmay\\b.wav;007;25/05/2025;09:30;Zoë\nlost.wav;8\n", "utf-8"
+    )
+
+    lines = submit("calls/list.csv", "--timezone", "Europe/Paris", status=1)
+
+    assert [line["status"] for line in lines] == ["rejected", "succeeded"]
+    [details] = [sent.details for sent in submissions(working)]
+    assert (details.name, details.external_id) == ("may/b.wav", "007")
+    assert details.recorded_at.isoformat() == "2025-05-25T07:30:00+00:00"
+    assert details.metadata == {"agent": "Zoë"}
+
+
+def test_a_full_queue_is_waited_out_and_a_spent_quota_is_not(submit, api, tmp_path, monkeypatch):
+    api.store.tenants.update("acme", max_queued=1, monthly_minutes=1)
+    write_recording(tmp_path / "calls/long.wav", 59)
+    before_each_wait(monkeypatch, api.work)
+
+    lines = submit("calls", status=1)
+
+    codes = [line["error"] and line["error"]["code"] for line in lines]
+    assert codes == ["quota_exceeded", None, None]
+
+
+def test_a_suspension_ends_the_wait(submit, api, monkeypatch):
+    monkeypatch.setattr("earmark.runs.remote.following._STANDING_CHECK_SECONDS", 0)
+    before_each_wait(monkeypatch, lambda: api.store.tenants.update("acme", suspended=True))
+
+    with pytest.raises(EarmarkError, match="acme is suspended"):
+        submit("calls")
+
+
+def test_a_wrong_call_is_named_and_submits_nothing(submit, api):
+    for arguments, cause in [
+        (["--key", "wrong"], "refuses the key"),
+        (["--key", " "], "Give your API key"),
+        (["--key", "clé"], "character"),
+        (["--key", api.key(role=Role.READ)], "read-only"),
+        (["--key", api.key(None)], "operator's key"),
+        (["--server", f"{api.url}/elsewhere"], "not seem to be an earmark server"),
+        (["--server", api.url.removeprefix("http://")], "takes an address"),
+        (["--profile", "sales"], "no profile sales"),
+        (["--model", "turbo"], "models allowed"),
+    ]:
+        with pytest.raises(EarmarkError, match=cause):
+            submit("calls", *arguments)
+    assert submissions(api) == []
+
+
+def test_a_run_outlives_a_killed_server(earmark, tmp_path):
+    server, url = serve(earmark, "--workers", 0)
+    key = next(line.strip() for line in server.stdout if line.startswith("  "))
+    write_recording(tmp_path / "calls/a.wav", 2)
+    laptop = Command(tmp_path, home=tmp_path / "laptop", api_key=key)
+    client = laptop.start("submit", "calls", "--server", f"{url}/v1/")
+    earmark.started.append(client)
+    assert any("Transcribing" in line for line in client.stderr)
+
+    server.kill()
+    assert any("Trying again" in line for line in client.stderr)
+    server, _ = serve(earmark, "--workers", 1, "--port", url.rpartition(":")[2])
+    printed, _ = client.communicate(timeout=PATIENCE)
+    server.terminate()
+    server.communicate(timeout=PATIENCE)
+
+    assert (client.returncode, printed.splitlines()[0]) == (0, "1 file: 1 transcribed.")
+    assert counted(2) in (tmp_path / "transcripts/a.txt").read_text()
