@@ -22,10 +22,11 @@ import limit
 import report
 from measure import run_earmark, run_peer
 
+from earmark import models
 from earmark.domain.errors import EarmarkError
+from earmark.models import hardware
 from earmark.runs.evaluation.manifest import FILE_NAME, read_manifest
 from earmark.settings import Settings
-from earmark.speech import hardware, models
 
 
 def run_name(name: str) -> str:

@@ -7,7 +7,8 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from earmark.speech import hardware, models
+from earmark import models
+from earmark.models import hardware
 
 POSITIONS = 1500
 TOKENS = 90  # In 30 s of brisk English.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from earmark.speech import hardware
+from earmark.models import hardware
 
 SAMPLE_SECONDS = 0.2
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import av
 from measure import run_earmark
 
+from earmark import models
 from earmark.domain.errors import EarmarkError
 from earmark.runs.evaluation.manifest import read_manifest
 from earmark.settings import Settings
-from earmark.speech import models
 
 RATE = 16000
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import idle
 from measure import run_earmark, run_peer
 
+from earmark import models
 from earmark.app import App
 from earmark.domain.options import Options
 from earmark.runs.evaluation.manifest import read_manifest
@@ -16,7 +17,6 @@ from earmark.runs.local.batch import Request
 from earmark.runs.local.run import run
 from earmark.runs.results import Observer
 from earmark.settings import Settings
-from earmark.speech import models
 from earmark.worker.messages import EngineSpec
 
 

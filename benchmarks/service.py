@@ -26,8 +26,8 @@ from earmark.db import Store
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Details, JobFilter, Recording, Status
 from earmark.domain.options import Options, Profile
+from earmark.models import hardware
 from earmark.runs.evaluation.manifest import read_manifest
-from earmark.speech import hardware
 
 TENANT = "bench"
 CLIENTS = 4

@@ -5,8 +5,8 @@ import platformdirs
 import pytest
 from hypothesis import settings
 
+from earmark import models
 from earmark.domain.errors import ModelUnavailable
-from earmark.speech import models
 from tests.support import unavailable
 
 pytest_plugins = [

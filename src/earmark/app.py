@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from earmark import embedding
+from earmark import models
 from earmark.accounts.profiles import Profiles
 from earmark.background.playback import Preparer
 from earmark.broker import LocalWakeups, open_broker
@@ -21,11 +21,11 @@ from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
+from earmark.models import embedding, hardware
 from earmark.search.ask import Asker
 from earmark.search.ask_chat import ChatServer
 from earmark.search.finder import Finder
 from earmark.settings import Provider, Settings
-from earmark.speech import hardware, models
 from earmark.storage import open_storage
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores

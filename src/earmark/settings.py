@@ -17,11 +17,11 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
-from earmark import embedding
 from earmark.domain.embedding import LEAST_EVIDENCE
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import FileLimits
 from earmark.jobs.options import listed
+from earmark.models import embedding
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Commas = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: tuple(listed(value)))]

@@ -1,7 +1,7 @@
 """The real embedding model, from the user's model cache."""
 
-from earmark import embedding
 from earmark.domain.errors import ModelUnavailable
+from earmark.models import embedding
 from tests.conftest import MODELS_DIR
 from tests.support import unavailable
 

@@ -7,7 +7,7 @@ from earmark.db import Store
 from earmark.domain.errors import InvalidRequest, NotFound
 from earmark.domain.options import DEFAULT_PROFILE, Options, Profile
 from earmark.jobs.options import resolve_options
-from earmark.speech.models import REPOSITORIES, canonical_name
+from earmark.models import REPOSITORIES, canonical_name
 
 
 @dataclass(frozen=True)

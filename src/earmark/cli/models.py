@@ -14,9 +14,9 @@ def list_models(as_json: JsonOption = False) -> None:
     """List the models on this machine, and the short names of others."""
     from rich.filesize import decimal
 
-    from earmark import embedding
+    from earmark import models
+    from earmark.models import embedding
     from earmark.settings import Settings
-    from earmark.speech import models
 
     settings = Settings()
     folder = settings.models
@@ -49,10 +49,10 @@ def pull(
 
     The name `embedding` stands for that model alone.
     """
-    from earmark import embedding
+    from earmark import models
     from earmark.cli.progress import RunDisplay
+    from earmark.models import embedding
     from earmark.settings import Settings
-    from earmark.speech import models
 
     settings = Settings()
     if not names:

@@ -9,12 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
+from earmark import models
 from earmark.app import App
 from earmark.domain.engine import Loaded, Task
 from earmark.domain.errors import EarmarkError
 from earmark.domain.options import Options
+from earmark.models import hardware
 from earmark.settings import Settings
-from earmark.speech import hardware, models
 from earmark.worker.messages import Raised
 
 Verdict = Literal["ok", "note", "fail"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from earmark.domain.engine import Step, Task
 from earmark.domain.errors import ModelUnavailable
 from earmark.domain.providers import Endpoint
-from earmark.speech.whisper import Device, WhisperEngine
+from earmark.speech.whisper.engine import Device, WhisperEngine
 
 
 class Engines:

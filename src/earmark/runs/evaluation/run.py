@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from earmark import models
 from earmark.app import App
 from earmark.jobs.options import resolve_options
 from earmark.runs.evaluation.manifest import Reference
@@ -12,7 +13,6 @@ from earmark.runs.evaluation.report import FileResult, Report
 from earmark.runs.local.run import transcribe
 from earmark.runs.results import Observer, Problem, Result
 from earmark.settings import Settings
-from earmark.speech import models
 
 
 def evaluate(

@@ -8,10 +8,10 @@ from earmark.audio.decode import Decoder
 from earmark.domain.engine import Calling, Finished, Loaded, Progress, Step, Task
 from earmark.domain.providers import Answer, CallOutcome, Endpoint
 from earmark.domain.transcript import Segment
+from earmark.speech.audio_buffer import Tape
 from earmark.speech.position import Position
 from earmark.speech.remote.calls import Fruitless, call, connect
 from earmark.speech.remote.pieces import next_piece
-from earmark.speech.tape import Tape
 from earmark.speech.vad import FRAME_SECONDS
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.resample import SAMPLE_RATE
-from earmark.speech.tape import Tape
+from earmark.speech.audio_buffer import Tape
 from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames
 
 # Bounds memory, the length of a call, and what a lost call costs.

@@ -1,0 +1,76 @@
+"""From a Sentence Transformers model to a folder that earmark loads.
+
+Errors continue the words "The embedding model NAME".
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from earmark.domain.errors import ModelUnavailable
+from earmark.models.convert.layout import WEIGHTS, read_json
+from earmark.models.convert.tensors import open_tensors
+from earmark.models.embedding.bert import write_graphs
+from earmark.models.embedding.model import Description
+
+_POOLING = "1_Pooling/config.json"
+_LIMITS = "sentence_bert_config.json"
+_STEPS = {"Transformer", "Pooling", "Normalize"}
+_BERT = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
+
+
+def convert(label: str, fetch: Callable[[str], Path], target: Path) -> Description:
+    """`fetch` gives one of the model's files. The weights come last, once all else is in order."""
+    read: dict[str, Path] = {}
+
+    def file(name: str) -> Path:
+        read[name] = fetch(name)
+        if not read[name].is_file():
+            raise ModelUnavailable(f"has no {name}.")
+        return read[name]
+
+    try:
+        config = read_json(file("config.json"))
+        _require_bert(config)
+        _require_mean(read_json(file(_POOLING)), json.loads(file("modules.json").read_bytes()))
+        limit = min(read_json(file(_LIMITS))["max_seq_length"], config["max_position_embeddings"])
+        shutil.copyfile(_readable(file("tokenizer.json")), target / "tokenizer.json")
+        tensors = open_tensors([file(WEIGHTS)])
+        write_graphs(target, config, {n.removeprefix("bert."): t for n, t in tensors.items()})
+        return Description(f"{label}@{_digest(read)}", config["hidden_size"], limit)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ModelUnavailable(f"has a missing or damaged setting: {error}.") from error
+
+
+def _require_bert(config: dict[str, Any]) -> None:
+    for key, wanted in _BERT.items():
+        if (found := config.get(key, wanted)) != wanted:
+            raise ModelUnavailable(f"is not a plain BERT model: its {key} is {found}.")
+
+
+def _require_mean(pooling: dict[str, Any], modules: list[dict[str, str]]) -> None:
+    modes = {key for key, used in pooling.items() if key.startswith("pooling_mode") and used}
+    is_mean = modes == {"pooling_mode_mean_tokens"} or pooling.get("pooling_mode") == "mean"
+    if not is_mean or any(step["type"].rpartition(".")[2] not in _STEPS for step in modules):
+        raise ModelUnavailable("does not take a text's vector as the mean of its tokens' vectors.")
+
+
+def _readable(tokenizer: Path) -> Path:
+    try:
+        Tokenizer.from_file(str(tokenizer))
+    except Exception as error:  # The library raises nothing narrower.
+        raise ModelUnavailable(f"has a damaged {tokenizer.name}: {error}.") from error
+    return tokenizer
+
+
+def _digest(files: dict[str, Path]) -> str:
+    whole = hashlib.sha256()
+    for name in sorted(files):
+        with files[name].open("rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""Converting a published Whisper model for ONNX Runtime and CTranslate2."""

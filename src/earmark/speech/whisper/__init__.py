@@ -1,0 +1,1 @@
+"""Running Whisper on this machine."""

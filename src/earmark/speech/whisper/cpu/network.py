@@ -1,0 +1,102 @@
+"""Runs the graphs that `earmark.models.whisper.graphs` wrote."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from earmark.audio.resample import SAMPLE_RATE
+from earmark.speech.vad import Floats
+from earmark.speech.whisper.cpu.alignment import token_starts
+from earmark.speech.whisper.cpu.search import Beam, Rules, Search, log_softmax
+from earmark.speech.whisper.cpu.steps import Decoder, Steps
+from earmark.speech.whisper.cpu.tree import Tree
+from earmark.speech.whisper.features import Features
+from earmark.speech.whisper.network import POSITION_SECONDS, Alignment, Encoded, Hypothesis
+from earmark.speech.whisper.vocabulary import Prompt, Vocabulary
+
+# Threads do more on a window each than on one together, but each window needs its own memory.
+_MOST_LANES = 2
+# Those of base and small. tiny repeats itself on a short input, and wider models are unmeasured.
+_WIDTHS_FOR_SHORT_INPUT = (512, 768)
+
+
+class CpuNetwork:
+    device = "cpu"
+    precision = "int8"
+
+    def __init__(self, folder: Path, threads: int, *, vnni: bool) -> None:
+        form = "vnni" if vnni else "portable"
+        self.lanes = min(threads, _MOST_LANES)
+        self._encoder = _session(folder / f"encoder.{form}.onnx", threads - self.lanes + 1)
+        self._decoder = Decoder(_session(folder / f"decoder.{form}.onnx", threads - self.lanes + 1))
+        self.batch: int = self._decoder.seats
+        self.takes_short_input = self._decoder.width in _WIDTHS_FOR_SHORT_INPUT
+        self._heard = [output.name for output in self._encoder.get_outputs()]
+        self._features = Features(folder)
+        self.vocabulary = Vocabulary(folder)
+
+    def encode(self, samples: Floats, seconds: int) -> Encoded:
+        features = self._features(samples, seconds)[np.newaxis]
+        outputs = self._encoder.run_with_ort_values(
+            self._heard, {"features": onnxruntime.OrtValue.ortvalue_from_numpy(features)}
+        )
+        heard = dict(zip(self._heard, outputs, strict=True))
+        return Encoded(heard, len(samples) / SAMPLE_RATE, seconds)
+
+    def languages(self, encoded: Encoded) -> dict[str, float]:
+        start = Tree().plant([self.vocabulary.start], [0])
+        [logits] = Steps(self._decoder, [encoded.output]).take({0: start})[0]
+        known = self.vocabulary.languages
+        probabilities = np.exp(log_softmax(logits[list(known.values())]))
+        return dict(zip(known, probabilities.tolist(), strict=True))
+
+    def decode(
+        self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0
+    ) -> list[Hypothesis]:
+        rules = Rules(
+            prompt.tokenizer.eot, prompt.suppressed, self.vocabulary.never_first, no_repeat
+        )
+        steps = Steps(self._decoder, [window.output for window in windows])
+        trees = [Tree() for _ in windows]
+        wanted = [prompt.tokens.index(self.vocabulary.start), len(prompt.tokens) - 1]
+        planted = steps.take({s: tree.plant(prompt.tokens, wanted) for s, tree in enumerate(trees)})
+        searches = [Search(tree, rules, limit) for tree, limit in zip(trees, limits, strict=True)]
+        logits = {seat: rows[1:] for seat, rows in planted.items()}
+        while growths := {s: g for s, rows in logits.items() if (g := searches[s].advance(rows))}:
+            logits = steps.take(growths)
+        return [
+            _hypothesis(window, prompt, beam, steps.attention(seat, beam.nodes), planted[seat][0])
+            for seat, window in enumerate(windows)
+            for beam in [searches[seat].best]
+        ]
+
+
+def _hypothesis(
+    window: Encoded, prompt: Prompt, beam: Beam, attention: Floats, logits_at_start: Floats
+) -> Hypothesis:
+    times = token_starts(attention[..., : window.audio_positions]) * POSITION_SECONDS
+    return Hypothesis(
+        list(beam.tokens),
+        prompt.tokenizer.decode(list(beam.tokens)),
+        log_probability=beam.mean_score,
+        no_speech_probability=math.exp(log_softmax(logits_at_start)[prompt.tokenizer.no_speech]),
+        complete=beam.ended,
+        alignment=Alignment(times.tolist(), [math.exp(score) for score in beam.scores]),
+    )
+
+
+def _session(graph: Path, threads: int) -> onnxruntime.InferenceSession:
+    """`threads` counts the caller's own, and all lanes share the others."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Looking for rewrites only slows the start, but the portable graphs have constants to fold.
+    levels = onnxruntime.GraphOptimizationLevel
+    folds = "portable" in graph.name
+    options.graph_optimization_level = levels.ORT_ENABLE_BASIC if folds else levels.ORT_DISABLE_ALL
+    options.enable_mem_pattern = False  # It would keep a plan for each shape, and they all differ.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,67 @@
+"""What the engine asks of a loaded Whisper model, whichever runtime computes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from earmark.speech.vad import Floats
+from earmark.speech.whisper.vocabulary import Prompt, Vocabulary
+
+FULL_SECONDS = 30
+MAX_TOKENS = 224
+BEAMS = 5
+POSITION_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The runtime's own form of `audio_seconds` of audio, followed by silence up to `seconds`."""
+
+    output: Any
+    audio_seconds: float
+    seconds: int
+
+    @property
+    def audio_positions(self) -> int:
+        return max(1, round(self.audio_seconds / POSITION_SECONDS))
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Token `i` lasts from `times[i]` to `times[i + 1]`, in seconds of the window."""
+
+    times: list[float]
+    probabilities: list[float]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """`complete` is false when the token limit, not the model, ended the text."""
+
+    tokens: list[int]
+    text: str
+    log_probability: float
+    no_speech_probability: float
+    complete: bool
+    alignment: Alignment
+
+
+class Network(Protocol):
+    """`lanes` threads may each `decode` up to `batch` windows of one recording at once."""
+
+    vocabulary: Vocabulary
+    device: str
+    precision: str
+    lanes: int
+    batch: int
+    takes_short_input: bool
+
+    def encode(self, samples: Floats, seconds: int) -> Encoded: ...
+
+    def languages(self, encoded: Encoded) -> dict[str, float]: ...
+
+    def decode(
+        self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0
+    ) -> list[Hypothesis]:
+        """`limits` are in tokens. `no_repeat` forbids any run of that many to occur twice."""
+        ...

@@ -1,0 +1,136 @@
+"""Pack a track's speech into windows for the model, leaving out the long pauses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from earmark.speech.audio_buffer import Tape
+from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, levels
+
+# Speech is a run of frames above the first probability that somewhere passes the second.
+_MAYBE_SPEECH = 0.25
+_SURELY_SPEECH = 0.5
+_SHORTEST_PAUSE = frames(0.25)
+_MARGIN = frames(0.4)
+_LONGEST = frames(29)
+_CUT_RANGE = frames(8)
+_SHORTEST_REST = frames(6)
+# How much of the timeline one window may draw on. This bounds memory.
+_HORIZON = frames(180)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Unbroken speech with a margin around it. Positions are frames of the recording."""
+
+    start: int
+    speech_start: int
+    speech_end: int
+    end: int
+
+    @property
+    def speech_seconds(self) -> float:
+        return (self.speech_end - self.speech_start) * FRAME_SECONDS
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """`samples` is the audio of the pieces, end to end."""
+
+    pieces: tuple[Piece, ...]
+    samples: Floats
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) // FRAME * FRAME_SECONDS
+
+    @property
+    def speech_seconds(self) -> float:
+        return sum(piece.speech_seconds for piece in self.pieces)
+
+    @property
+    def offsets(self) -> list[int]:
+        """The frame of the window at which each piece begins, and then the window's length."""
+        return list(accumulate((p.end - p.start for p in self.pieces), initial=0))
+
+    def halves(self) -> tuple["Window", "Window"]:
+        """Cut between the pieces nearest the middle, or else where the middle third is quietest."""
+        offsets = self.offsets
+        if len(self.pieces) > 1:
+            cut = min(range(1, len(self.pieces)), key=lambda i: abs(2 * offsets[i] - offsets[-1]))
+            first, second = np.split(self.samples, [offsets[cut] * FRAME])
+            return Window(self.pieces[:cut], first), Window(self.pieces[cut:], second)
+        [piece] = self.pieces
+        third = offsets[-1] // 3
+        cut = third + int(np.argmin(levels(self.samples)[third : 2 * third]))
+        at = piece.start + cut
+        return (
+            Window((replace(piece, speech_end=at, end=at),), self.samples[: cut * FRAME]),
+            Window((replace(piece, start=at, speech_start=at),), self.samples[cut * FRAME :]),
+        )
+
+
+def next_window(tape: Tape, track: int, offset: int) -> tuple[Window | None, int]:
+    """The window that follows `offset`, or None in silence, and the offset after it.
+
+    It depends on nothing but the audio and `offset`, which is what makes resuming exact.
+    """
+    end = tape.reach(offset + _HORIZON)
+    if end <= offset:
+        return None, offset
+    pieces, cut = plan(
+        tape.probabilities(track, offset, end), offset, more=end - offset == _HORIZON
+    )
+    if not pieces:
+        return None, cut
+    samples = np.concatenate([tape.samples(track, piece.start, piece.end) for piece in pieces])
+    return Window(pieces, samples), cut
+
+
+def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[Piece, ...], int]:
+    """One window's pieces and the frame to go on from. `more` says that audio follows."""
+    spans = _speech_spans(probabilities)
+    kept = np.zeros(len(probabilities), dtype=bool)
+    for piece in _pieces(spans, 0, len(kept)):
+        kept[piece.start : piece.end] = True
+    filled = np.cumsum(kept)
+    # The model does badly on a word or two alone, so the next window is left some context.
+    room = _LONGEST if filled[-1] <= _LONGEST else min(_LONGEST, filled[-1] - _SHORTEST_REST)
+    earliest, latest = np.searchsorted(filled, [room - _CUT_RANGE, room], side="right").tolist()
+    if latest < len(kept) or more:
+        cut = _deepest_pause(probabilities, min(earliest, latest - frames(5)), latest)
+    else:
+        cut = len(kept)
+    before_cut = [(offset + start, offset + min(end, cut)) for start, end in spans if start < cut]
+    return _pieces(before_cut, offset, offset + cut), offset + cut
+
+
+def _speech_spans(probabilities: Floats) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(probabilities > _MAYBE_SPEECH, prepend=False, append=False))
+    spans: list[tuple[int, int]] = []
+    for start, end in edges.reshape(-1, 2).tolist():
+        if spans and start - spans[-1][1] < _SHORTEST_PAUSE:
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return [span for span in spans if probabilities[slice(*span)].max() > _SURELY_SPEECH]
+
+
+def _pieces(spans: Sequence[tuple[int, int]], first: int, last: int) -> tuple[Piece, ...]:
+    """Give each span its margins. Neighbours share the pause between them."""
+    middles = [(before[1] + after[0]) // 2 for before, after in pairwise(spans)]
+    return tuple(
+        Piece(max(start - _MARGIN, low), start, end, min(end + _MARGIN, high))
+        for (start, end), (low, high) in zip(spans, pairwise([first, *middles, last]), strict=False)
+    )
+
+
+def _deepest_pause(probabilities: Floats, earliest: int, latest: int) -> int:
+    """A frame that is quiet itself and has the most quiet around it."""
+    taper = np.bartlett(frames(3))
+    around = np.convolve(
+        np.pad(probabilities, len(taper), mode="edge"), taper / taper.sum(), "same"
+    )
+    speech = probabilities + around[len(taper) : -len(taper)]
+    return int(earliest + np.argmin(speech[earliest:latest]))

@@ -1,0 +1,115 @@
+"""whisper-tiny on each runtime. CTranslate2 in float32 is the reference."""
+
+import ctranslate2
+import numpy as np
+import pytest
+
+from earmark.models import locate
+from earmark.models.hardware import has_vnni
+from earmark.speech.vad import FRAME
+from earmark.speech.whisper.cpu.network import CpuNetwork
+from earmark.speech.whisper.cpu.steps import Steps
+from earmark.speech.whisper.cpu.tree import Tree
+from earmark.speech.whisper.ctranslate import CTranslateNetwork
+from earmark.speech.whisper.features import Features
+from tests.support.voices import RATE, speak
+
+LINES = [
+    ("Thank you for calling the garden center this morning.", 0),
+    ("I would like to know where my order is.", 1),
+    ("We are sorry about that.", 0),
+    ("I have been waiting for a very long time.", 1),
+]
+
+
+@pytest.fixture(scope="module")
+def tiny(models_dir):
+    return locate("tiny", models_dir)
+
+
+@pytest.fixture(scope="module")
+def network(tiny):
+    return CpuNetwork(tiny.path, threads=1, vnni=has_vnni())
+
+
+@pytest.fixture(scope="module")
+def prompt(network):
+    return network.vocabulary.prompt("en", ())
+
+
+@pytest.fixture(scope="module")
+def clips():
+    spoken = (speak(*line) for line in LINES)
+    return [np.pad(samples, (0, -len(samples) % FRAME)) for samples in spoken]
+
+
+def decoded(network, prompt, windows):
+    return network.decode(windows, prompt, [60] * len(windows))
+
+
+def logits(network, samples, tokens):
+    steps = Steps(network._decoder, [network.encode(samples, 15).output])
+    return steps.take({0: Tree().plant(tokens, range(len(tokens)))})[0]
+
+
+@pytest.mark.skipif(not has_vnni(), reason="this processor has no VNNI")
+def test_portable_graphs_give_the_same_bits(tiny, network, prompt, clips):
+    portable = CpuNetwork(tiny.path, threads=1, vnni=False)
+    tokens = prompt.tokens + prompt.tokenizer.encode(f" {LINES[0][0]}")
+
+    assert np.array_equal(logits(portable, clips[0], tokens), logits(network, clips[0], tokens))
+    fast, slow = (decoded(n, prompt, [n.encode(clips[1], 15)]) for n in (network, portable))
+    assert fast == slow
+
+
+def test_a_window_is_the_same_alone_and_in_any_seat(network, prompt, clips):
+    windows = [network.encode(clip, 15 + number) for number, clip in enumerate(clips)]
+    alone = [decoded(network, prompt, [window])[0] for window in windows]
+    assert len(windows) == network.batch
+
+    for order in ([0, 1, 2, 3], [1, 2, 3, 0], [2, 3, 0, 1], [3, 0, 1, 2], [2, 0]):
+        assert decoded(network, prompt, [windows[i] for i in order]) == [alone[i] for i in order]
+
+
+@pytest.mark.parametrize("line", [0, 1])
+def test_graphs_agree_with_float32(tiny, network, prompt, clips, line):
+    exact = ctranslate2.models.Whisper(
+        str(tiny.ctranslate_path), compute_type="float32", intra_threads=1
+    )
+    features = Features(tiny.path)(clips[line], 30)[np.newaxis]
+    heard = exact.encode(ctranslate2.StorageView.from_array(features))
+    [text] = exact.generate(
+        heard, [prompt.tokens], suppress_tokens=prompt.suppressed, return_scores=True
+    )
+    [languages] = exact.detect_language(heard)
+    encoded = network.encode(clips[line], 30)
+    [path] = exact.align(
+        heard, prompt.tokenizer.sot_sequence, text.sequences_ids, 2 * encoded.audio_positions
+    )
+    rows, positions = np.array(path.alignments).T
+    starts = positions[np.searchsorted(rows, range(len(text.sequences_ids[0])))] * 0.02
+
+    [ours] = decoded(network, prompt, [encoded])
+
+    assert ours.tokens == text.sequences_ids[0]
+    assert ours.log_probability == pytest.approx(text.scores[0], abs=0.05)
+    assert ours.alignment.times[:-2] == pytest.approx(starts[:-1], abs=0.1)
+    expected = {token.strip("<|>"): probability for token, probability in languages}
+    assert network.languages(encoded) == pytest.approx(expected, abs=0.02)
+
+
+def test_ctranslate_decodes_a_batch_as_it_does_for_cuda(tiny, prompt, clips):
+    network = CTranslateNetwork(tiny.ctranslate_path, "cpu", threads=1)
+    network.batch = 8
+    windows = [network.encode(clip, 15 + number) for number, clip in enumerate(clips[:3])]
+    assert network.languages(windows[0])["en"] > 0.9
+
+    *whole, cut = network.decode(windows, prompt, [60, 60, 3])
+
+    assert not cut.complete
+    for hypothesis, (text, _), clip in zip(whole, LINES, clips, strict=False):
+        assert (hypothesis.text.strip().lower(), hypothesis.complete) == (text.lower(), True)
+        times = hypothesis.alignment.times
+        assert len(times) - 1 == len(hypothesis.alignment.probabilities) == len(hypothesis.tokens)
+        assert times == sorted(times)
+        assert times[-1] == pytest.approx(len(clip) / RATE, abs=0.5)
