@@ -107,6 +107,22 @@ def api_on_each_database(start_api, database_url):
     return start_api(database_url=database_url)
 
 
+@pytest.fixture
+def working(api):
+    """The API, with a worker that keeps looking for jobs."""
+    stop = threading.Event()
+
+    def work():
+        while not stop.wait(0.05):
+            api.work()
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    yield api
+    stop.set()
+    thread.join()
+
+
 def serve(earmark, *arguments, **options):
     """Start `earmark serve` through a `Command`, and return its process and URL once it listens."""
     with (earmark.folder / "serve.log").open("a") as log:

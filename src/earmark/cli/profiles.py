@@ -74,7 +74,7 @@ def set_profile(
 
     with open_app() as earmark:
         if tenant == LOCAL_TENANT:
-            earmark.db.accounts.tenants.ensure(tenant)
+            earmark.store.tenants.ensure(tenant)
         profiles = earmark.profiles  # Now: its first use writes, which `edit` must not.
         _show([profiles.change(tenant, name, edit)], as_json)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.app import App
-from earmark.db import to_postgresql as moving
+from earmark.db import to_postgresql
 from earmark.domain.errors import Conflict, Unusable
 from earmark.domain.jobs import Recording
 from earmark.storage import Storage, moved_key
@@ -45,8 +45,8 @@ def move_into(
 ) -> Moved:
     """`folder` holds the stored recordings, if they are not in the home."""
     storage, database = target.recordings.storage, target.store.database
-    with moving.held_source(home / "earmark.db") as source:
-        moving.require_empty(database)
+    with to_postgresql.held_source(home / "earmark.db") as source:
+        to_postgresql.require_empty(database)
         stored = missing = 0
         for file in _files(source, folder or home / "recordings"):
             try:
@@ -62,7 +62,7 @@ def move_into(
                 "moved. Put them back, or leave them behind with --skip-missing.",
                 code="recordings_missing",
             )
-        copied = moving.copy_tables(source, database, _key_for)
+        copied = to_postgresql.copy_tables(source, database, _key_for)
     return Moved(stored, missing, copied.rows, copied.requeued)
 
 
@@ -70,7 +70,7 @@ def _key_for(recording: Recording) -> str:
     return recording.storage_key or moved_key(recording.tenant, recording.sha256)
 
 
-def _files(source: moving.Source, folder: Path) -> Iterator[_File]:
+def _files(source: to_postgresql.Source, folder: Path) -> Iterator[_File]:
     for recording in source.recordings():
         key = recording.storage_key
         if key is None and recording.link is None:  # Its audio has expired.

@@ -10,7 +10,7 @@ import pytest
 from earmark.domain.engine import Progress, Task
 from earmark.domain.errors import ModelUnavailable, Unusable
 from earmark.domain.options import Options
-from earmark.speech import audio_buffer as tape
+from earmark.speech import audio_buffer
 from earmark.speech.vad import frames
 from earmark.speech.whisper.engine import WhisperEngine
 from tests.support.voices import RATE, speak, write_wav
@@ -116,8 +116,10 @@ def test_resuming_from_any_step_yields_exactly_what_would_have_followed(engine, 
 
 def test_resuming_late_does_not_listen_to_the_finished_part(engine, call, call_steps, monkeypatch):
     heard = []
-    detect = tape.speech_probabilities
-    monkeypatch.setattr(tape, "speech_probabilities", lambda s: heard.append(len(s)) or detect(s))
+    detect = audio_buffer.speech_probabilities
+    monkeypatch.setattr(
+        audio_buffer, "speech_probabilities", lambda s: heard.append(len(s)) or detect(s)
+    )
     late = call_steps[1].state | {"offsets": [frames(350)] * 2}
     assert segments(run(engine, call, resume=late))
     assert 0 < sum(heard) / RATE < 2 * 100

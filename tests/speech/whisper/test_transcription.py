@@ -8,7 +8,7 @@ import pytest
 from earmark.audio.channels import Track
 from earmark.domain.options import Options
 from earmark.models import locate
-from earmark.speech import audio_buffer as tape
+from earmark.speech import audio_buffer
 from earmark.speech.position import Position
 from earmark.speech.vad import levels
 from earmark.speech.whisper import checks
@@ -55,7 +55,7 @@ def vocabulary(models_dir):
 
 @pytest.fixture(autouse=True)
 def any_sound_is_speech(monkeypatch):
-    monkeypatch.setattr(tape, "speech_probabilities", lambda s: (levels(s) > 0).astype("f"))
+    monkeypatch.setattr(audio_buffer, "speech_probabilities", lambda s: (levels(s) > 0).astype("f"))
     monkeypatch.setattr(checks, "skips_speech", lambda *_: False)
 
 
@@ -68,7 +68,9 @@ def recording(sounds, seconds=10):
 
 def run(network, blocks, state=None):
     start = Position.from_json(state) if state else Position(TRACKS, (0,), None)
-    return list(Transcription(network, tape.Tape(blocks, TRACKS), Options("tiny"), start).steps())
+    return list(
+        Transcription(network, audio_buffer.Tape(blocks, TRACKS), Options("tiny"), start).steps()
+    )
 
 
 def segments(steps):

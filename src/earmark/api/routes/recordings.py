@@ -23,7 +23,7 @@ from earmark.api.uploads import (
 from earmark.api.views import Page, RecordingView, View
 from earmark.domain.errors import Unusable
 from earmark.domain.jobs import Recording
-from earmark.jobs import direct_uploads as direct
+from earmark.jobs import direct_uploads
 
 router = tenant_router("recordings")
 
@@ -84,7 +84,7 @@ async def upload_recording(
 @router.post("/uploads", status_code=201, responses=documented(409))
 def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -> UploadView:
     """Get a URL that takes the file straight to S3. PUT it there, then complete the upload."""
-    ticket = direct.begin(
+    ticket = direct_uploads.begin(
         service.submitter, tenant, wanted.bytes, wanted.sha256.lower(), wanted.name
     )
     return UploadView.model_validate(ticket)
@@ -93,7 +93,7 @@ def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -
 @router.post("/uploads/{id}/complete", responses=documented(404, 409, 413, 415, 507))
 async def complete_upload(id: str, service: Services, tenant: TenantName) -> RecordingView:
     """Check the size, hash and type of what arrived, and make it a recording. Safe to repeat."""
-    recording = await service.slowly(tenant, direct.complete, service.submitter, tenant, id)
+    recording = await service.slowly(tenant, direct_uploads.complete, service.submitter, tenant, id)
     return RecordingView.model_validate(recording)
 
 
