@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from earmark.domain.engine import Finished, Progress, Step, Task
+from earmark.domain.engine import EngineRequest, Finished, Progress, Step
 from earmark.domain.transcript import Segment
 from earmark.worker.messages import EngineSpec
 
@@ -16,6 +16,6 @@ class IdleEngine:
     def load(self, model: str) -> None:
         pass
 
-    def transcribe(self, task: Task) -> Iterator[Step]:
+    def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         yield Progress(1.0, (Segment(0.0, 1.0, "Nothing was heard."),), {})
         yield Finished("en", 1.0, 1.0, ())

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from idle import IdleEngine
 
-from earmark.domain.engine import Step, Task
+from earmark.domain.engine import EngineRequest, Step
 
 
 class StampingEngine(IdleEngine):
     def __init__(self, threads: int, folder: Path, hangs: bool) -> None:
         self._folder, self._hangs = folder, hangs
 
-    def transcribe(self, task: Task) -> Iterator[Step]:
-        stamp = self._folder / f"{task.key}.part"
+    def transcribe(self, request: EngineRequest) -> Iterator[Step]:
+        stamp = self._folder / f"{request.key}.part"
         stamp.write_text(str(time.time()))
         stamp.rename(stamp.with_suffix(""))
         if self._hangs:
             threading.Event().wait()
-        yield from super().transcribe(task)
+        yield from super().transcribe(request)

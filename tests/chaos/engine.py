@@ -48,10 +48,10 @@ class SigningEngine:
     def load(self, model):
         pass
 
-    def transcribe(self, task):
-        job, attempt = task.key.split()
+    def transcribe(self, request):
+        job, attempt = request.key.split()
         yield Loaded({"device": "none"})
-        content = task.audio.read_bytes()
+        content = request.audio.read_bytes()
         with wave.open(io.BytesIO(content)) as file:
             seconds, nature = file.getnframes() // RATE, file.readframes(1)[0]
         if nature == Nature.BROKEN:
@@ -61,7 +61,7 @@ class SigningEngine:
         if nature == Nature.SLOW:
             (self.notes / f"{job} {attempt} {os.getppid()}").touch()
         text = signature(job, attempt, hashlib.sha256(content).hexdigest())
-        for second in range(task.resume["next"] if task.resume else 0, seconds):
+        for second in range(request.resume["next"] if request.resume else 0, seconds):
             if nature == Nature.SLOW:
                 time.sleep(SLOW_STEP_SECONDS)
             segment = Segment(second, second + 1, text, None, None)

@@ -57,8 +57,8 @@ def _use_signing_engine(notes):
     earmark.app.App = partial(earmark.app.App, engine=spec)
     follow = Attempt._follow
 
-    def follow_by_name(self, task):
-        return follow(self, replace(task, key=f"{task.key} {self._lease.attempt}"))
+    def follow_by_name(self, request):
+        return follow(self, replace(request, key=f"{request.key} {self._lease.attempt}"))
 
     Attempt._follow = follow_by_name
 

@@ -49,11 +49,11 @@ class CountingEngine:
     def load(self, model):
         pass
 
-    def transcribe(self, task):
+    def transcribe(self, request):
         yield Loaded({"device": "none"})
-        with task.audio.open("rb") as raw, wave.open(raw) as file:
+        with request.audio.open("rb") as raw, wave.open(raw) as file:
             seconds = file.getnframes() // file.getframerate()
-        for second in range(task.resume["next"] if task.resume else 0, seconds):
+        for second in range(request.resume["next"] if request.resume else 0, seconds):
             if second == self.at and self.mishap:
                 self._misbehave()
             if self.journal:
@@ -92,8 +92,8 @@ class InlineInference:
     def prepare(self, threads):
         self.threads = self.engine.threads = threads
 
-    def begin(self, task):
-        self.steps = self.engine.transcribe(task)
+    def begin(self, request):
+        self.steps = self.engine.transcribe(request)
 
     def receive(self, pulse):
         try:

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from earmark.domain.engine import Finished, Task
+from earmark.domain.engine import EngineRequest, Finished
 from earmark.domain.options import Options
 from earmark.worker.inference import InferenceProcess
 from earmark.worker.messages import EngineSpec, Raised
@@ -11,7 +11,7 @@ from tests.support.engines import spec, write_recording
 
 def run(inference, path):
     inference.prepare(threads=1)
-    inference.begin(Task("job", path, Options("tiny")))
+    inference.begin(EngineRequest("job", path, Options("tiny")))
     while not isinstance(step := inference.receive(lambda: None), Finished | Raised):
         inference.go_on()
     return step

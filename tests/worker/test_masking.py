@@ -11,7 +11,7 @@ import earmark
 from earmark.domain.engine import SETTLED_SECONDS, Calling, Progress
 from earmark.domain.jobs import Details
 from earmark.domain.options import Options
-from earmark.domain.providers import Answer, CallOutcome
+from earmark.domain.providers import CallOutcome, ProviderResult
 from earmark.domain.transcript import Segment
 from earmark.redaction.cards import mask_cards
 from earmark.settings import Settings
@@ -38,17 +38,17 @@ MASKED = "hello **** **** okay **** **** good bye now see you there at 9"
 class Dictation(CountingEngine):
     """Says a line of the script every six seconds, each from a call if it has a provider."""
 
-    def transcribe(self, task):
-        answer = Answer(CallOutcome.TRANSCRIBED, 200) if task.options.provider else None
-        for step in super().transcribe(task):
+    def transcribe(self, request):
+        result = ProviderResult(CallOutcome.TRANSCRIBED, 200) if request.options.provider else None
+        for step in super().transcribe(request):
             if not isinstance(step, Progress):
                 yield step
                 continue
             at = step.seconds - 1
             text = SCRIPT[at]
-            if answer:
+            if result:
                 yield Calling("far", 6)
-            yield Progress(6 * at + 6, (Segment(6 * at, 6 * at + 1, text),), step.state, answer)
+            yield Progress(6 * at + 6, (Segment(6 * at, 6 * at + 1, text),), step.state, result)
 
 
 @pytest.mark.parametrize("engine", ["whisper", "remote:far"])

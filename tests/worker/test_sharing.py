@@ -6,7 +6,7 @@ from contextlib import closing
 
 import psutil
 
-from earmark.domain.engine import Progress, Task
+from earmark.domain.engine import EngineRequest, Progress
 from earmark.domain.options import Options
 from earmark.worker.inference import InferenceProcess
 from earmark.worker.worker import Worker
@@ -53,7 +53,9 @@ def test_every_thread_of_a_nice_child_yields_to_its_parent(tmp_path):
     others = set(psutil.Process().children())
     with closing(InferenceProcess(spec(), 60, niceness=5)) as inference:
         inference.prepare(threads=1)
-        inference.begin(Task("job", write_recording(tmp_path / "call.wav"), Options("tiny")))
+        inference.begin(
+            EngineRequest("job", write_recording(tmp_path / "call.wav"), Options("tiny"))
+        )
         inference.receive(lambda: None)
         [child] = set(psutil.Process().children()) - others
 

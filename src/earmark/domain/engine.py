@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from earmark.domain.options import FileLimits, Options
-from earmark.domain.providers import Answer
+from earmark.domain.providers import ProviderResult
 from earmark.domain.transcript import Notice, Segment
 
 # A key of `Progress.state`, for an engine whose channels move at different paces: no segment that
@@ -15,7 +15,7 @@ SETTLED_SECONDS = "settled_seconds"
 
 
 @dataclass(frozen=True)
-class Task:
+class EngineRequest:
     """`resume` is the `state` of the last `Progress` that was kept, after a trip through JSON."""
 
     key: str
@@ -36,7 +36,7 @@ class Loaded:
 class Calling:
     """The next step sends `seconds` of audio to a provider, so the call must go on record now.
 
-    `Progress` follows if the call gave text. Otherwise its `Answer` does, and then an error.
+    `Progress` follows if the call gave text, and otherwise a `ProviderResult` and then an error.
     """
 
     provider: str
@@ -47,15 +47,15 @@ class Calling:
 class Progress:
     """A point from which the work can go on.
 
-    `segments` are those found since the last step, in any order. A task resumed from `state`
+    `segments` are those found since the last step, in any order. A request resumed from `state`
     yields exactly the segments that would have followed. `seconds` of the recording are done.
-    `answer` is set when a provider's call gave the segments.
+    `result` is set when a provider's call gave the segments.
     """
 
     seconds: float
     segments: tuple[Segment, ...]
     state: Mapping[str, Any]
-    answer: Answer | None = None
+    result: ProviderResult | None = None
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,15 @@ class Finished:
     warnings: tuple[Notice, ...] = ()
 
 
-Step = Loaded | Calling | Answer | Progress | Finished
+Step = Loaded | Calling | ProviderResult | Progress | Finished
 
 
 class Engine(Protocol):
     def load(self, model: str) -> None:
-        """Get ready for tasks with this model, before the first one comes."""
+        """Get ready for requests with this model, before the first one comes."""
         ...
 
-    def transcribe(self, task: Task) -> Iterator[Step]:
+    def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         """Yield `Loaded`, then `Progress` every few seconds of work, then `Finished`.
 
         Raises `Unusable` when another try would fail in the same way. The caller may drop the

@@ -34,7 +34,7 @@ class CallOutcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProviderResult:
     """How a call ended."""
 
     outcome: CallOutcome

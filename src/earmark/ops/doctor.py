@@ -11,7 +11,7 @@ from typing import Literal
 
 from earmark import models
 from earmark.app import App
-from earmark.domain.engine import Loaded, Task
+from earmark.domain.engine import EngineRequest, Loaded
 from earmark.domain.errors import EarmarkError
 from earmark.domain.options import Options
 from earmark.models import hardware
@@ -104,7 +104,9 @@ def _model(app: App) -> tuple[Verdict, str]:
     with tempfile.TemporaryDirectory() as folder:
         try:
             inference.prepare(threads=1)
-            inference.begin(Task("doctor", _silence(Path(folder, "silence.wav")), Options(name)))
+            inference.begin(
+                EngineRequest("doctor", _silence(Path(folder, "silence.wav")), Options(name))
+            )
             step = inference.receive(pulse=lambda: None)
         finally:
             inference.close()

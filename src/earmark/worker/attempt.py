@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from earmark.domain.engine import Calling, Finished, Loaded, Progress, Task
+from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress
 from earmark.domain.errors import LeaseLost, Unavailable
 from earmark.domain.leases import Checkpoint, Lease
-from earmark.domain.providers import Answer, CallOutcome
+from earmark.domain.providers import CallOutcome, ProviderResult
 from earmark.domain.transcript import Segment
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat, Stopping
@@ -67,7 +67,9 @@ class Attempt:
             self.heartbeat.seconds_done = saved.seconds
             with context.recordings.verified(lease.recording, self.heartbeat.pulse) as audio:
                 limits = context.recordings.limits
-                return self._follow(Task(lease.job, audio, lease.options, limits, saved.state))
+                return self._follow(
+                    EngineRequest(lease.job, audio, lease.options, limits, saved.state)
+                )
         except Stopping:
             return HandedBack(self._unsaved)
         except Unavailable as error:
@@ -77,9 +79,9 @@ class Attempt:
         except Exception as error:
             return Raised.by(error)
 
-    def _follow(self, task: Task) -> Outcome:
-        gate = CardGate(task.resume) if task.options.mask_cards else None
-        self._inference.begin(task)
+    def _follow(self, request: EngineRequest) -> Outcome:
+        gate = CardGate(request.resume) if request.options.mask_cards else None
+        self._inference.begin(request)
         while True:
             match step := self._inference.receive(self.heartbeat.pulse):
                 case Loaded(runtime):
@@ -90,14 +92,14 @@ class Attempt:
                     self._context.store.provider_calls.begin(self._lease, step)
                     self.heartbeat.in_call = True
                     self._inference.go_on()
-                case Answer():
+                case ProviderResult():
                     self._end_call(step)
                     self._inference.go_on()
                 case Progress():
                     admitted = gate.admit(step) if gate else step
                     if admitted is None:
                         self._hold(step)
-                    elif other := self._advance(task, admitted):
+                    elif other := self._advance(request, admitted):
                         return MadeWay(other)
                 case Finished():
                     held = gate.release() if gate else ()
@@ -110,21 +112,21 @@ class Attempt:
         self.heartbeat.seconds_done, self.heartbeat.in_call = step.seconds, False
         due = self._context.monotonic() - self._saved_at >= self._context.checkpoint_seconds
         try:
-            if due or step.answer:
+            if due or step.result:
                 self._save()
         finally:
-            if step.answer:  # It stands as discarded until the write that keeps its text.
-                self._end_call(replace(step.answer, outcome=CallOutcome.DISCARDED))
+            if step.result:  # It stands as discarded until the write that keeps its text.
+                self._end_call(replace(step.result, outcome=CallOutcome.DISCARDED))
         self.heartbeat.pulse()
         self._inference.go_on()
 
-    def _advance(self, task: Task, step: Progress) -> Lease | None:
+    def _advance(self, request: EngineRequest, step: Progress) -> Lease | None:
         """Ask for the next step, or else return the lease that this one was exchanged for."""
         context = self._context
         part = Checkpoint(step.seconds, self._unsaved_segments + step.segments, step.state)
         self._unsaved, self.heartbeat.seconds_done = part, step.seconds
-        if step.answer:
-            self._save_answer(step.answer)
+        if step.result:
+            self._save_result(step.result)
         self.heartbeat.pulse()
         left = self._lease.recording.estimated_seconds - step.seconds
         # Far past its estimate, a file may go on for any length.
@@ -138,10 +140,10 @@ class Attempt:
             return None
         self._save()
         threads = context.cores.threads_for(self._inference.threads)
-        worth_it = left > _WORTH_MORE_THREADS_SECONDS and not task.options.provider
+        worth_it = left > _WORTH_MORE_THREADS_SECONDS and not request.options.provider
         if threads != self._inference.threads and worth_it:
             self._inference.prepare(threads)
-            self._inference.begin(replace(task, resume=step.state))
+            self._inference.begin(replace(request, resume=step.state))
         else:
             self._inference.go_on()
         return None
@@ -156,25 +158,25 @@ class Attempt:
         except Unavailable:
             return False  # The heartbeat decides how long an outage is ridden out.
 
-    def _save(self, answer: Answer | None = None) -> None:
+    def _save(self, result: ProviderResult | None = None) -> None:
         if part := self._unsaved:
             leases = self._context.store.leases
-            self.heartbeat.patiently(lambda: leases.checkpoint(self._lease, part, answer))
+            self.heartbeat.patiently(lambda: leases.checkpoint(self._lease, part, result))
             self._saved += part.segments
             self._unsaved, self._saved_at = None, self._context.monotonic()
 
-    def _save_answer(self, answer: Answer) -> None:
+    def _save_result(self, result: ProviderResult) -> None:
         """What a provider may charge for is kept at once."""
         self.heartbeat.in_call = False
         try:
-            self._save(answer)
+            self._save(result)
         except LeaseLost:
-            self._end_call(replace(answer, outcome=CallOutcome.DISCARDED))
+            self._end_call(replace(result, outcome=CallOutcome.DISCARDED))
             raise
 
-    def _end_call(self, answer: Answer) -> None:
+    def _end_call(self, result: ProviderResult) -> None:
         calls = self._context.store.provider_calls
-        self.heartbeat.patiently(lambda: calls.end(self._lease, answer))
+        self.heartbeat.patiently(lambda: calls.end(self._lease, result))
 
     @property
     def _unsaved_segments(self) -> tuple[Segment, ...]:

@@ -1,4 +1,4 @@
-"""The inference process. It takes one step of a task for each message from its worker."""
+"""The inference process. It takes one step of a request for each message from its worker."""
 
 import os
 import pickle
@@ -12,7 +12,7 @@ from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
-from earmark.domain.engine import Engine, Step, Task
+from earmark.domain.engine import Engine, EngineRequest, Step
 from earmark.worker.messages import Raised
 
 
@@ -35,7 +35,7 @@ def main(niceness: int) -> None:
         return made
 
     if spec.warm_model:
-        with suppress(Exception):  # The first task meets the same error, and reports it.
+        with suppress(Exception):  # The first request meets the same error, and reports it.
             engine().load(spec.warm_model)
 
     steps: Iterator[Step] = iter(())
@@ -43,7 +43,7 @@ def main(niceness: int) -> None:
         message = inbox.get()
         reply: Step | Raised
         try:
-            if isinstance(message, Task):
+            if isinstance(message, EngineRequest):
                 steps = engine().transcribe(message)
             reply = next(steps)
         except Exception as error:

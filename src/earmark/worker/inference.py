@@ -11,7 +11,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Protocol
 
-from earmark.domain.engine import Step, Task
+from earmark.domain.engine import EngineRequest, Step
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
 from earmark.speech.process import inference_environment
@@ -21,12 +21,12 @@ _PULSE_SECONDS = 0.1
 
 
 class Inference(Protocol):
-    """Runs tasks step by step. Each step is asked for, so none is computed and thrown away."""
+    """Runs requests step by step. Each step is asked for, so none is computed and thrown away."""
 
     threads: int
 
     def prepare(self, threads: int) -> None: ...
-    def begin(self, task: Task) -> None: ...
+    def begin(self, request: EngineRequest) -> None: ...
     def go_on(self) -> None: ...
     def receive(self, pulse: Callable[[], None]) -> Step | Raised: ...
     def abandon(self) -> None: ...
@@ -44,7 +44,7 @@ class InferenceProcess:
         self.threads = 0
 
     def prepare(self, threads: int) -> None:
-        """Have a child with this many threads, ready for a task."""
+        """Have a child with this many threads, ready for a request."""
         alive = self._child is not None and self._child.poll() is None
         if alive and threads == self.threads and not self._in_step:
             return
@@ -56,9 +56,9 @@ class InferenceProcess:
         ).start()
         self._send((self._spec, threads))
 
-    def begin(self, task: Task) -> None:
+    def begin(self, request: EngineRequest) -> None:
         self._in_step = True
-        self._send(task)
+        self._send(request)
 
     def go_on(self) -> None:
         self._in_step = True
@@ -80,7 +80,7 @@ class InferenceProcess:
                 return reply or self._give_up(self._crash())
 
     def abandon(self) -> None:
-        """Stop work on the task. Between steps that costs nothing; within one, the child."""
+        """Stop work on the request. Between steps that costs nothing; within one, the child."""
         if self._in_step:
             self.close()
 

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from earmark.domain.engine import Progress, Task
+from earmark.domain.engine import EngineRequest, Progress
 from earmark.domain.errors import ModelUnavailable, Unusable
 from earmark.domain.options import Options
 from earmark.speech import audio_buffer
@@ -55,7 +55,9 @@ def call_with_words(engine, call):
 
 
 def run(engine, audio, resume=None, **options):
-    return list(engine.transcribe(Task("job", audio, Options("tiny", **options), resume=resume)))
+    return list(
+        engine.transcribe(EngineRequest("job", audio, Options("tiny", **options), resume=resume))
+    )
 
 
 def segments(steps):
@@ -140,8 +142,8 @@ def test_a_model_behind_links_is_loaded(models_dir, tmp_path):
 
 def test_a_model_in_ctranslate_s_format_runs_on_a_cpu(models_dir, engine, tmp_path):
     audio = write_wav(tmp_path / "a.wav", speak(SENTENCE))
-    task = Task("job", audio, Options(str(models_dir / "tiny/float16")))
-    assert said(list(engine.transcribe(task))) == plain(SENTENCE)
+    request = EngineRequest("job", audio, Options(str(models_dir / "tiny/float16")))
+    assert said(list(engine.transcribe(request))) == plain(SENTENCE)
 
 
 def test_words_are_timed_on_the_recordings_timeline(engine, tmp_path):

@@ -14,7 +14,7 @@ from earmark.domain.engine import Calling
 from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease
-from earmark.domain.providers import Answer, CallOutcome, ProviderCall
+from earmark.domain.providers import CallOutcome, ProviderCall, ProviderResult
 from earmark.domain.usage import Period
 
 ALL_TIME = Period()
@@ -41,10 +41,10 @@ class ProviderCalls:
             }
             tx.execute(insert(calls), row)
 
-    def end(self, lease: Lease, answer: Answer) -> None:
+    def end(self, lease: Lease, result: ProviderResult) -> None:
         """Not fenced: the call was made, whoever holds the job now."""
         with self.database.write() as tx:
-            record_answer(tx, lease, answer)
+            record_result(tx, lease, result)
 
     def of_job(self, tenant: str, job: str) -> list[ProviderCall]:
         return self._list(tenant, calls.c.job == job)
@@ -63,10 +63,10 @@ class ProviderCalls:
         return [rows.build(ProviderCall, row, outcome=CallOutcome(row.outcome)) for row in found]
 
 
-def record_answer(tx: Transaction, lease: Lease, answer: Answer) -> None:
+def record_result(tx: Transaction, lease: Lease, result: ProviderResult) -> None:
     """An attempt makes one call at a time, so an answer is to its latest."""
     latest = _of_attempt(lease) & (calls.c.number == _latest(tx, lease))
-    tx.execute(update(calls).where(latest).values(vars(answer)))
+    tx.execute(update(calls).where(latest).values(vars(result)))
 
 
 def keep_held(tx: Transaction, lease: Lease) -> None:

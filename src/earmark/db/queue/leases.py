@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, insert, select, update
 
 from earmark.db.billing import quotas
-from earmark.db.billing.provider_calls import keep_held, record_answer
+from earmark.db.billing.provider_calls import keep_held, record_result
 from earmark.db.columns import storable
 from earmark.db.database import Database, Transaction
 from earmark.db.queue import fairness
@@ -29,7 +29,7 @@ from earmark.domain.engine import Finished
 from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.domain.leases import Checkpoint, Lease
-from earmark.domain.providers import Answer
+from earmark.domain.providers import ProviderResult
 from earmark.domain.transcript import Segment, Transcript
 
 _LOST = "The lease is no longer held."
@@ -71,18 +71,20 @@ class Leases:
         segments = tuple(Segment.from_json(found) for part in parts for found in part.segments)
         return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
 
-    def checkpoint(self, lease: Lease, part: Checkpoint, answer: Answer | None = None) -> None:
+    def checkpoint(
+        self, lease: Lease, part: Checkpoint, result: ProviderResult | None = None
+    ) -> None:
         """Keep the segments found since the last checkpoint. Safe to call again with the same.
 
-        `answer` is that of the provider's call that gave them.
+        `result` is that of the provider's call that gave them.
         """
         segments = storable([segment.to_json() for segment in part.segments])
         row = {"job": lease.job, "seconds": part.seconds, "segments": segments, "state": part.state}
         earlier = select(checkpoints).where(checkpoints.c.job == lease.job)
         with self.database.write() as tx:
             tenant, job = _hold(tx, lease)
-            if answer:
-                record_answer(tx, lease, answer)
+            if result:
+                record_result(tx, lease, result)
             last = tx.execute(earlier.order_by(checkpoints.c.number.desc()).limit(1)).first()
             # A connection can fail after its commit, and then the worker sends the part again.
             if last and segments and last.segments == segments:

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from earmark.domain.errors import EarmarkError, Unusable
 from earmark.domain.options import Options
-from earmark.domain.providers import Answer, CallOutcome, Endpoint, ProviderTrouble
+from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult, ProviderTrouble
 from earmark.speech.remote.replies import Reply
 
 _CONNECT_SECONDS = 10
@@ -35,7 +35,7 @@ _MAY_HAVE_WORKED = " It may have done the work, so the call is recorded as uncer
 
 @dataclass(frozen=True)
 class Fruitless:
-    answer: Answer
+    result: ProviderResult
     error: EarmarkError
 
 
@@ -63,7 +63,7 @@ def call(
             return _read(response, deadline) if response.status_code == 200 else _refused(response)
     except (httpx2.ConnectError, httpx2.ConnectTimeout):
         error = ProviderTrouble("The provider cannot be reached.", code="provider_unreachable")
-        return Fruitless(Answer(CallOutcome.FAILED), error)
+        return Fruitless(ProviderResult(CallOutcome.FAILED), error)
     except httpx2.TimeoutException:
         waited = f"The provider did not answer within {endpoint.timeout_seconds:g} s."
         return _uncertain("provider_timeout", waited)
@@ -108,12 +108,12 @@ def _refused(response: httpx2.Response) -> Fruitless:
     else:
         code, reason = _REFUSALS.get(status, ("provider_refused", "refused the request"))
         error = Unusable(f"The provider {reason} (HTTP {status}).", code=code)
-    return Fruitless(Answer(outcome, status), error)
+    return Fruitless(ProviderResult(outcome, status), error)
 
 
 def _uncertain(code: str, message: str, status: int | None = None) -> Fruitless:
     error = ProviderTrouble(message + _MAY_HAVE_WORKED, code=code)
-    return Fruitless(Answer(CallOutcome.UNCERTAIN, status), error)
+    return Fruitless(ProviderResult(CallOutcome.UNCERTAIN, status), error)
 
 
 def retry_after(header: str, now: datetime) -> float:

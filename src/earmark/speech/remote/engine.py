@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from earmark.audio.channels import choose_tracks
 from earmark.audio.decode import Decoder
-from earmark.domain.engine import Calling, Finished, Loaded, Progress, Step, Task
-from earmark.domain.providers import Answer, CallOutcome, Endpoint
+from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress, Step
+from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult
 from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import Tape
 from earmark.speech.position import Position
@@ -24,13 +24,13 @@ class RemoteEngine:
     def load(self, model: str) -> None:
         """The provider has the model."""
 
-    def transcribe(self, task: Task) -> Iterator[Step]:
+    def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         yield Loaded({"provider": self._name})
-        position = Position.from_json(task.resume) if task.resume else _beginning(task)
-        reported: float | None = task.resume["reported"] if task.resume else 0.0
+        position = Position.from_json(request.resume) if request.resume else _beginning(request)
+        reported: float | None = request.resume["reported"] if request.resume else 0.0
         with (
-            task.audio.open("rb") as file,
-            Decoder(file, task.limits) as decoder,
+            request.audio.open("rb") as file,
+            Decoder(file, request.limits) as decoder,
             connect(self._endpoint) as client,
         ):
             tape = Tape(decoder, position.tracks)
@@ -38,32 +38,32 @@ class RemoteEngine:
                 track = position.behind
                 piece = next_piece(tape, track, position.offsets[track], self._endpoint.max_bytes)
                 segments: tuple[Segment, ...] = ()
-                answer = None
+                result = None
                 if piece.wav:
                     yield Calling(self._name, piece.seconds)
-                    key = f"{task.key}-{track}-{piece.start}-{piece.end}"
-                    reply = call(client, self._endpoint, key, piece.wav, task.options)
+                    key = f"{request.key}-{track}-{piece.start}-{piece.end}"
+                    reply = call(client, self._endpoint, key, piece.wav, request.options)
                     if isinstance(reply, Fruitless):
-                        yield reply.answer
+                        yield reply.result
                         raise reply.error
                     end = min(piece.end * FRAME_SECONDS, tape.seconds)
                     channel = position.tracks[track].channel
                     segments = reply.placed(piece.start * FRAME_SECONDS, end, channel)
-                    answer = Answer(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
+                    result = ProviderResult(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
                     reported = _total(reported, reply.reported_seconds)
                     if segments and not position.language:
                         position = replace(position, language=reply.language_code)
                 position = position.moved(track, piece.end)
                 done = sum(position.offsets) / len(position.offsets) * FRAME_SECONDS
                 state = position.to_json() | {"reported": reported}
-                yield Progress(min(done, tape.seconds), segments, state, answer)
+                yield Progress(min(done, tape.seconds), segments, state, result)
         yield Finished(position.language, decoder.seconds, reported, tuple(decoder.warnings))
 
 
-def _beginning(task: Task) -> Position:
-    with task.audio.open("rb") as file:
-        tracks = choose_tracks(file, task.options.channels, task.limits)
-    return Position(tracks, (0,) * len(tracks), task.options.language)
+def _beginning(request: EngineRequest) -> Position:
+    with request.audio.open("rb") as file:
+        tracks = choose_tracks(file, request.options.channels, request.limits)
+    return Position(tracks, (0,) * len(tracks), request.options.language)
 
 
 def _has_more(tape: Tape, position: Position) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from earmark.audio.channels import choose_tracks
 from earmark.audio.decode import Decoder
-from earmark.domain.engine import Finished, Loaded, Step, Task
+from earmark.domain.engine import EngineRequest, Finished, Loaded, Step
 from earmark.domain.errors import ModelUnavailable
 from earmark.models import LocalModel, locate
 from earmark.models.hardware import has_cuda, has_vnni
@@ -38,17 +38,19 @@ class WhisperEngine:
         self._resident: _Resident | None = None
 
     def load(self, model: str) -> None:
-        """Have the model ready before a task asks for it."""
+        """Have the model ready before a request asks for it."""
         self._load(model)
 
-    def transcribe(self, task: Task) -> Iterator[Step]:
-        resident = self._load(task.options.model)
+    def transcribe(self, request: EngineRequest) -> Iterator[Step]:
+        resident = self._load(request.options.model)
         network = resident.network
         runtime = {"device": network.device, "precision": network.precision}
         yield Loaded(runtime | {"commit": resident.model.commit})
-        start = Position.from_json(task.resume) if task.resume else _beginning(task)
-        with task.audio.open("rb") as file, Decoder(file, task.limits) as decoder:
-            transcription = Transcription(network, Tape(decoder, start.tracks), task.options, start)
+        start = Position.from_json(request.resume) if request.resume else _beginning(request)
+        with request.audio.open("rb") as file, Decoder(file, request.limits) as decoder:
+            transcription = Transcription(
+                network, Tape(decoder, start.tracks), request.options, start
+            )
             yield from transcription.steps()
         seconds = decoder.seconds
         yield Finished(transcription.position.language, seconds, seconds, tuple(decoder.warnings))
@@ -76,8 +78,8 @@ class WhisperEngine:
             raise ModelUnavailable(f"The model cannot run on {device} ({error}).{hint}") from error
 
 
-def _beginning(task: Task) -> Position:
-    language = task.options.language
-    with task.audio.open("rb") as file:
-        tracks = choose_tracks(file, task.options.channels, task.limits)
+def _beginning(request: EngineRequest) -> Position:
+    language = request.options.language
+    with request.audio.open("rb") as file:
+        tracks = choose_tracks(file, request.options.channels, request.limits)
     return Position(tracks, (0,) * len(tracks), language_code(language) if language else None)
