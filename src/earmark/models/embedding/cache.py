@@ -5,7 +5,7 @@ from pathlib import Path
 
 from earmark.domain.errors import InvalidRequest
 from earmark.models import cache, names
-from earmark.models.embedding.model import Description, SentenceModel
+from earmark.search.embedder import Description, SentenceModel
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"

@@ -16,7 +16,7 @@ from earmark.domain.errors import ModelUnavailable
 from earmark.models.convert.layout import WEIGHTS, read_json
 from earmark.models.convert.tensors import open_tensors
 from earmark.models.embedding.bert import write_graphs
-from earmark.models.embedding.model import Description
+from earmark.search.embedder import Description
 
 _POOLING = "1_Pooling/config.json"
 _LIMITS = "sentence_bert_config.json"

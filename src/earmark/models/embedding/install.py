@@ -9,8 +9,8 @@ from pathlib import Path
 from earmark.domain.errors import DiskFull, ModelUnavailable
 from earmark.models import OnProgress
 from earmark.models.embedding import cache
-from earmark.models.embedding.model import SentenceModel
 from earmark.models.names import is_folder
+from earmark.search.embedder import SentenceModel
 
 
 def pull(canonical: str, models_dir: Path, on_progress: OnProgress | None = None) -> SentenceModel:

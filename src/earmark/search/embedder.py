@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from earmark.models.embedding.encoder import Encoder
+    from earmark.search.encoder import Encoder
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class SentenceModel:
         self._encoder: Encoder | None = None
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        from earmark.models.embedding.encoder import Encoder
+        from earmark.search.encoder import Encoder
 
         with self._loading:
             if self._encoder is None:

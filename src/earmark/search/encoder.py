@@ -8,7 +8,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from earmark.models.embedding.model import Description
+from earmark.search.embedder import Description
 
 
 class Encoder:
