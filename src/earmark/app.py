@@ -21,7 +21,8 @@ from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
-from earmark.models import embedding, hardware
+from earmark.models import cache, hardware, install
+from earmark.models.kinds import EMBEDDING
 from earmark.search.ask import Asker
 from earmark.search.ask_chat import ChatServer
 from earmark.search.finder import Finder
@@ -102,13 +103,16 @@ class App:
     def embedder(self) -> Embedder | None:
         """None while the model is not on this machine. It loads at its first use."""
         with self._finding_embedder:
-            if self._embedder is None and (name := self.settings.embedder_name):
-                self._embedder = embedding.locate(name, self.settings.models)
+            name = None if self._embedder else self.settings.embedder_name
+            if name and (entry := cache.locate(EMBEDDING, name, self.settings.models)):
+                from earmark.search.embedder import SentenceModel
+
+                self._embedder = SentenceModel(entry)
             return self._embedder
 
     def pull_embedder(self, on_progress: models.OnProgress | None = None) -> Embedder | None:
         if name := self.settings.embedder_name:
-            embedding.pull(name, self.settings.models, on_progress)
+            install.pull(EMBEDDING, name, self.settings.models, on_progress)
         return self.embedder()
 
     def api(self) -> "FastAPI":

@@ -21,7 +21,7 @@ from earmark.domain.embedding import LEAST_EVIDENCE
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import FileLimits
 from earmark.jobs.options import listed
-from earmark.models import embedding
+from earmark.models.names import DEFAULT_EMBEDDING_MODEL, embedding_name
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Commas = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: tuple(listed(value)))]
@@ -47,7 +47,7 @@ class Settings(BaseSettings):
         default_factory=lambda: platformdirs.user_cache_path("earmark") / "models"
     )
     model: str | None = None
-    embedding_model: str = embedding.DEFAULT_MODEL
+    embedding_model: str = DEFAULT_EMBEDDING_MODEL
     device: Literal["auto", "cpu", "cuda"] = "auto"
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
@@ -89,9 +89,9 @@ class Settings(BaseSettings):
 
     @property
     def embedder_name(self) -> str | None:
-        if self.embedding_model.lower() == embedding.NO_MODEL:
+        if self.embedding_model.lower() == "none":
             return None
-        return embedding.canonical_name(self.embedding_model)
+        return embedding_name(self.embedding_model)
 
     @property
     def lease_time(self) -> timedelta:

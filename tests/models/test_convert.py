@@ -22,6 +22,7 @@ from tests.support.voices import speak
 def converted(tmp_path_factory):
     def run(source):
         target = tmp_path_factory.mktemp("converted") / "model"
+        target.mkdir()
         convert(source, target, lambda *_: None)
         return target
 

@@ -1,17 +1,21 @@
 """The real default model, and a miniature one in a folder for what can go wrong."""
 
+import hashlib
 import json
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from earmark.app import App
 from earmark.domain.errors import InvalidRequest, ModelUnavailable
-from earmark.models import embedding, hardware
+from earmark.models import cache, hardware
+from earmark.models.kinds import EMBEDDING
+from earmark.models.names import embedding_name
 from earmark.settings import Settings
-from tests.support.embedding import default_embedder
+from tests.support.embedding import default_embedder, pull_embedder
 from tests.support.queue import race
 
 CHARGED = "I was charged twice for the same order."
@@ -75,13 +79,34 @@ def test_a_folder_is_converted_once_and_other_weights_get_another_name(folder, t
     stages = []
 
     def pull(_=None):
-        return embedding.pull(str(folder), tmp_path / "models", lambda s, *_: stages.append(s))
+        return pull_embedder(folder, tmp_path / "models", lambda s, *_: stages.append(s))
 
     [first] = {model.name for model in race(pull, range(3))}
-    assert stages == ["converting"]
+    assert [stage for stage in stages if stage != "waiting"] == ["converting"]
     assert pull().embed(["yes"]).shape == (1, 8)
     write_weights(folder, seed=2)
     assert pull().name != first
+
+
+def test_the_name_that_vectors_are_stored_under_is_the_released_one(folder, tmp_path):
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    digests = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
+    pull_embedder(folder, tmp_path)
+
+    assert cache.locate(EMBEDDING, str(folder), tmp_path).metadata == {
+        "fingerprint": cache.fingerprint(folder),
+        "name": f"miniature@{hashlib.sha256(digests).hexdigest()[:12]}",
+        "dimensions": 8,
+        "max_tokens": 16,
+    }
+
+
+def test_a_pull_does_not_wait_for_a_whisper_download(folder, tmp_path):
+    def refuse_to_wait(stage, *_):
+        assert stage != "waiting"
+
+    with FileLock(tmp_path / ".lock"):
+        assert pull_embedder(folder, tmp_path, refuse_to_wait).dimensions == 8
 
 
 def drop_a_tensor(file):
@@ -105,7 +130,7 @@ def drop_a_tensor(file):
 def test_an_unfit_model_is_refused_and_leaves_nothing(folder, tmp_path, file, damage, reason):
     damage(folder / file) if callable(damage) else (folder / file).write_text(damage)
     with pytest.raises(ModelUnavailable, match=reason):
-        embedding.pull(str(folder), tmp_path / "models")
+        pull_embedder(folder, tmp_path / "models")
     assert {path.name for path in (tmp_path / "models/embedding").iterdir()} <= {".lock"}
 
 
@@ -115,7 +140,7 @@ def test_the_app_has_no_embedder_until_it_is_pulled(folder, tmp_path):
 
     with app(str(folder)) as running, app("none") as without:
         assert running.embedder() is None
-        embedding.pull(str(folder), tmp_path / "m")
+        pull_embedder(folder, tmp_path / "m")
         assert running.embedder() is running.pull_embedder() is not None
         assert without.pull_embedder() is None
 
@@ -123,4 +148,4 @@ def test_the_app_has_no_embedder_until_it_is_pulled(folder, tmp_path):
 @pytest.mark.parametrize("name", ["tiny", "no such thing", "../missing"])
 def test_a_name_that_is_no_embedding_model_is_refused(name):
     with pytest.raises(InvalidRequest, match="no embedding model"):
-        embedding.canonical_name(name)
+        embedding_name(name)

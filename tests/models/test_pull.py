@@ -91,7 +91,7 @@ def test_ctrl_c_leaves_nothing(hub, source, cache, moment):
 def test_pull_after_a_kill_clears_the_remains(hub, source, cache):
     hub.weights_allowed.clear()
     script = (
-        "import pathlib, sys; from earmark.speech import models;"
+        "import pathlib, sys; from earmark import models;"
         "models.pull('acme/calls', pathlib.Path(sys.argv[1]))"
     )
     with subprocess.Popen([sys.executable, "-c", script, cache]) as puller:

@@ -15,7 +15,7 @@ def list_models(as_json: JsonOption = False) -> None:
     from rich.filesize import decimal
 
     from earmark import models
-    from earmark.models import embedding
+    from earmark.models import cache, kinds
     from earmark.settings import Settings
 
     settings = Settings()
@@ -33,7 +33,7 @@ def list_models(as_json: JsonOption = False) -> None:
     ]
     show_table(("Model", "State", "Size", "Commit"), rows)
     if name := settings.embedder_name:
-        state = "ready" if embedding.locate(name, folder) else "not pulled"
+        state = "ready" if cache.locate(kinds.EMBEDDING, name, folder) else "not pulled"
         show(f"The embedding model {name} is {state}.")
     show(f"Models are kept in {folder}.")
 
@@ -51,7 +51,7 @@ def pull(
     """
     from earmark import models
     from earmark.cli.progress import RunDisplay
-    from earmark.models import embedding
+    from earmark.models import install, kinds
     from earmark.settings import Settings
 
     settings = Settings()
@@ -64,7 +64,7 @@ def pull(
         show(f"{model.name} is ready in {model.path}")
     if embedder := settings.embedder_name:
         with RunDisplay() as display:
-            path = embedding.pull(embedder, settings.models, display.pulling).path
+            path = install.pull(kinds.EMBEDDING, embedder, settings.models, display.pulling).path
         show(f"{embedder} is ready in {path}")
     elif "embedding" in names:
         show("EARMARK_EMBEDDING_MODEL is none, so there is no embedding model to pull.")

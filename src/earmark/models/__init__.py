@@ -1,8 +1,11 @@
-"""Whisper models by name: where they lie, and how they get there. Imports nothing heavy."""
+"""Pulling, converting and caching every kind of model. Importing this loads nothing heavy.
 
-from earmark.models.cache import LocalModel, installed, locate
-from earmark.models.install import OnProgress, pull
+`kinds` describes each kind. The names exported here are those for Whisper models.
+"""
+
+from earmark.models.install import OnProgress
 from earmark.models.names import REPOSITORIES, canonical_name, default_model
+from earmark.models.whisper import LocalModel, installed, locate, pull
 
 __all__ = [
     "REPOSITORIES",

@@ -1,7 +1,7 @@
-"""Download and convert a model: once, atomically, and in a child process.
+"""Download and convert a model of any kind: once, atomically, and in a child process.
 
-The child takes the heavy imports and the conversion's memory away with it, and can be ended at
-once, which a download inside native code cannot.
+The heavy imports and the conversion's memory stay in the child. It can also be killed at once,
+whereas a download inside native code cannot be interrupted.
 """
 
 import contextlib
@@ -14,48 +14,52 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from earmark.domain.errors import DiskFull, ModelUnavailable
 from earmark.models import cache
-from earmark.models.names import REPOSITORIES, is_folder, recall
+from earmark.models.kinds import Kind
+from earmark.models.names import REPOSITORIES, is_folder
 
 OnProgress = Callable[[str, int, int | None], None]
-"""Told the stage (waiting, downloading or converting), the bytes done, and the total if known."""
+"""Receives the stage (waiting, downloading or converting), the bytes done, and any total."""
 
 
-def pull(name: str, models_dir: Path, on_progress: OnProgress | None = None) -> cache.LocalModel:
-    """The model, downloaded and converted first if it is not here yet."""
-    name = recall(name)
+def pull(
+    kind: Kind, name: str, models_dir: Path, on_progress: OnProgress | None = None
+) -> cache.Entry:
+    """Return the entry for a canonical name, downloading and converting the model if necessary."""
     report = on_progress or (lambda *_: None)
     try:
-        while (model := cache.locate(name, models_dir)) is None:
-            with _workspace(models_dir, report) as workspace:
+        while (entry := cache.locate(kind, name, models_dir)) is None:
+            with _workspace(models_dir / kind.folder, report) as workspace:
                 # Another process may have pulled it while this one waited for the lock.
-                if cache.locate(name, models_dir) is None:
-                    _install(name, models_dir, workspace, report)
+                if cache.locate(kind, name, models_dir) is None:
+                    made = _build(kind, name, workspace, report)
+                    _move_in(made, cache.entry_path(kind, name, models_dir))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFull(
-                f"The disk has no room for the model {name}. "
+                f"The disk has no room for the {kind.label} {name}. "
                 "Free some space, or set EARMARK_MODELS to a folder on another disk."
             ) from error
-        raise ModelUnavailable(f"The model {name} cannot be installed: {error}.") from error
-    return model
+        raise ModelUnavailable(f"The {kind.label} {name} cannot be installed: {error}.") from error
+    return entry
 
 
 @contextlib.contextmanager
-def _workspace(models_dir: Path, report: OnProgress) -> Iterator[Path]:
-    """An empty folder on the models' disk, under the lock that all who write there hold."""
+def _workspace(folder: Path, report: OnProgress) -> Iterator[Path]:
+    """Lock a kind's folder against other writers, and yield an empty temporary folder in it."""
     from filelock import FileLock, Timeout
 
-    models_dir.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(models_dir / ".lock")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
     try:
         held = lock.acquire(blocking=False)
     except Timeout:
         report("waiting", 0, None)
         held = lock.acquire()
-    partial = models_dir / ".partial"
+    partial = folder / ".partial"
     with held:
         try:
             shutil.rmtree(partial, ignore_errors=True)
@@ -67,31 +71,34 @@ def _workspace(models_dir: Path, report: OnProgress) -> Iterator[Path]:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _install(name: str, models_dir: Path, workspace: Path, report: OnProgress) -> None:
+def _build(kind: Kind, name: str, workspace: Path, report: OnProgress) -> Path:
     # Taken first, so that a folder that changes during the conversion is converted again.
     fingerprint = cache.fingerprint(Path(name)) if is_folder(name) else None
     made = workspace / "model"
-    commit = _run_converter(REPOSITORIES.get(name, name), workspace, made, report)
-    source = {"name": name, "commit": fingerprint or commit}
-    (made / cache.SOURCE_FILE).write_text(json.dumps(source))
+    metadata = {"name": name, kind.fingerprint_key: fingerprint}
+    metadata |= _run_converter(kind, REPOSITORIES.get(name, name), made, report)
+    (made / cache.METADATA_FILE).write_text(json.dumps(metadata))
+    return made
+
+
+def _move_in(made: Path, entry: Path) -> None:
     for file in filter(Path.is_file, made.rglob("*")):
         with file.open("r+b") as stream:
             os.fsync(stream.fileno())
-    entry = cache.entry_path(name, models_dir)
     if entry.exists():
-        if not (entry / cache.SOURCE_FILE).exists():
+        if not (entry / cache.METADATA_FILE).exists():
             raise ModelUnavailable(f"{entry} is in the way, and is not earmark's. Move it.")
-        entry.rename(workspace / "outdated")
+        entry.rename(made.with_name("outdated"))
     made.rename(entry)
 
 
-def _run_converter(source: str, workspace: Path, target: Path, report: OnProgress) -> str | None:
-    """Relay the child's progress and errors. Returns the commit that it downloaded, if any."""
-    log = workspace / "errors.log"
+def _run_converter(kind: Kind, origin: str, target: Path, report: OnProgress) -> dict[str, Any]:
+    """Forward the child's progress and errors, and return the metadata that it reports."""
+    log = target.with_name("errors.log")
     with (
         log.open("wb") as errors,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "earmark.models.convert", source, workspace, target],
+            [sys.executable, "-P", "-m", "earmark.models.convert", kind.converter, origin, target],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -103,14 +110,14 @@ def _run_converter(source: str, workspace: Path, target: Path, report: OnProgres
                     case ["progress", stage, done, total]:
                         report(stage, done, total)
                     case ["unavailable", message]:
-                        raise ModelUnavailable(message)
+                        raise ModelUnavailable(f"The {kind.label} {origin} {message}")
                     case ["os_error", number, message]:
                         raise OSError(number, message)
-                    case ["done", str() | None as commit]:
-                        return commit
+                    case ["done", dict() as metadata]:
+                        return metadata
         finally:
             child.kill()
             child.wait()
-    last_words = log.read_text(errors="replace").strip().rpartition("\n")[2]
-    reason = last_words or f"the converter ended with status {child.returncode}"
-    raise ModelUnavailable(f"The model {source} could not be converted: {reason}")
+    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+    reason = last_line or f"the converter ended with status {child.returncode}"
+    raise ModelUnavailable(f"The {kind.label} {origin} could not be converted: {reason}")

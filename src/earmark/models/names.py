@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from earmark.domain.errors import InvalidRequest
@@ -20,6 +21,7 @@ REPOSITORIES = {
     "small.en": "openai/whisper-small.en",
     "medium.en": "openai/whisper-medium.en",
 }
+DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 _SPELLINGS = {
     spelling: name
@@ -32,11 +34,11 @@ _HUB_PAGE = "https://huggingface.co/"
 
 
 def canonical_name(name: str) -> str:
-    """A short name, a repository, or a folder's absolute path. Asks nothing of the network."""
+    """Return a short name, a repository or a folder's absolute path, without using the network."""
     spelling = name.strip().removeprefix(_HUB_PAGE)
     if short := _SPELLINGS.get(spelling.lower()):
         return short
-    # Unlike Path, os.path answers for a name that is empty, too long or under an unknown ~user.
+    # Unlike Path, os.path accepts a name that is empty, too long or under an unknown ~user.
     if os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112
         return str(Path(folder).resolve())
     if _REPOSITORY.fullmatch(spelling):
@@ -47,8 +49,19 @@ def canonical_name(name: str) -> str:
     )
 
 
+def embedding_name(name: str) -> str:
+    """Return an embedding model's repository, or its folder's absolute path."""
+    with suppress(InvalidRequest):
+        if (canonical := recall(name)) not in REPOSITORIES:
+            return canonical
+    raise InvalidRequest(
+        f"There is no embedding model or folder {name!r}. Name a Hugging Face repository "
+        "(owner/name), a folder that holds a Sentence Transformers model, or none."
+    )
+
+
 def default_model() -> str:
-    """The most accurate model that is still quick on this machine."""
+    """Choose the most accurate model that is still quick on this machine."""
     return "turbo" if hardware.has_cuda() else "small"
 
 
@@ -57,5 +70,5 @@ def is_folder(canonical: str) -> bool:
 
 
 def recall(name: str) -> str:
-    """Like `canonical_name`, for a name stored earlier, whose folder may since have gone."""
+    """Canonicalize a name that was stored earlier, and whose folder may no longer exist."""
     return name if is_folder(name) and not Path(name).is_dir() else canonical_name(name)

@@ -1,4 +1,1 @@
-"""From a Whisper model as it is published to the folders that earmark loads, without PyTorch.
-
-`earmark.models.pull` runs this package as a child process.
-"""
+"""What all converters share. `earmark.models.install` runs this package as a child process."""

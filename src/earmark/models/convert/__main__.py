@@ -1,53 +1,49 @@
-"""The converter's process: SOURCE WORKSPACE TARGET in, lines of JSON out."""
+"""The converter's process: it takes CONVERTER ORIGIN TARGET, and prints lines of JSON."""
 
 import errno
 import json
 import os
 import sys
 import threading
+from importlib import import_module
 from pathlib import Path
 
 from earmark.domain.errors import ModelUnavailable
-from earmark.models import hub
-from earmark.models.whisper import folder
 
 
-def main(source: str, workspace: Path, target: Path) -> None:
+def main(converter: str, origin: str, target: Path) -> None:
     try:
-        if Path(source).is_absolute():
-            original, commit = Path(source), None
-        else:
-            original = workspace / "original"
-            commit = hub.download_model(source, original, _progress)
-        folder.convert(original, target, _progress, disposable=commit is not None)
+        target.mkdir()
+        downloads = target.with_name("original")
+        metadata = import_module(converter).build(origin, downloads, target, _progress)
     except ModelUnavailable as error:
-        _tell("unavailable", f"The model {source} {error.message}")
+        _send("unavailable", error.message)
     except Exception as error:
         # The hub's native downloader reports a full disk in words only.
-        if os.strerror(errno.ENOSPC) in str(error):
-            _tell("os_error", errno.ENOSPC, str(error))
+        if any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT)):
+            _send("os_error", errno.ENOSPC, str(error))
         elif isinstance(error, OSError) and error.errno:
-            _tell("os_error", error.errno, error.strerror)
+            _send("os_error", error.errno, error.strerror)
         else:
             raise
     else:
-        _tell("done", commit)
+        _send("done", metadata)
 
 
 def _progress(stage: str, done: int, total: int | None) -> None:
-    _tell("progress", stage, done, total)
+    _send("progress", stage, done, total)
 
 
-def _tell(*message: object) -> None:
+def _send(*message: object) -> None:
     os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
 
 
 def _end_with_parent() -> None:
-    """The parent never writes to our input, so the read returns only when the parent is gone."""
+    """Exit when the parent does. It never writes to stdin, so the read returns only then."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))

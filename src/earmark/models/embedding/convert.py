@@ -1,22 +1,19 @@
-"""From a Sentence Transformers model to a folder that earmark loads.
-
-Errors continue the words "The embedding model NAME".
-"""
+"""The embedding model's converter. Errors continue the words "The embedding model NAME"."""
 
 import hashlib
 import json
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer
 
 from earmark.domain.errors import ModelUnavailable
+from earmark.models import OnProgress, hub
 from earmark.models.convert.layout import WEIGHTS, read_json
 from earmark.models.convert.tensors import open_tensors
 from earmark.models.embedding.bert import write_graphs
-from earmark.search.embedder import Description
+from earmark.models.names import is_folder
 
 _POOLING = "1_Pooling/config.json"
 _LIMITS = "sentence_bert_config.json"
@@ -24,12 +21,14 @@ _STEPS = {"Transformer", "Pooling", "Normalize"}
 _BERT = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
 
 
-def convert(label: str, fetch: Callable[[str], Path], target: Path) -> Description:
-    """`fetch` gives one of the model's files. The weights come last, once all else is in order."""
+def build(origin: str, downloads: Path, target: Path, report: OnProgress) -> dict[str, Any]:
+    """Convert the model. The weights are fetched last, after all the settings are checked."""
+    is_local = is_folder(origin)
+    report("converting" if is_local else "downloading", 0, None)
     read: dict[str, Path] = {}
 
     def file(name: str) -> Path:
-        read[name] = fetch(name)
+        read[name] = Path(origin, name) if is_local else hub.download_file(origin, name, downloads)
         if not read[name].is_file():
             raise ModelUnavailable(f"has no {name}.")
         return read[name]
@@ -42,7 +41,9 @@ def convert(label: str, fetch: Callable[[str], Path], target: Path) -> Descripti
         shutil.copyfile(_readable(file("tokenizer.json")), target / "tokenizer.json")
         tensors = open_tensors([file(WEIGHTS)])
         write_graphs(target, config, {n.removeprefix("bert."): t for n, t in tensors.items()})
-        return Description(f"{label}@{_digest(read)}", config["hidden_size"], limit)
+        # Vectors are stored under this name. The digest keeps different weights from sharing it.
+        name = f"{Path(origin).name.lower()}@{_digest(read)}"
+        return {"name": name, "dimensions": config["hidden_size"], "max_tokens": limit}
     except (KeyError, TypeError, ValueError) as error:
         raise ModelUnavailable(f"has a missing or damaged setting: {error}.") from error
 

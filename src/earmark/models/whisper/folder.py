@@ -1,4 +1,4 @@
-"""From a folder of published files to the folders that ONNX Runtime and CTranslate2 load."""
+"""Whisper's converter, which writes the folders that ONNX Runtime and CTranslate2 load."""
 
 import json
 import math
@@ -9,19 +9,28 @@ import ctranslate2
 from tokenizers import Tokenizer
 
 from earmark.domain.errors import ModelUnavailable
-from earmark.models import OnProgress
+from earmark.models import OnProgress, hub
 from earmark.models.convert import layout
 from earmark.models.convert.tensors import Deferred, open_tensors
+from earmark.models.names import is_folder
 from earmark.models.whisper import graphs, tokens
 from earmark.models.whisper.weights import Weights
 
 
+def build(origin: str, downloads: Path, target: Path, report: OnProgress) -> dict[str, str]:
+    if is_folder(origin):
+        convert(Path(origin), target, report)
+        return {}
+    commit = hub.download_model(origin, downloads, report)
+    convert(downloads, target, report, disposable=True)
+    return {"commit": commit}
+
+
 def convert(source: Path, target: Path, report: OnProgress, *, disposable: bool = False) -> None:
-    """Fill the new folder `target`. `source` is only read, unless it is `disposable`."""
+    """Fill the folder `target`. `source` is only read, unless it is `disposable`."""
     if not source.is_dir():
         raise ModelUnavailable("is a folder that does not exist on this machine.")
     files = layout.weight_files({file.name for file in source.iterdir()}, source)
-    target.mkdir()
     if files == [layout.READY_WEIGHTS]:
         _adopt(source, target / "ready", disposable)
     else:
@@ -81,6 +90,6 @@ def _vocabulary_size(folder: Path) -> int:
 
 
 def _complete(folder: Path, tokenizer: Tokenizer, mel_bins: int) -> None:
-    """Without these two files, faster-whisper goes to the network and assumes 80 mel bins."""
+    """Add two files, without which faster-whisper uses the network and assumes 80 mel bins."""
     (folder / "tokenizer.json").write_text(tokenizer.to_str(), encoding="utf-8")
     (folder / "preprocessor_config.json").write_text(json.dumps({"feature_size": mel_bins}))

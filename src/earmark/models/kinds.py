@@ -1,0 +1,41 @@
+"""The kinds of model. A new kind needs a description here, and a converter."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    """What error messages call it."""
+    folder: str
+    """Its folder in the cache. Each has its own lock, so no kind waits for another's download."""
+    converter: str
+    """The module whose `build(origin, downloads, target, report)` fills the folder `target`.
+
+    `origin` is a repository or an absolute path. The result is added to the entry's metadata.
+    """
+    layouts: tuple[tuple[str, ...], ...]
+    """An entry is complete when it has all the files of one of these."""
+    fingerprint_key: str = "fingerprint"
+    """The metadata key for the fingerprint of the folder that an entry was converted from."""
+
+
+WHISPER_SETTINGS = ("config.json", "tokenizer.json", "preprocessor_config.json")
+
+WHISPER = Kind(
+    label="model",
+    folder="",
+    converter="earmark.models.whisper.folder",
+    layouts=(
+        tuple(f"int8/{file}" for file in ("weights.bin", *WHISPER_SETTINGS)),
+        tuple(f"ready/{file}" for file in ("model.bin", *WHISPER_SETTINGS)),
+    ),
+    fingerprint_key="commit",
+)
+
+EMBEDDING = Kind(
+    label="embedding model",
+    folder="embedding",
+    converter="earmark.models.embedding.convert",
+    layouts=(("weights.bin", "tokenizer.json", "vnni.onnx", "portable.onnx"),),
+)
