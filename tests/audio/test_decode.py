@@ -7,7 +7,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from earmark.audio.decode import SAMPLE_RATE, Decoder
+from earmark.audio.decode import Decoder
+from earmark.audio.resample import SAMPLE_RATE
 from earmark.domain.errors import Unusable
 from earmark.domain.options import FileLimits
 from tests.support.media import encode, noise, several_tracks, silence, tone

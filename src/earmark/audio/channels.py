@@ -6,8 +6,9 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from earmark.audio.decode import Decoder, Samples
+from earmark.audio.decode import Decoder
 from earmark.audio.parties import are_unrelated, sounding, take_turns
+from earmark.audio.resample import Samples
 from earmark.audio.survey import Survey
 from earmark.domain.options import ChannelMode, FileLimits
 

@@ -14,8 +14,6 @@ from earmark.audio.timeline import Timeline
 from earmark.domain.options import FileLimits
 from earmark.domain.transcript import Notice
 
-__all__ = ["SAMPLE_RATE", "Decoder", "Samples"]
-
 # Float recordings may rightly pass full scale, though not by more than this.
 _PEAK = 4.0
 # Encoders count their own padding, which decoders drop.

@@ -6,7 +6,8 @@ from typing import Any
 import av
 import numpy as np
 
-from earmark.audio.decode import SAMPLE_RATE, Decoder, Samples
+from earmark.audio.decode import Decoder
+from earmark.audio.resample import SAMPLE_RATE, Samples
 
 # At a constant rate a byte's place is its time, so a browser seeks exactly and needs no index.
 _BIT_RATES = {"mono": 32_000, "stereo": 48_000}

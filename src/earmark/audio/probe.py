@@ -1,5 +1,6 @@
 """Accept or refuse a file by its header and its first packets."""
 
+from contextlib import closing
 from itertools import islice
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ _OPENING_PACKETS = 128
 
 def probe(file: BinaryIO, limits: FileLimits) -> AudioInfo:
     """Describe a seekable file, or raise `Unusable` with the reason that it is refused."""
-    with Source(file, limits) as source:
+    with closing(Source(file, limits)) as source:
         opening = list(islice(Packets(source), _OPENING_PACKETS))
         if not opening:
             raise refusals.unreadable("it has a header but no audio")

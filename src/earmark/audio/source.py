@@ -1,7 +1,7 @@
 """Open a file safely, and find the track that a player would play."""
 
 import os
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 import av
 from av.container import InputContainer
@@ -58,12 +58,6 @@ class Source:
             self.close()
             raise
         self.origin = self._origin()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.container.close()

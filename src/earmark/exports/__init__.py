@@ -8,14 +8,13 @@ from earmark.domain.transcript import Transcript
 from earmark.exports.subtitles import to_srt, to_vtt
 from earmark.exports.text import to_txt
 
-FORMATS = ("json", "txt", "srt", "vtt")
-
 MEDIA_TYPES = {
     "json": "application/json",
     "txt": "text/plain; charset=utf-8",
     "srt": "application/x-subrip; charset=utf-8",
     "vtt": "text/vtt; charset=utf-8",
 }
+FORMATS = tuple(MEDIA_TYPES)
 
 
 def _to_json(transcript: Transcript) -> str:

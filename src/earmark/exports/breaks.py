@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import TypeVar
 from unicodedata import east_asian_width
 
 import regex
 
 from earmark.domain.spacing import is_unspaced
+
+T = TypeVar("T")
+_Rule = Callable[[str, str], bool]
 
 _GRAPHEME = regex.compile(r" ?\X")
 # Unicode's line-breaking classes, and the Thai and Lao vowels that are written beside their
@@ -35,7 +39,7 @@ def graphemes(text: str) -> list[str]:
 
 def unbreakable_pieces(text: str, limit: int) -> list[str]:
     """Cut at every place where a line may end. A piece keeps the space before it."""
-    words = _cut(graphemes(text), _between_words)
+    words = split_where(graphemes(text), _between_words)
     return [*_fit(words, limit, (_clear_of_punctuation, _anywhere))]
 
 
@@ -52,9 +56,6 @@ def break_cost(before: str, after: str) -> float:
         return 0.15 if is_unspaced(before[-1]) and is_unspaced(after[1]) else 0.6
     # Japanese particles and endings are hiragana, so a phrase tends to end where they do.
     return 0.6 if _HIRAGANA.match(before[-1]) and not _HIRAGANA.match(after) else 1.0
-
-
-_Rule = Callable[[str, str], bool]
 
 
 def _between_words(before: str, after: str) -> bool:
@@ -74,7 +75,7 @@ def _anywhere(before: str, after: str) -> bool:
     return True
 
 
-def _cut(run: Sequence[str], may_break: _Rule) -> Iterator[Sequence[str]]:
+def split_where(run: Sequence[T], may_break: Callable[[T, T], bool]) -> Iterator[Sequence[T]]:
     cuts = [i for i in range(1, len(run)) if may_break(run[i - 1], run[i])]
     return (run[start:end] for start, end in pairwise([0, *cuts, len(run)]) if end > start)
 
@@ -86,4 +87,4 @@ def _fit(runs: Iterable[Sequence[str]], limit: int, rules: Sequence[_Rule]) -> I
         if not rules or width(piece.lstrip()) <= limit:
             yield piece
         else:
-            yield from _fit(_cut(run, rules[0]), limit, rules[1:])
+            yield from _fit(split_where(run, rules[0]), limit, rules[1:])

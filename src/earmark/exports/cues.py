@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from math import ceil
 
 from earmark.domain.transcript import Segment, Transcript
-from earmark.exports.breaks import break_cost, graphemes, unbreakable_pieces, width
+from earmark.exports.breaks import break_cost, graphemes, split_where, unbreakable_pieces, width
 from earmark.exports.text import one_line
 from earmark.exports.timing import Piece, milliseconds, timed_pieces
 
@@ -45,7 +45,8 @@ def _segment_cues(segment: Segment, labelled: bool, defuse: Callable[[str], str]
     speaker = defuse(one_line(segment.speaker or ""))
     label = f"{_shortened(speaker)}:" if labelled and speaker else ""
     texts = unbreakable_pieces(defuse(one_line(segment.text)), LINE_WIDTH)
-    for phrase in _between_pauses(timed_pieces(segment, texts)):
+    pieces = timed_pieces(segment, texts)
+    for phrase in split_where(pieces, lambda before, after: after.start - before.end >= PAUSE_MS):
         for group in _groups(phrase, label):
             lines = _balanced_lines([piece.text for piece in group], label)
             yield Cue(group[0].start, group[-1].end, lines, speaker, segment.channel)
@@ -56,11 +57,6 @@ def _shortened(name: str) -> str:
         return name
     prefixes = accumulate(graphemes(name)[:MAX_NAME_WIDTH], initial="")
     return [prefix for prefix in prefixes if width(prefix) < MAX_NAME_WIDTH][-1] + "…"
-
-
-def _between_pauses(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
-    cuts = [i for i in range(1, len(pieces)) if pieces[i].start - pieces[i - 1].end >= PAUSE_MS]
-    return (pieces[start:end] for start, end in pairwise([0, *cuts, len(pieces)]))
 
 
 def _groups(pieces: Sequence[Piece], label: str) -> Iterator[Sequence[Piece]]:

@@ -10,14 +10,13 @@ from earmark.domain.search import Hit, SearchFilter
 from earmark.domain.transcript import Notice
 from earmark.search.ask_chat import ChatServer, ChatTrouble
 from earmark.search.ask_citations import Unsupported, cited_passages
-from earmark.search.finder import Finder
+from earmark.search.finder import EVERYTHING, Finder
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PASSAGES = 5
 MAX_PASSAGES = 20
 NO_ANSWER = "No answer was found in the recordings."
-_EVERYTHING = SearchFilter()
 _LEAST_WORD_SHARE = 0.5
 
 
@@ -52,7 +51,7 @@ class Asker:
         self,
         tenant: str,
         question: str,
-        only: SearchFilter = _EVERYTHING,
+        only: SearchFilter = EVERYTHING,
         limit: int = DEFAULT_PASSAGES,
     ) -> Answer:
         if not question.strip():

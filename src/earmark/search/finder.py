@@ -16,7 +16,7 @@ from earmark.domain.search import MAX_HITS, MAX_QUERY_CHARACTERS, Hit, Mode, Phr
 from earmark.search.matching import Match, match
 from earmark.search.words import Query, fold, parse
 
-_EVERYTHING = SearchFilter()
+EVERYTHING = SearchFilter()
 _COMMON_FROM = 2000  # No more of a word's passages are read, which bounds the time of a search.
 _LEAST_CANDIDATES = 50
 _UNRELATED_BELOW = 0.15
@@ -38,7 +38,7 @@ class Finder:
         self,
         tenant: str,
         query: str,
-        only: SearchFilter = _EVERYTHING,
+        only: SearchFilter = EVERYTHING,
         limit: int = 10,
         mode: Mode = "both",
     ) -> list[Hit]:

@@ -32,7 +32,7 @@ class _Chunk:
 
 
 class Tape:
-    """Reads ahead on demand, and holds nothing from before the frame given to `release`."""
+    """Reads ahead on demand, and holds nothing from before the frame given to `advance_to`."""
 
     def __init__(self, blocks: Iterable[Floats], tracks: Sequence[Track]) -> None:
         self._unread = enumerate(_chunks(self._mix(blocks, tracks)))
@@ -46,9 +46,11 @@ class Tape:
         """How much has been read, without the filling of the last frame."""
         return self._samples_read / SAMPLE_RATE
 
-    def release(self, frame: int) -> None:
+    def advance_to(self, frame: int) -> bool:
+        """Drop the chunks before `frame`, and return whether the recording continues there."""
         self._first = frame // CHUNK
         self._held = {index: chunk for index, chunk in self._held.items() if index >= self._first}
+        return self.reach(frame + 1) > frame
 
     def reach(self, frame: int) -> int:
         """Read as far as `frame`, and return it, or the end of the recording if that is sooner."""

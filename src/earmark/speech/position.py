@@ -1,11 +1,10 @@
 """How far a transcription has come: all that is needed to go on from there."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from earmark.audio.channels import Track
-from earmark.domain.engine import SETTLED_SECONDS
+from earmark.audio.channels import Track, choose_tracks
+from earmark.domain.engine import SETTLED_SECONDS, EngineRequest
 from earmark.speech.vad import FRAME_SECONDS
 
 
@@ -22,6 +21,10 @@ class Position:
         """The track whose turn it is. Keeping the tracks level keeps the tape short."""
         return self.offsets.index(min(self.offsets))
 
+    @property
+    def seconds(self) -> float:
+        return sum(self.offsets) / len(self.offsets) * FRAME_SECONDS
+
     def moved(self, track: int, offset: int) -> Self:
         return replace(self, offsets=(*self.offsets[:track], offset, *self.offsets[track + 1 :]))
 
@@ -34,6 +37,11 @@ class Position:
         }
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        tracks = tuple(Track.from_json(track) for track in stored["tracks"])
-        return cls(tracks, tuple(stored["offsets"]), stored["language"])
+    def of(cls, request: EngineRequest) -> Self:
+        """Return the position that the request resumes from, or else the recording's start."""
+        if stored := request.resume:
+            tracks = tuple(Track.from_json(track) for track in stored["tracks"])
+            return cls(tracks, tuple(stored["offsets"]), stored["language"])
+        with request.audio.open("rb") as file:
+            tracks = choose_tracks(file, request.options.channels, request.limits)
+        return cls(tracks, (0,) * len(tracks), request.options.language)

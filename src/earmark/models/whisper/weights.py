@@ -27,12 +27,12 @@ class Weights:
         self._linear(spec.encoder.conv2, "encoder.conv2")
         self._stack(spec.encoder, "encoder")
         self._stack(spec.decoder, "decoder")
-        spec.decoder.embeddings.weight = self._floats(self._get("decoder.embed_tokens.weight"))
+        spec.decoder.embeddings.weight = self._floats("decoder.embed_tokens.weight")
         tied = "proj_out.weight" not in self.tensors
         if tied:
             spec.decoder.projection.weight = spec.decoder.embeddings.weight
         else:
-            spec.decoder.projection.weight = self._floats(self._get("proj_out.weight"))
+            spec.decoder.projection.weight = self._floats("proj_out.weight")
         spec.register_vocabulary(vocabulary)
         spec.validate()
         if tied:
@@ -41,9 +41,7 @@ class Weights:
         return spec
 
     def _stack(self, spec: Any, name: str) -> None:
-        spec.position_encodings.encodings = self._floats(
-            self._get(f"{name}.embed_positions.weight")
-        )
+        spec.position_encodings.encodings = self._floats(f"{name}.embed_positions.weight")
         self._norm(spec.layer_norm, f"{name}.layer_norm")
         for number, layer in enumerate(spec.layer):
             prefix = f"{name}.layers.{number}"
@@ -60,21 +58,18 @@ class Weights:
             self._linear(linear, *(f"{name}.{part}_proj" for part in parts.split()))
 
     def _linear(self, spec: Any, *names: str) -> None:
-        matrices = [self._get(f"{name}.weight") for name in names]
+        matrices = [required(self.tensors, f"{name}.weight") for name in names]
         # Whisper's key projections have no bias.
         biases = [
-            zeros(matrix.shape[0]) if name.endswith("k_proj") else self._get(f"{name}.bias")
-            for name, matrix in zip(names, matrices, strict=True)
+            zeros(m.shape[0]) if name.endswith("k_proj") else required(self.tensors, f"{name}.bias")
+            for name, m in zip(names, matrices, strict=True)
         ]
-        spec.weight = self._floats(stacked(matrices))
-        spec.bias = self._floats(stacked(biases))
+        spec.weight = Deferred(stacked(matrices), "float16", self.on_written)
+        spec.bias = Deferred(stacked(biases), "float16", self.on_written)
 
     def _norm(self, spec: Any, name: str) -> None:
-        spec.gamma = self._floats(self._get(f"{name}.weight"))
-        spec.beta = self._floats(self._get(f"{name}.bias"))
+        spec.gamma = self._floats(f"{name}.weight")
+        spec.beta = self._floats(f"{name}.bias")
 
-    def _floats(self, tensor: Tensor) -> Deferred:
-        return Deferred(tensor, "float16", self.on_written)
-
-    def _get(self, name: str) -> Tensor:
-        return required(self.tensors, name)
+    def _floats(self, name: str) -> Deferred:
+        return Deferred(required(self.tensors, name), "float16", self.on_written)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from earmark.audio.channels import choose_tracks
 from earmark.audio.decode import Decoder
 from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress, Step
 from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult
@@ -21,12 +20,9 @@ class RemoteEngine:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._name, self._endpoint = name, endpoint
 
-    def load(self, model: str) -> None:
-        """The provider has the model."""
-
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         yield Loaded({"provider": self._name})
-        position = Position.from_json(request.resume) if request.resume else _beginning(request)
+        position = Position.of(request)
         reported: float | None = request.resume["reported"] if request.resume else 0.0
         with (
             request.audio.open("rb") as file,
@@ -34,7 +30,7 @@ class RemoteEngine:
             connect(self._endpoint) as client,
         ):
             tape = Tape(decoder, position.tracks)
-            while _has_more(tape, position):
+            while tape.advance_to(min(position.offsets)):
                 track = position.behind
                 piece = next_piece(tape, track, position.offsets[track], self._endpoint.max_bytes)
                 segments: tuple[Segment, ...] = ()
@@ -54,22 +50,9 @@ class RemoteEngine:
                     if segments and not position.language:
                         position = replace(position, language=reply.language_code)
                 position = position.moved(track, piece.end)
-                done = sum(position.offsets) / len(position.offsets) * FRAME_SECONDS
                 state = position.to_json() | {"reported": reported}
-                yield Progress(min(done, tape.seconds), segments, state, result)
+                yield Progress(min(position.seconds, tape.seconds), segments, state, result)
         yield Finished(position.language, decoder.seconds, reported, tuple(decoder.warnings))
-
-
-def _beginning(request: EngineRequest) -> Position:
-    with request.audio.open("rb") as file:
-        tracks = choose_tracks(file, request.options.channels, request.limits)
-    return Position(tracks, (0,) * len(tracks), request.options.language)
-
-
-def _has_more(tape: Tape, position: Position) -> bool:
-    behind = min(position.offsets)
-    tape.release(behind)
-    return tape.reach(behind + 1) > behind
 
 
 def _total(so_far: float | None, reported: float | None) -> float | None:

@@ -1,11 +1,10 @@
 """The engine that runs Whisper on this machine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from earmark.audio.channels import choose_tracks
 from earmark.audio.decode import Decoder
 from earmark.domain.engine import EngineRequest, Finished, Loaded, Step
 from earmark.domain.errors import ModelUnavailable
@@ -22,12 +21,6 @@ from earmark.speech.whisper.transcription import Transcription
 Device = Literal["auto", "cpu", "cuda"]
 
 
-@dataclass(frozen=True)
-class _Resident:
-    model: LocalModel
-    network: Network
-
-
 class WhisperEngine:
     """Keeps the model that it used last. Reads models from `models_dir`, and downloads nothing."""
 
@@ -35,51 +28,42 @@ class WhisperEngine:
         self._models_dir = models_dir
         self._threads = threads
         self._device = device
-        self._resident: _Resident | None = None
+        self._resident: tuple[LocalModel, Network] | None = None
 
     def load(self, model: str) -> None:
         """Have the model ready before a request asks for it."""
         self._load(model)
 
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
-        resident = self._load(request.options.model)
-        network = resident.network
+        model, network = self._load(request.options.model)
         runtime = {"device": network.device, "precision": network.precision}
-        yield Loaded(runtime | {"commit": resident.model.commit})
-        start = Position.from_json(request.resume) if request.resume else _beginning(request)
+        yield Loaded(runtime | {"commit": model.commit})
+        start = Position.of(request)
+        if start.language:
+            start = replace(start, language=language_code(start.language))
         with request.audio.open("rb") as file, Decoder(file, request.limits) as decoder:
-            transcription = Transcription(
-                network, Tape(decoder, start.tracks), request.options, start
-            )
+            tape = Tape(decoder, start.tracks)
+            transcription = Transcription(network, tape, request.options, start)
             yield from transcription.steps()
         seconds = decoder.seconds
         yield Finished(transcription.position.language, seconds, seconds, tuple(decoder.warnings))
 
-    def _load(self, name: str) -> _Resident:
+    def _load(self, name: str) -> tuple[LocalModel, Network]:
         model = locate(name, self._models_dir)
         if model is None:
             raise ModelUnavailable(f"The model is not installed. Run: earmark models pull {name}")
-        if self._resident is None or self._resident.model != model:
+        if self._resident is None or self._resident[0] != model:
             self._resident = None  # Frees the old model first: two may not fit.
-            self._resident = _Resident(model, self._open(model))
+            self._resident = model, self._open(model)
         return self._resident
 
     def _open(self, model: LocalModel) -> Network:
         on_cuda = has_cuda() if self._device == "auto" else self._device == "cuda"
         device = "cuda" if on_cuda else "cpu"
         try:
-            if on_cuda:
-                return CTranslateNetwork(model.ctranslate_path, device, self._threads)
-            if model.has_graphs:
+            if model.has_graphs and not on_cuda:
                 return CpuNetwork(model.path, self._threads, vnni=has_vnni())
-            return CTranslateNetwork(model.path, device, self._threads)
+            return CTranslateNetwork(model.ctranslate_path, device, self._threads)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
             hint = " It needs NVIDIA's driver and cuBLAS for CUDA 12." if on_cuda else ""
             raise ModelUnavailable(f"The model cannot run on {device} ({error}).{hint}") from error
-
-
-def _beginning(request: EngineRequest) -> Position:
-    language = request.options.language
-    with request.audio.open("rb") as file:
-        tracks = choose_tracks(file, request.options.channels, request.limits)
-    return Position(tracks, (0,) * len(tracks), language_code(language) if language else None)

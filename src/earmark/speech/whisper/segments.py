@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from earmark.domain.transcript import Segment, Word, speaker_label
+from earmark.exports.breaks import split_where
 from earmark.speech.vad import FRAME_SECONDS
 from earmark.speech.whisper.words import Spoken
 
@@ -18,7 +18,7 @@ _CLAUSE_ENDS = tuple(",;:，、；：،")
 def segments(
     spoken: Sequence[Spoken], channel: int | None, *, duration: float, words: bool
 ) -> Iterator[Segment]:
-    for sentence in _sentences(_fill_pieces(spoken)):
+    for sentence in split_where(_fill_pieces(spoken), _ends_sentence):
         for phrase in _shorten(sentence):
             timed = tuple(_rounded(each.word, duration) for each in phrase)
             yield Segment(
@@ -44,18 +44,9 @@ def _fill_pieces(spoken: Sequence[Spoken]) -> list[Spoken]:
     return filled
 
 
-def _sentences(spoken: list[Spoken]) -> Iterator[list[Spoken]]:
-    first = 0
-    for index, (before, after) in enumerate(pairwise(spoken), start=1):
-        pause = (after.piece.speech_start - before.last_piece.speech_end) * FRAME_SECONDS
-        if pause >= _TURN_PAUSE or _ends_sentence(before, after):
-            yield spoken[first:index]
-            first = index
-    if spoken:
-        yield spoken[first:]
-
-
 def _ends_sentence(before: Spoken, after: Spoken) -> bool:
+    if (after.piece.speech_start - before.last_piece.speech_end) * FRAME_SECONDS >= _TURN_PAUSE:
+        return True
     text = before.word.text.rstrip("\"'”’»」")
     # "Mr." and "J." end nothing, unless the speaker also stops there.
     abbreviation = text.endswith(".") and len(text) <= 4 and text[0].isupper()
@@ -64,7 +55,7 @@ def _ends_sentence(before: Spoken, after: Spoken) -> bool:
     return text.endswith(_SENTENCE_ENDS)
 
 
-def _shorten(sentence: list[Spoken]) -> Iterator[list[Spoken]]:
+def _shorten(sentence: Sequence[Spoken]) -> Iterator[Sequence[Spoken]]:
     """Break a long sentence at a pause or comma, the nearer its middle the better."""
     start, end = sentence[0].word.start, sentence[-1].word.end
     if end - start <= _LONGEST or len(sentence) == 1:

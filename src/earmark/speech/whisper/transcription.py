@@ -13,7 +13,7 @@ from earmark.domain.options import Options
 from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import Tape
 from earmark.speech.position import Position
-from earmark.speech.vad import FRAME_SECONDS, frames
+from earmark.speech.vad import frames
 from earmark.speech.whisper.decoding import Recognizer, encode
 from earmark.speech.whisper.detection import likeliest_language
 from earmark.speech.whisper.network import Encoded, Network
@@ -39,12 +39,9 @@ _Heard = tuple[_Turn, list[Spoken]]
 
 def _turns(tape: Tape, position: Position) -> Iterator[_Turn]:
     """A window has its own samples, so the tape stays short however far ahead this is read."""
-    while True:
-        track, behind = position.behind, min(position.offsets)
-        tape.release(behind)
-        if tape.reach(behind + 1) <= behind:
-            return
-        window, offset = next_window(tape, track, behind)
+    while tape.advance_to(min(position.offsets)):
+        track = position.behind
+        window, offset = next_window(tape, track, position.offsets[track])
         yield _Turn(track, window, offset)
         position = position.moved(track, offset)
 
@@ -131,7 +128,7 @@ class Transcription:
             self.position = self.position.moved(turn.track, turn.offset)
             channel = self.position.tracks[turn.track].channel
             found += segments(spoken, channel, duration=seconds, words=self._options.words)
-        done = sum(self.position.offsets) / len(self.position.offsets) * FRAME_SECONDS
+        done = self.position.seconds
         return Progress(min(done, seconds), tuple(found), self.position.to_json())
 
     def _detect_language(self) -> str:
