@@ -94,7 +94,7 @@ def test_a_worker_in_trouble_gives_its_signal_back(queues, listen):
     signal(queues)
     take(consumer)
 
-    consumer.step_aside()
+    consumer.decline()
 
     until(lambda: queues.count() == 1)
     assert queues.count(what="consumers") == 0

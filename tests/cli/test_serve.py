@@ -9,7 +9,7 @@ import signal
 import subprocess
 
 from earmark.cli.logs import _without_secrets
-from earmark.worker.messages import Raised
+from earmark.worker.messages import Failed
 from tests.support import unavailable
 from tests.support.commands import PATIENCE
 from tests.support.engines import InlineInference, counted, read_journal, write_recording
@@ -85,7 +85,7 @@ def test_logs_keep_a_traces_frames_but_neither_its_messages_nor_a_key():
         except ZeroDivisionError as error:
             raise ValueError("more words\nSpoken") from error
     except ValueError as error:
-        fields = {"trace": Raised.by(error).trace, "event": "bad key em_" + "ab" * 24}
+        fields = {"trace": Failed.of(error).trace, "event": "bad key em_" + "ab" * 24}
 
     logged = _without_secrets(None, "error", fields)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from earmark.domain.engine import Finished, Loaded, Progress
 from earmark.domain.errors import Unusable
 from earmark.domain.transcript import Segment
-from earmark.worker.messages import EngineSpec, Raised
+from earmark.worker.messages import EngineSpec, Failed
 
 RATE = 8000
 
@@ -99,11 +99,11 @@ class InlineInference:
         try:
             step = next(self.steps)
         except Exception as error:
-            return Raised.by(error)
+            return Failed.of(error)
         self.before(step)
         return step
 
-    def go_on(self):
+    def next_step(self):
         pass
 
-    abandon = close = go_on
+    abandon = close = next_step

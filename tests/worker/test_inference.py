@@ -5,15 +5,15 @@ import pytest
 from earmark.domain.engine import EngineRequest, Finished
 from earmark.domain.options import Options
 from earmark.worker.inference import InferenceProcess
-from earmark.worker.messages import EngineSpec, Raised
+from earmark.worker.messages import EngineSpec, Failed
 from tests.support.engines import spec, write_recording
 
 
 def run(inference, path):
     inference.prepare(threads=1)
     inference.begin(EngineRequest("job", path, Options("tiny")))
-    while not isinstance(step := inference.receive(lambda: None), Finished | Raised):
-        inference.go_on()
+    while not isinstance(step := inference.receive(lambda: None), Finished | Failed):
+        inference.next_step()
     return step
 
 

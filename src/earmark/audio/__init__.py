@@ -1,1 +1,1 @@
-"""From a file as people have it to 16 kHz samples: probe, decode and choose channels."""
+"""Probing audio files, decoding them to 16 kHz samples and choosing their channels."""

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from earmark.audio.decode import Decoder
-from earmark.audio.parties import are_unrelated, sounding, take_turns
+from earmark.audio.parties import are_unrelated, audible_channels, take_turns
 from earmark.audio.resample import Samples
 from earmark.audio.survey import Survey
 from earmark.domain.options import ChannelMode, FileLimits
@@ -46,27 +46,27 @@ def choose_tracks(file: BinaryIO, mode: ChannelMode, limits: FileLimits) -> tupl
             return (Track(None, (1.0,)),)
         if mode == "split":
             return tuple(_alone(channel, count) for channel in range(count))
-        survey = _survey(decoder, stop_at_a_call=mode == "auto")
-    heard = sounding(survey.levels())
-    if mode == "mix" or not heard:
-        return (Track(None, _weights(survey, heard or list(range(count)), names)),)
-    if len(heard) == 1:
-        return (_alone(heard[0], count),)
-    parties = _parties(survey, heard, is_surround=_CENTRE in names)
+        survey = _survey(decoder, stop_early=mode == "auto")
+    audible = audible_channels(survey.levels())
+    if mode == "mix" or not audible:
+        return (Track(None, _weights(survey, audible or list(range(count)), names)),)
+    if len(audible) == 1:
+        return (_alone(audible[0], count),)
+    parties = _parties(survey, audible, is_surround=_CENTRE in names)
     if len(parties) == 1:
-        return (Track(None, _weights(survey, heard, names)),)
+        return (Track(None, _weights(survey, audible, names)),)
     return tuple(Track(party[0], _weights(survey, party, names)) for party in parties)
 
 
-def _survey(decoder: Decoder, *, stop_at_a_call: bool) -> Survey:
-    """A call soon shows itself. To rule one out takes the whole file: a party may speak late."""
+def _survey(decoder: Decoder, *, stop_early: bool) -> Survey:
+    """Measure the channels. Ruling out a call takes the whole file, as a party may speak late."""
     survey, next_look = Survey(decoder.channels), _FIRST_LOOK_SECONDS
     for block in decoder:
         survey.add(block)
-        if stop_at_a_call and decoder.seconds >= next_look:
+        if stop_early and decoder.seconds >= next_look:
             next_look *= 2
             levels = survey.levels()
-            if len(sounding(levels)) == len(levels) and all(
+            if len(audible_channels(levels)) == len(levels) and all(
                 take_turns(a, b) for a, b in combinations(levels, 2)
             ):
                 return survey
@@ -74,15 +74,15 @@ def _survey(decoder: Decoder, *, stop_at_a_call: bool) -> Survey:
     return survey
 
 
-def _parties(survey: Survey, heard: list[int], *, is_surround: bool) -> list[list[int]]:
+def _parties(survey: Survey, audible: list[int], *, is_surround: bool) -> list[list[int]]:
     """Group the channels that hold the same signal."""
     levels = survey.levels()
     if is_surround:
         # Many formats call any six channels 5.1, so the name alone does not settle it.
-        is_conference = all(take_turns(a, b) for a, b in combinations(levels[heard], 2))
-        return [[channel] for channel in heard] if is_conference else [heard]
+        is_conference = all(take_turns(a, b) for a, b in combinations(levels[audible], 2))
+        return [[channel] for channel in audible] if is_conference else [audible]
     parties: list[list[int]] = []
-    for channel in heard:
+    for channel in audible:
         for party in parties:
             first = party[0]
             if not (
@@ -96,7 +96,7 @@ def _parties(survey: Survey, heard: list[int], *, is_surround: bool) -> list[lis
 
 
 def _weights(survey: Survey, channels: list[int], names: tuple[str, ...]) -> tuple[float, ...]:
-    """A mix in which nothing cancels, and in which the centre, where dialogue lies, leads."""
+    """Weigh a mix so that nothing cancels and the centre channel, with the dialogue, leads."""
     loudest = max(channels, key=survey.energy)
     weights = [0.0] * survey.channels
     for channel in channels:

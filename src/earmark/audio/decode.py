@@ -60,7 +60,7 @@ class Decoder:
                 self._samples += block.shape[1]
                 if self.seconds > self._limits.max_seconds:
                     raise refusals.too_long(self._limits)
-                yield self._tamed(block)
+                yield self._sanitized(block)
         except av.FFmpegError as error:
             raise refusals.unreadable("its sample format or channel layout is invalid") from error
         if not self._samples:
@@ -71,7 +71,7 @@ class Decoder:
             truncated=self._source.cut_short or self.seconds < (counted or 0) - _PADDING_SECONDS,
         )
 
-    def _tamed(self, block: Samples) -> Samples:
+    def _sanitized(self, block: Samples) -> Samples:
         if not np.abs(block).max() <= _PEAK:  # Written so that NaN fails the test too.
             invalid = ~np.isfinite(block)
             self._has_invalid_samples |= bool(invalid.any())

@@ -1,4 +1,4 @@
-"""Decode packet by packet, so that damage costs only the packets that it hit."""
+"""Decode packet by packet, so that only the damaged packets are lost."""
 
 from collections.abc import Iterator
 
@@ -42,7 +42,7 @@ class Frames:
 
     @property
     def gaps_are_damage(self) -> bool:
-        """Some containers drop bad bytes without a word, which leaves only a gap to show for it."""
+        """Some demuxers drop bad bytes silently, and then a gap is the only sign of damage."""
         is_only_track = len(self._source.container.streams) == 1
         return self._source.format == "flac" or (is_only_track and self._packets.skipped_bytes)
 
@@ -74,7 +74,7 @@ class Frames:
             self._shift += (ticks - (packet.duration or 0)) * self._tick
 
     def _is_tag(self, packet: Packet) -> bool:
-        """Files that were joined end to end have tags in the middle."""
+        """Detect a tag in the middle of the stream, as concatenated files have."""
         position, data = packet.pos or 0, bytes(packet)
         if position < self._tag_end:
             return True

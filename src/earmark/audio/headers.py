@@ -1,4 +1,4 @@
-"""What a header promises, which FFmpeg reads but does not tell apart from its own guesses."""
+"""Sizes declared in container headers, which FFmpeg does not tell apart from its estimates."""
 
 import re
 from dataclasses import dataclass
@@ -20,24 +20,24 @@ class Xing:
 
 
 def is_cut_short(reader: Reader, container: str) -> bool:
-    """Whether the file's own structure says that more bytes should follow."""
-    return _promised_end(reader, container) > reader.size + 8
+    """Return whether the file's own structure says that more bytes should follow."""
+    return _declared_end(reader, container) > reader.size + 8
 
 
 def misstates_length(reader: Reader, container: str) -> bool:
-    """Whether the length that FFmpeg reports is a placeholder, or that of only a part."""
+    """Return whether FFmpeg's length is a placeholder, or covers only part of the file."""
     match container:
         case "wav":
             return wav_outgrew_its_header(reader)
         case "avi":
-            return not _promised_end(reader, container)
+            return not _declared_end(reader, container)
         case "ogg":
             return ogg.is_chained(reader)
     return False
 
 
 def wav_outgrew_its_header(reader: Reader) -> bool:
-    """Whether audio follows the stated end, as when a recorder died between header updates."""
+    """Detect audio past the stated end, as when a recorder died between header updates."""
     head = reader.at(0, 36)
     if head.startswith(b"RF64"):
         return not _little(head[28:36])
@@ -52,7 +52,7 @@ def wav_outgrew_its_header(reader: Reader) -> bool:
 
 
 def xing(reader: Reader) -> Xing | None:
-    """The frame count that an MP3 encoder wrote, unless more audio was joined on later."""
+    """Read the frame count that an MP3 encoder wrote, unless more audio was appended later."""
     start = id3_size(reader.at(0, 10))
     found = re.search(rb"(?:Xing|Info)\0\0\0(.)(....)(....)", reader.at(start, 64), re.DOTALL)
     if not found or not found[1][0] & 1 or not _big(found[2]):
@@ -62,7 +62,7 @@ def xing(reader: Reader) -> Xing | None:
 
 
 def last_cluster(reader: Reader) -> tuple[int, float] | None:
-    """The offset and the time, at the usual scale, of a Matroska file's last cluster."""
+    """Return the offset and the time, at the usual scale, of a Matroska file's last cluster."""
     tail = reader.tail(2**20)
     at = tail.rfind(b"\x1f\x43\xb6\x75")
     if at < 0 or at + 32 > len(tail):
@@ -74,7 +74,7 @@ def last_cluster(reader: Reader) -> tuple[int, float] | None:
     return reader.size - len(tail) + at, _big(found[2][: found[1][0] & 0x0F]) / 1000
 
 
-def _promised_end(reader: Reader, container: str) -> int:
+def _declared_end(reader: Reader, container: str) -> int:
     head = reader.at(0, 4096)
     match container:
         case "wav" if head.startswith((b"RF64", b"BW64")):
@@ -100,7 +100,7 @@ def _promised_end(reader: Reader, container: str) -> int:
         case "matroska":
             return _matroska_end(head)
         case "ogg":
-            return ogg.promised_end(reader)
+            return ogg.declared_end(reader)
         case "caf":
             return _caf_end(reader)
     return 0

@@ -13,14 +13,14 @@ from earmark.audio.tags import id3_size
 
 _COUNTED = frozenset({"ape", "caf", "flac", "tta", "wv"})
 _INDEXED = frozenset({"aiff", "asf", "au", "matroska", "mov", "ogg", "w64", "wav"})
-# No codec is this thin: a length that implies it comes from a wild timestamp.
+# No codec has a lower bit rate: a length that implies one comes from a corrupt timestamp.
 _MIN_BYTES_PER_SECOND = 40
 _SPOTS = 12
 _SPOT_BYTES = 16_384
 
 
 def counted_seconds(source: Source) -> float | None:
-    """The length that the encoder counted and wrote down, in the formats that have one."""
+    """Return the length that the encoder stored, in the formats that have one."""
     if source.format == "mp3" and (xing := headers.xing(source.reader)):
         rate = source.stream.sample_rate
         return xing.frames * (1152 if rate >= 32_000 else 576) / rate
@@ -28,7 +28,7 @@ def counted_seconds(source: Source) -> float | None:
 
 
 def trusted_seconds(source: Source) -> float | None:
-    """A length sure enough to refuse a file by."""
+    """Return the length if it is reliable enough to refuse a file as too long."""
     if source.cut_short:
         return None
     if source.format in _INDEXED:
@@ -39,7 +39,7 @@ def trusted_seconds(source: Source) -> float | None:
 
 
 def estimated_seconds(source: Source, opening: Sequence[Packet]) -> float:
-    """A guess for a file that goes on after its `opening` packets."""
+    """Estimate the length of a file that continues after its `opening` packets."""
     reader = source.reader
     if source.format in BARE_STREAMS and (sampled := _sampled_seconds(source)):
         return sampled
@@ -78,7 +78,7 @@ def _plausible(source: Source, seconds: float | None) -> float | None:
 
 
 def _sampled_seconds(source: Source) -> float | None:
-    """The bit rate may vary, so measure it at spots spread over the file."""
+    """Estimate the length from the bit rate at several points, since the rate may vary."""
     start = id3_size(source.reader.at(0, 10))
     size = source.reader.size - start
     offsets = (start + size * spot // _SPOTS for spot in range(_SPOTS))

@@ -9,8 +9,8 @@ _MAX_PAGE = 65_307
 _SERIAL = slice(14, 18)
 
 
-def promised_end(reader: Reader) -> int:
-    """Where the last page says that it ends."""
+def declared_end(reader: Reader) -> int:
+    """Return the offset at which the last page's header says that it ends."""
     page = _last_page(reader)
     table_end = _HEADER + sum(page[_HEADER - 1 : _HEADER])
     return reader.size - len(page) + table_end + sum(page[_HEADER:table_end]) if page else 0
@@ -21,7 +21,7 @@ def is_chained(reader: Reader) -> bool:
 
 
 def next_link(reader: Reader, after: int) -> Reader | None:
-    """The rest of the file, if a link begins within two pages of an offset."""
+    """Return the rest of the file, if a link begins within two pages of an offset."""
     at = reader.at(after + 1, 2 * _MAX_PAGE + _HEADER).find(_FIRST_PAGE)
     return reader.part(after + 1 + at, reader.size) if at >= 0 else None
 

@@ -1,4 +1,4 @@
-"""Read a track's packets to the end of the file, noting what had to be passed over."""
+"""Read a track's packets to the end of the file, noting any errors and skipped bytes."""
 
 from collections.abc import Iterator
 from typing import TypeAlias

@@ -21,8 +21,8 @@ _TURN_FRAMES = 2
 _CONVERSATION_SECONDS = 10.0
 
 
-def sounding(levels: Levels) -> list[int]:
-    """The channels that carry more than silence, steady hiss or a trace of another."""
+def audible_channels(levels: Levels) -> list[int]:
+    """List the channels that carry more than silence, steady hiss or crosstalk."""
     loudest = levels.max(axis=0)
     return [
         channel
@@ -34,12 +34,12 @@ def sounding(levels: Levels) -> list[int]:
 
 
 def are_unrelated(survey: Survey, a: int, b: int) -> bool:
-    """Whether two channels share no signal, even if both sound all the time."""
+    """Return whether two channels share no signal, even if both sound all the time."""
     return max(survey.explained(a, by=b), survey.explained(b, by=a)) < _UNRELATED
 
 
 def take_turns(a: Levels, b: Levels) -> bool:
-    """Whether the balance between two channels swings from one to the other, as in a call.
+    """Return whether the balance between two channels swings from one to the other, as in a call.
 
     One signal keeps its balance however it is panned, delayed or coded. Only the swing counts, so
     one side may be far louder than the other.
@@ -62,7 +62,7 @@ def take_turns(a: Levels, b: Levels) -> bool:
             or min(alone) * FRAME_SECONDS >= _CONVERSATION_SECONDS
         ):
             return True
-    # Music and rooms swing too, but they dwell in the middle, and a call dwells at the ends.
+    # Music and rooms swing too, but mostly stay near the middle, while a call stays at the ends.
     off_centre = np.abs((a - b)[active] - (best_a - best_b) / 2)
     return (
         swing >= _CROSSTALK_SWING_DB and float((off_centre > swing / 4).mean()) >= _CROSSTALK_SHARE
@@ -70,27 +70,27 @@ def take_turns(a: Levels, b: Levels) -> bool:
 
 
 def _active(levels: Levels) -> NDArray[np.bool_]:
-    heard = levels[levels > SILENCE_DB + 1]
-    if not len(heard):
+    audible = levels[levels > SILENCE_DB + 1]
+    if not len(audible):
         return np.zeros(len(levels), dtype=np.bool_)
     # A steady sound never rises above its own floor.
-    threshold = min(float(np.percentile(heard, 10)) + _ABOVE_FLOOR_DB, float(heard.max()) - 3)
+    threshold = min(float(np.percentile(audible, 10)) + _ABOVE_FLOOR_DB, float(audible.max()) - 3)
     return levels >= threshold
 
 
 def _alone(own: Levels, other: Levels) -> NDArray[np.bool_]:
-    """Where only this side sounds. That counts even if a loud jingle has raised its floor."""
+    """Mark the frames where only this side is audible, even if a jingle raised its noise floor."""
     threshold: Levels = np.maximum(_held(other) + _LEAK_DB, own.max() - _LEAK_DB)
     return own > threshold
 
 
 def _held(levels: Levels) -> Levels:
-    """Each level held for one frame more, so that a side's echo is not taken for a reply."""
+    """Hold each level for one more frame, so that a side's echo is not taken for a reply."""
     held = levels.copy()
     held[1:] = np.maximum(levels[1:], levels[:-1])
     return held
 
 
 def _sustained(leads: Levels) -> float:
-    """The greatest lead that is more than a click."""
+    """Return the greatest lead that lasts longer than a click."""
     return float(np.sort(leads)[-max(_TURN_FRAMES, len(leads) // 500)])

@@ -9,7 +9,7 @@ import numpy as np
 from earmark.audio.decode import Decoder
 from earmark.audio.resample import SAMPLE_RATE, Samples
 
-# At a constant rate a byte's place is its time, so a browser seeks exactly and needs no index.
+# At a constant rate a byte's offset gives its time, so a browser seeks exactly and needs no index.
 _BIT_RATES = {"mono": 32_000, "stereo": 48_000}
 # MP3 puts this many samples before the sound. Leaving as many out keeps the timeline.
 _CODEC_DELAY = 1105
@@ -44,7 +44,7 @@ class Waveform:
 
 
 def as_mp3(decoder: Decoder, waveform: Waveform) -> Iterator[bytes]:
-    """Two channels stay apart, since a mix of them could cancel. More are mixed to one."""
+    """Encode to MP3. Two channels stay apart, as a mix could cancel. More are mixed to one."""
     layout = "stereo" if decoder.channels == 2 else "mono"
     encoder = av.AudioCodecContext.create("libmp3lame", "w")
     assert isinstance(encoder, av.AudioCodecContext)
@@ -53,11 +53,11 @@ def as_mp3(decoder: Decoder, waveform: Waveform) -> Iterator[bytes]:
     to_skip = _CODEC_DELAY
     for block in decoder:
         waveform.add(block)
-        heard, to_skip = block[:, to_skip:], max(0, to_skip - block.shape[1])
+        kept, to_skip = block[:, to_skip:], max(0, to_skip - block.shape[1])
         if decoder.channels > 2:
-            heard = heard.sum(axis=0, keepdims=True) / np.float32(decoder.channels**0.5)
-        if heard.size:
-            samples = np.ascontiguousarray(heard.clip(-1, 1))
+            kept = kept.sum(axis=0, keepdims=True) / np.float32(decoder.channels**0.5)
+        if kept.size:
+            samples = np.ascontiguousarray(kept.clip(-1, 1))
             frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout=layout)
             frame.sample_rate = SAMPLE_RATE
             yield b"".join(map(bytes, encoder.encode(frame)))

@@ -13,7 +13,7 @@ Samples = NDArray[np.float32]
 
 
 def to_blocks(timeline: Iterable[av.AudioFrame | float], channels: int) -> Iterator[Samples]:
-    """Blocks of shape (channels, n), each about a second long."""
+    """Yield blocks of shape (channels, n), each about a second long."""
     run: _Run | None = None
     for item in timeline:
         if run and (isinstance(item, float) or _shape(item) != run.shape):
@@ -60,7 +60,7 @@ def _shape(frame: av.AudioFrame) -> tuple[int, str, str]:
 
 
 def _fit(block: Samples, channels: int) -> Samples:
-    """Where the channel count changes midway, every channel gets all the sound."""
+    """Give every channel the mono mix if the channel count changes in the middle of a file."""
     if len(block) == channels:
         return block
     return np.tile(block.mean(axis=0), (channels, 1))

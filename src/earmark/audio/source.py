@@ -63,7 +63,7 @@ class Source:
         self.container.close()
 
     def _origin(self) -> float:
-        """The timestamp that a player shows as 0:00."""
+        """Return the timestamp that a player shows as 0:00."""
         start = (self.container.start_time or 0) / av.time_base
         counts_from_zero = self.format in ("matroska", "mov") and abs(start) <= _MAX_LEAD_IN
         return 0.0 if counts_from_zero else start

@@ -43,18 +43,18 @@ class Survey:
         self.add(np.zeros((self.channels, _FRAME - self._rest.shape[1]), dtype=np.float32))
 
     def levels(self) -> Levels:
-        """Decibels below full scale, of shape (channels, frames)."""
+        """Return the levels in dBFS, with shape (channels, frames)."""
         return np.array(self._levels, dtype=np.float32).reshape(-1, self.channels).T
 
     def energy(self, channel: int) -> float:
         return float(self._cross[:, channel, channel].real.sum())
 
     def correlation(self, a: int, b: int) -> float:
-        """From -1, where a sum of the two cancels, to 1."""
+        """Return the correlation, from -1 (the two cancel when summed) to 1."""
         scale = np.sqrt(self.energy(a) * self.energy(b))
         return float(self._cross[:, a, b].real.sum() / scale) if scale else 0.0
 
     def explained(self, channel: int, by: int) -> float:
-        """The share of a channel that is a filtered copy of another, whatever the delay or gain."""
+        """Return the share of a channel that is a copy of another, at any filter, delay or gain."""
         shared = np.abs(self._cross[:, channel, by]) ** 2 / (self._cross[:, by, by].real + 1e-20)
         return float(shared.sum() / (self.energy(channel) + 1e-20))

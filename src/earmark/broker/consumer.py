@@ -23,7 +23,7 @@ class _Delivery:
 
 
 class Consumer(Listener):
-    """The worker only notes what it is doing. The link's thread tells the broker."""
+    """The worker's calls only record its state. The link's thread talks to the broker."""
 
     def __init__(self, rabbit: Rabbit) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class Consumer(Listener):
         # One that came during the claim counts too, or a backlog's signals would never be used up.
         self._note(is_free=False, taken=True)
 
-    def step_aside(self) -> None:
+    def decline(self) -> None:
         self._note(is_free=False, taken=False)
 
     def settled(self) -> None:
@@ -54,7 +54,7 @@ class Consumer(Listener):
         self._link.nudge()
 
     def close(self) -> None:
-        self.step_aside()
+        self.decline()
         self._link.close()
 
     def _note(self, *, is_free: bool, taken: bool) -> None:
@@ -68,7 +68,7 @@ class Consumer(Listener):
     def _step(self, session: Session) -> None:
         channel = session.channel
         with self._lock:
-            if session is not self._session:  # The broker has taken back what the last one held.
+            if session is not self._session:  # The broker requeued the old delivery.
                 self._session, self._subscription, self._held = session, None, None
             held, is_free = self._held, self._is_free
             is_in_use = held is not None and not held.settled and (held.taken or is_free)
@@ -76,7 +76,7 @@ class Consumer(Listener):
                 self._held = None
         if self._subscription and self._subscription not in channel.consumer_tags:
             raise ConsumerCancelled("The work queue was deleted.")
-        # A worker that found its job by polling would otherwise sit on an idle worker's signal.
+        # A worker that found its job by polling would otherwise hold an idle worker's signal.
         if self._subscription and not is_free and not is_in_use:
             channel.basic_cancel(self._subscription)
             self._subscription = None

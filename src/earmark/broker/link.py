@@ -1,4 +1,4 @@
-"""A connection that a thread of its own keeps up, so that nobody else ever waits for the broker."""
+"""A broker connection with its own thread, so that no other thread blocks on the broker."""
 
 import logging
 import threading
@@ -43,7 +43,7 @@ class Link:
                 session.channel.connection.add_callback_threadsafe(lambda: None)
 
     def close(self) -> None:
-        """Take a last step, if the broker is quick about it."""
+        """Run one last step and disconnect, waiting at most a second."""
         self._closing.set()
         self.nudge()
         if self._thread.ident is not None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 
 class Listener:
-    """One worker's ear. A turn is `ready`, a claim, `busy` if that gave a job, and `settled`."""
+    """Wakes one worker, which calls `ready`, claims, calls `busy` on success, then `settled`."""
 
     def __init__(self) -> None:
         self._woken = threading.Event()
@@ -17,20 +17,20 @@ class Listener:
         return self._woken.wait(seconds)
 
     def ready(self) -> None:
-        """Called before looking for work, so that no signal is missed."""
+        """Clear the wake-up. Call this before looking for work, so that no signal is missed."""
         self._woken.clear()
 
     def busy(self) -> None:
-        """The worker has a job, and further signals are better sent to others."""
+        """Note that the worker has a job, so that further signals go to other workers."""
 
     def settled(self) -> None:
-        """The attempt's outcome is committed, or there was nothing to claim."""
+        """Note that the attempt's outcome is committed, or that there was nothing to claim."""
 
-    def step_aside(self) -> None:
-        """The worker is in trouble, and another should answer its signal."""
+    def decline(self) -> None:
+        """Give the signal back for another worker, because this one has met an error."""
 
     def close(self) -> None:
-        """The worker has ended."""
+        """Note that the worker has ended."""
 
 
 class LocalWakeups:
@@ -40,7 +40,7 @@ class LocalWakeups:
         self._listeners: list[Listener] = []
 
     def listen(self, *, to_all: bool = True) -> Listener:
-        """`to_all` is off for a worker that would not take just any tenant's job."""
+        """Add a listener. `to_all` is off for a worker that claims only some tenants' jobs."""
         self._listeners.append(listener := Listener())
         return listener
 
@@ -56,4 +56,4 @@ class LocalWakeups:
             listener.wake()
 
     def close(self) -> None:
-        """Nothing more will be signalled."""
+        """Stop sending signals."""

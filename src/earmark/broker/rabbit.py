@@ -1,4 +1,4 @@
-"""RabbitMQ: its address, earmark's queues, and what is said on a connection."""
+"""RabbitMQ: its address, earmark's queues, and the operations on one connection."""
 
 import json
 import logging
@@ -39,7 +39,7 @@ _BAD_URL = (
 
 
 class Rabbit:
-    """An address. Making one connects to nothing."""
+    """A broker's address and queue names. Creating one does not connect."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -119,7 +119,7 @@ class Session:
         self._publish(self.rabbit.dead, letter, event)
 
     def dead_letters(self, limit: int) -> list[dict[str, Any]]:
-        """The oldest. They are not acknowledged, so they return when the session ends."""
+        """Read the oldest dead letters, unacknowledged, so they return when the session ends."""
         letters = []
         for _ in range(limit):
             _, _, body = self.channel.basic_get(self.rabbit.dead)
@@ -131,7 +131,7 @@ class Session:
         return letters
 
     def _publish(self, queue: str, body: Mapping[str, object], id: str | None = None) -> None:
-        """Returns once the broker has confirmed it."""
+        """Publish a message, and wait for the broker to confirm it."""
         properties = pika.BasicProperties(
             content_type="application/json",
             delivery_mode=pika.DeliveryMode.Persistent,
@@ -142,7 +142,7 @@ class Session:
 
 
 def _reason(error: BaseException) -> str:
-    """pika wraps the cause in layers of its own, most of them with no text."""
+    """Find the cause's text inside pika's wrapper exceptions, most of which have none."""
     for inner in (getattr(error, "exception", None), *error.args):
         if isinstance(inner, BaseException):
             return _reason(inner)

@@ -10,7 +10,7 @@ from earmark.broker.rabbit import MAX_SIGNALS, Rabbit, Session
 
 
 class RabbitWakeups(LocalWakeups):
-    """A signal is left for another thread to publish, so a broker's trouble slows no caller."""
+    """Signals are published by another thread, so a slow or failed broker blocks no caller."""
 
     def __init__(self, rabbit: Rabbit) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Text as vectors, in which nearness is likeness of meaning."""
+"""Text embeddings: vectors that are close when the texts have a similar meaning."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
@@ -17,4 +17,4 @@ class Embedder(Protocol):
     dimensions: int
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        """A row of unit length for each text."""
+        """Return one row of unit length for each text."""

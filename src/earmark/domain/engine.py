@@ -1,4 +1,4 @@
-"""The seam between a worker, which knows jobs, and an engine, which knows speech."""
+"""The interface between a worker, which handles jobs, and an engine, which handles speech."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ SETTLED_SECONDS = "settled_seconds"
 
 @dataclass(frozen=True)
 class EngineRequest:
-    """`resume` is the `state` of the last `Progress` that was kept, after a trip through JSON."""
+    """`resume` is the `state` of the last checkpointed `Progress`, after a JSON round trip."""
 
     key: str
     audio: Path
@@ -27,14 +27,14 @@ class EngineRequest:
 
 @dataclass(frozen=True)
 class Loaded:
-    """What does the work (device, precision, the weights' commit), for the attempt's record."""
+    """The device, precision and weights' commit, which are recorded on the attempt."""
 
     runtime: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Calling:
-    """The next step sends `seconds` of audio to a provider, so the call must go on record now.
+    """The next step sends `seconds` of audio to a provider, so the call must be recorded now.
 
     `Progress` follows if the call gave text, and otherwise a `ProviderResult` and then an error.
     """
@@ -45,7 +45,7 @@ class Calling:
 
 @dataclass(frozen=True)
 class Progress:
-    """A point from which the work can go on.
+    """A point from which the work can resume.
 
     `segments` are those found since the last step, in any order. A request resumed from `state`
     yields exactly the segments that would have followed. `seconds` of the recording are done.
@@ -73,7 +73,7 @@ Step = Loaded | Calling | ProviderResult | Progress | Finished
 
 class Engine(Protocol):
     def load(self, model: str) -> None:
-        """Get ready for requests with this model, before the first one comes."""
+        """Load the model before the first request needs it."""
         ...
 
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:

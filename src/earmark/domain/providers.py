@@ -19,7 +19,7 @@ class Endpoint:
 
 
 class ProviderTrouble(EarmarkError):
-    """A call failed in a way that may pass. `retry_after` is the wait asked for, in seconds."""
+    """A call failed with a transient error. `retry_after` is the wait asked for, in seconds."""
 
     def __init__(self, message: str, *, code: str, retry_after: float = 0.0) -> None:
         super().__init__(message, code=code)
@@ -35,7 +35,7 @@ class CallOutcome(StrEnum):
 
 @dataclass(frozen=True)
 class ProviderResult:
-    """How a call ended."""
+    """The outcome of one call to a provider."""
 
     outcome: CallOutcome
     http_status: int | None = None

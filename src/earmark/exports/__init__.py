@@ -30,7 +30,7 @@ _RENDERERS: dict[str, Callable[[Transcript], str]] = {
 
 
 def render(transcript: Transcript, format: str) -> str:
-    """The whole content of a file in one of `FORMATS`, to be written as UTF-8."""
+    """Return the whole content of a file in one of `FORMATS`, to be written as UTF-8."""
     if format not in _RENDERERS:
         raise InvalidRequest(f"Unknown format {format!r}. Choose from {', '.join(FORMATS)}.")
     return _RENDERERS[format](transcript)

@@ -1,15 +1,13 @@
 """Where text may be broken, in any script, and how well a break there reads."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import TypeVar
 from unicodedata import east_asian_width
 
 import regex
 
+from earmark.domain.sequences import split_where
 from earmark.domain.spacing import is_unspaced
 
-T = TypeVar("T")
 _Rule = Callable[[str, str], bool]
 
 _GRAPHEME = regex.compile(r" ?\X")
@@ -26,14 +24,14 @@ _HIRAGANA = regex.compile(r"\p{Hiragana}")
 
 
 def width(text: str) -> int:
-    """Characters, with wide ones counted twice."""
+    """Count the characters, with wide ones counted twice."""
     if text.isascii():
         return len(text)
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
 
 
 def graphemes(text: str) -> list[str]:
-    """What a reader takes for single characters, each with the space before it, if any."""
+    """Split the text into grapheme clusters, each with the space before it, if any."""
     return list(_GRAPHEME.findall(text))
 
 
@@ -44,7 +42,7 @@ def unbreakable_pieces(text: str, limit: int) -> list[str]:
 
 
 def break_cost(before: str, after: str) -> float:
-    """How badly a break between two pieces reads: 0 at a sentence's end, 1 at worst."""
+    """Rate a break between two pieces, from 0 at a sentence's end to 1 at worst."""
     if _TITLE.fullmatch(before):
         return 0.8
     if _SENTENCE_END.search(before):
@@ -73,11 +71,6 @@ def _clear_of_punctuation(before: str, after: str) -> bool:
 
 def _anywhere(before: str, after: str) -> bool:
     return True
-
-
-def split_where(run: Sequence[T], may_break: Callable[[T, T], bool]) -> Iterator[Sequence[T]]:
-    cuts = [i for i in range(1, len(run)) if may_break(run[i - 1], run[i])]
-    return (run[start:end] for start, end in pairwise([0, *cuts, len(run)]) if end > start)
 
 
 def _fit(runs: Iterable[Sequence[str]], limit: int, rules: Sequence[_Rule]) -> Iterator[str]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import ceil
 
+from earmark.domain.sequences import split_where
 from earmark.domain.transcript import Segment, Transcript
-from earmark.exports.breaks import break_cost, graphemes, split_where, unbreakable_pieces, width
+from earmark.exports.breaks import break_cost, graphemes, unbreakable_pieces, width
 from earmark.exports.text import one_line
-from earmark.exports.timing import Piece, milliseconds, timed_pieces
+from earmark.exports.timing import TimedText, milliseconds, timed_pieces
 
 LINE_WIDTH = 42
 MAX_NAME_WIDTH = 24
@@ -28,23 +29,23 @@ class Cue:
     channel: int | None
 
 
-def cues(transcript: Transcript, *, labelled: bool, defuse: Callable[[str], str]) -> list[Cue]:
-    """Cues in order of start. Only those of different speakers overlap, as their speech did.
+def cues(transcript: Transcript, *, labelled: bool, escape: Callable[[str], str]) -> list[Cue]:
+    """Return cues in order of start. Only those of different speakers may overlap.
 
-    `defuse` swaps characters one for one. It runs before layout because it may change widths.
+    `escape` swaps characters one for one. It runs before layout because it may change widths.
     """
     voices: dict[tuple[str, int | None], list[Cue]] = {}
     for segment in transcript.segments:
-        for cue in _segment_cues(segment, labelled, defuse):
+        for cue in _segment_cues(segment, labelled, escape):
             voices.setdefault((cue.speaker, cue.channel), []).append(cue)
     separate = (cue for voice in voices.values() for cue in _one_at_a_time(voice))
-    return _lingering(sorted(separate, key=lambda cue: cue.start), transcript.duration)
+    return _extend_short(sorted(separate, key=lambda cue: cue.start), transcript.duration)
 
 
-def _segment_cues(segment: Segment, labelled: bool, defuse: Callable[[str], str]) -> Iterator[Cue]:
-    speaker = defuse(one_line(segment.speaker or ""))
+def _segment_cues(segment: Segment, labelled: bool, escape: Callable[[str], str]) -> Iterator[Cue]:
+    speaker = escape(one_line(segment.speaker or ""))
     label = f"{_shortened(speaker)}:" if labelled and speaker else ""
-    texts = unbreakable_pieces(defuse(one_line(segment.text)), LINE_WIDTH)
+    texts = unbreakable_pieces(escape(one_line(segment.text)), LINE_WIDTH)
     pieces = timed_pieces(segment, texts)
     for phrase in split_where(pieces, lambda before, after: after.start - before.end >= PAUSE_MS):
         for group in _groups(phrase, label):
@@ -59,7 +60,7 @@ def _shortened(name: str) -> str:
     return [prefix for prefix in prefixes if width(prefix) < MAX_NAME_WIDTH][-1] + "…"
 
 
-def _groups(pieces: Sequence[Piece], label: str) -> Iterator[Sequence[Piece]]:
+def _groups(pieces: Sequence[TimedText], label: str) -> Iterator[Sequence[TimedText]]:
     """Fill cues evenly, but give up some evenness to end one at punctuation."""
     offsets = [0, *accumulate(width(piece.text) for piece in pieces)]
     first = 0
@@ -80,8 +81,8 @@ def _groups(pieces: Sequence[Piece], label: str) -> Iterator[Sequence[Piece]]:
         first = end
 
 
-def _furthest_end(pieces: Sequence[Piece], first: int, label: str) -> int:
-    """The index of the first piece that does not fit in a cue that begins at `first`."""
+def _furthest_end(pieces: Sequence[TimedText], first: int, label: str) -> int:
+    """Find the first piece that does not fit in a cue that begins at `first`."""
     lines = 1
     used = width(f"{label} {pieces[first].text.lstrip()}".lstrip())
     if used > LINE_WIDTH:
@@ -126,7 +127,7 @@ def _one_at_a_time(voice: Sequence[Cue]) -> list[Cue]:
     return result
 
 
-def _lingering(ordered: Sequence[Cue], duration: float) -> list[Cue]:
+def _extend_short(ordered: Sequence[Cue], duration: float) -> list[Cue]:
     """Keep a very short cue on screen a little longer, where nothing else needs the time."""
     starts = [*(cue.start for cue in ordered), milliseconds(duration)]
     return [

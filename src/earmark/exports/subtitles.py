@@ -17,14 +17,14 @@ _WORD_JOINER = "\u2060"
 
 
 def to_srt(transcript: Transcript) -> str:
-    found = cues(transcript, labelled=True, defuse=lambda text: _SRT_SYNTAX.sub(_full_width, text))
+    found = cues(transcript, labelled=True, escape=lambda text: _SRT_SYNTAX.sub(_full_width, text))
     # Parsers know SubRip by its first cue, so they refuse a file that has none.
     found = found or [Cue(start=0, end=1, lines=(), speaker="", channel=None)]
     return _blocks(found, ["\n".join(cue.lines) for cue in found], decimal=",")
 
 
 def to_vtt(transcript: Transcript) -> str:
-    found = cues(transcript, labelled=False, defuse=lambda text: _VTT_SYNTAX.sub(_full_width, text))
+    found = cues(transcript, labelled=False, escape=lambda text: _VTT_SYNTAX.sub(_full_width, text))
     return "WEBVTT\n\n" + _blocks(found, [_vtt_payload(cue) for cue in found], decimal=".")
 
 

@@ -8,7 +8,7 @@ from earmark.exports.text import one_line
 
 
 @dataclass(frozen=True)
-class Piece:
+class TimedText:
     """Text that stays on one line, with the space before it. Times are milliseconds."""
 
     text: str
@@ -20,7 +20,7 @@ def milliseconds(seconds: float) -> int:
     return max(0, round(seconds * 1000))
 
 
-def timed_pieces(segment: Segment, texts: Sequence[str]) -> list[Piece]:
+def timed_pieces(segment: Segment, texts: Sequence[str]) -> list[TimedText]:
     """Time the pieces by the segment's words, or in proportion where those do not spell it.
 
     Words and pieces need not share boundaries, so they are matched character by character.
@@ -32,7 +32,7 @@ def timed_pieces(segment: Segment, texts: Sequence[str]) -> list[Piece]:
     pieces, first = [], 0
     for text in texts:
         last = first + _characters(text) - 1
-        pieces.append(Piece(text, milliseconds(times[first][0]), milliseconds(times[last][1])))
+        pieces.append(TimedText(text, milliseconds(times[first][0]), milliseconds(times[last][1])))
         first = last + 1
     return pieces
 

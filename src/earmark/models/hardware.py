@@ -1,4 +1,4 @@
-"""What this process may use of the machine, which in a container is less than the machine has."""
+"""The CPU, memory and GPU that this process may use, including container limits."""
 
 import ctypes
 import functools
@@ -11,7 +11,7 @@ ROOT = Path("/")
 
 
 def usable_cores() -> int:
-    """Cores allowed by CPU affinity and by container quotas."""
+    """Count the cores allowed by CPU affinity and by container quotas."""
     if sys.platform == "linux":
         cores = len(os.sched_getaffinity(0))
     else:
@@ -21,7 +21,7 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    """Bytes of physical memory, or the container's limit if that is lower."""
+    """Return the bytes of physical memory, or the container's limit if that is lower."""
     limits = (
         limit
         for group in _cgroups("memory")
@@ -32,7 +32,7 @@ def usable_memory() -> int:
 
 @functools.cache
 def has_cuda() -> bool:
-    """Whether a CUDA device is visible. Without an NVIDIA driver this imports nothing."""
+    """Return whether a CUDA device is visible. Without an NVIDIA driver this imports nothing."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -43,7 +43,7 @@ def has_cuda() -> bool:
 
 
 def has_vnni() -> bool:
-    """Whether the processor sums products of bytes in 32 bits. Known only on Linux."""
+    """Return whether the CPU has the VNNI int8 instructions. This is known only on Linux."""
     return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_read(ROOT / "proc/cpuinfo").split())
 
 
@@ -55,7 +55,7 @@ def _cpu_quotas() -> Iterator[float]:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """This process's cgroups (v1 and v2) and their ancestors, any of which may set a limit."""
+    """Yield this process's cgroups (v1 and v2) and their ancestors, which may all set limits."""
     for line in _read(ROOT / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -65,7 +65,7 @@ def _cgroups(controller: str) -> Iterator[Path]:
 
 
 def _numbers(*files: Path) -> list[int]:
-    """The numbers in those files that exist, less "max" and -1, which mean no limit."""
+    """Read the numbers in these files, skipping "max" and -1, which mean no limit."""
     return [int(word) for file in files for word in _read(file).split() if word.isdigit()]
 
 

@@ -50,7 +50,7 @@ def download_file(repository: str, name: str, folder: Path) -> Path:
 
 
 def _bar(advance: Callable[[int], None]) -> type[tqdm]:
-    """The hub reports progress only to a tqdm class."""
+    """Make a tqdm class that calls `advance`, since the hub reports progress in no other way."""
 
     class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:

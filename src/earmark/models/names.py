@@ -1,4 +1,4 @@
-"""One name for each model, so that another spelling does not transcribe and bill a file again."""
+"""Canonical model names, so that another spelling does not transcribe and bill a file again."""
 
 import os
 import re

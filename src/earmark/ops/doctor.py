@@ -16,7 +16,7 @@ from earmark.domain.errors import EarmarkError
 from earmark.domain.options import Options
 from earmark.models import hardware
 from earmark.settings import Settings
-from earmark.worker.messages import Raised
+from earmark.worker.messages import Failed
 
 Verdict = Literal["ok", "note", "fail"]
 _LOW_DISK_BYTES = 1e9
@@ -110,7 +110,7 @@ def _model(app: App) -> tuple[Verdict, str]:
             step = inference.receive(pulse=lambda: None)
         finally:
             inference.close()
-    if isinstance(step, Raised):
+    if isinstance(step, Failed):
         return (
             "fail",
             f"{name}: {step.trace.strip().rpartition(chr(10))[2] or step.failure.message}",

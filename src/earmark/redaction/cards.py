@@ -1,7 +1,7 @@
 """Masking payment card numbers.
 
-A recognizer mishears, drops and adds digits, and a number with one digit wrong is easily mended.
-So length decides, and Luhn's check only speaks for numbers that are otherwise in doubt.
+A recognizer mishears, drops and adds digits, and a number with one digit wrong is easily guessed.
+So length decides, and Luhn's check only settles numbers that are otherwise in doubt.
 """
 
 import re
@@ -14,7 +14,7 @@ from itertools import accumulate, takewhile
 from earmark.domain.transcript import Segment
 from earmark.redaction.numerals import MASK, Token, hidden, tokens
 
-# Nothing bears on a number from further away than this. Checkpoints rely on it.
+# Speech further away than this never affects a number. Checkpoints rely on it.
 REACH_SECONDS = 15.0
 
 _WORDS_BETWEEN_GROUPS = 3
@@ -46,7 +46,7 @@ class _Run:
 
 
 def mask_cards(segments: Sequence[Segment], doubtful: Iterable[Span] = ()) -> tuple[Segment, ...]:
-    """The segments, in the order given. Any number that touches a `doubtful` span is masked too."""
+    """Mask card numbers, and any number that touches a `doubtful` span. The order is kept."""
     runs, cues = _read(segments)
     announced = _Spans((start, end + REACH_SECONDS) for start, end in cues)
     cards = [run for run in runs if _is_card(run, announced.touch(run.start, run.start))]
@@ -70,14 +70,14 @@ def mask_cards(segments: Sequence[Segment], doubtful: Iterable[Span] = ()) -> tu
 
 
 def matters_until(segment: Segment) -> float:
-    """The last second at which speech could still join this segment in a card number."""
+    """Return the last second at which speech could join this segment in a card number."""
     if any(token.digits or _CUE.search(token.text) for token in tokens(segment.text)):
         return segment.end + REACH_SECONDS
     return float("-inf")
 
 
 def _read(segments: Sequence[Segment]) -> tuple[list[_Run], list[Span]]:
-    """The runs of numbers, and the times at which a card is spoken of."""
+    """Find the runs of numbers, and the times at which a card is mentioned."""
     runs: list[_Run] = []
     cues: list[Span] = []
     latest: dict[int | None, _Run] = {}
@@ -127,7 +127,7 @@ def _is_valid(digits: str) -> bool:
 
 
 def _is_said_twice(groups: list[str]) -> bool:
-    """A phone number and its read-back, whole or group by group."""
+    """Detect a phone number followed by its read-back, whole or group by group."""
     digits = "".join(groups)
     half = len(digits) // 2
     return half in (10, 11) and (digits[:half] == digits[half:] or groups[::2] == groups[1::2])
@@ -166,7 +166,7 @@ def _hide_all(text: str) -> str:
 
 
 def _hide(text: str, numbers: list[Token], start: int, end: int) -> str:
-    """`text[start:end]`, with the numbers hidden."""
+    """Return `text[start:end]` with the numbers masked."""
     parts = []
     first = bisect_right(numbers, start, key=lambda number: number.end)
     for number in numbers[first : bisect_left(numbers, end, key=lambda number: number.start)]:

@@ -66,12 +66,12 @@ def tokens(text: str) -> Iterator[Token]:
 
 
 def hidden(number: str) -> str:
-    """One mark for each digit, and one for each word."""
+    """Replace each digit, and each number word, with one mask character."""
     return re.sub(r"\d|[^\W\d_]+", MASK, number)
 
 
 def _digits(word: str, second: str, third: str) -> str:
-    """What this word adds: "forty" gives 4 before "two", and "double" gives the extra digit."""
+    """Return a word's digits: "forty" gives 4 before "two", and "double" gives the extra one."""
     if word in _TENS:
         return _TENS[word] + ("" if _UNITS.get(second, "0") != "0" else "0")
     if word in _REPEATS:

@@ -31,7 +31,7 @@ class Citation:
 
 
 @dataclass(frozen=True)
-class Answer:
+class AskResult:
     """`answer` is a chat server's text, and is there only if it passed the checks."""
 
     found: bool
@@ -53,20 +53,20 @@ class Asker:
         question: str,
         only: SearchFilter = EVERYTHING,
         limit: int = DEFAULT_PASSAGES,
-    ) -> Answer:
+    ) -> AskResult:
         if not question.strip():
             raise InvalidRequest("The question is empty.")
         words_only = self.finder.why_words_only()
         notices = (Notice("words_only", words_only),) if words_only else ()
         hits = self.finder.search(tenant, question, only, MAX_PASSAGES)
-        passages = tuple(filter(self._bears_on_it, hits))[:limit]
+        passages = tuple(filter(self._is_relevant, hits))[:limit]
         if not passages:
-            return Answer(found=False, notices=(Notice("no_answer", NO_ANSWER), *notices))
-        quoted = Answer(found=True, passages=passages, notices=notices)
-        return _with_writing(quoted, self.chat, storable(question)) if self.chat else quoted
+            return AskResult(found=False, notices=(Notice("no_answer", NO_ANSWER), *notices))
+        quoted = AskResult(found=True, passages=passages, notices=notices)
+        return _with_written_answer(quoted, self.chat, storable(question)) if self.chat else quoted
 
-    def _bears_on_it(self, hit: Hit) -> bool:
-        """A score only ranks: the best hit has a high one, however poor it is."""
+    def _is_relevant(self, hit: Hit) -> bool:
+        """Judge a hit by absolute measures: the best hit scores high even when it is poor."""
         if hit.similarity is None:
             return hit.word_share > _LEAST_WORD_SHARE
         return evidence(hit.similarity, hit.word_share) >= self.least_evidence
@@ -76,11 +76,11 @@ def evidence(similarity: float, word_share: float) -> float:
     return similarity + word_share / 4
 
 
-def _with_writing(quoted: Answer, chat: ChatServer, question: str) -> Answer:
-    """Whatever the server does, the quoted passages stay."""
+def _with_written_answer(quoted: AskResult, chat: ChatServer, question: str) -> AskResult:
+    """Add the chat server's answer. The quoted passages are kept even if that fails."""
     texts = [hit.text for hit in quoted.passages]
 
-    def noting(code: str, message: str) -> Answer:
+    def noting(code: str, message: str) -> AskResult:
         return replace(quoted, notices=(*quoted.notices, Notice(code, message)))
 
     try:

@@ -40,7 +40,7 @@ class ChatServer:
     timeout_seconds: float
 
     def write(self, question: str, passages: Sequence[str]) -> str | None:
-        """The answer, not yet checked. None if the model finds none in the passages."""
+        """Return the unchecked answer, or None if the model finds none in the passages."""
         numbered = [{"number": number, "text": text} for number, text in enumerate(passages, 1)]
         data = json.dumps({"question": question, "passages": numbered}, ensure_ascii=False)
         body = self._post(

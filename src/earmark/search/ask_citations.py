@@ -33,7 +33,7 @@ class Unsupported(EarmarkError):
 
 
 def cited_passages(answer: str, passages: Sequence[str], question: str) -> list[int]:
-    """Their numbers, from 1. A citation vouches for all the text since the one before."""
+    """Return the cited numbers, from 1. A citation covers all text since the previous one."""
     *parts, rest = _CITATIONS.split(answer)
     if not parts or tokens(rest):
         raise Unsupported("says something without citing a passage")

@@ -13,7 +13,7 @@ _PASSAGE_BYTES = 480
 
 
 def cut(segments: Sequence[Segment]) -> list[Passage]:
-    """Each passage begins with the last line of the one before, so no phrase falls between two."""
+    """Cut into passages that overlap by one line, so that no phrase falls between two."""
     passages: list[Passage] = []
     lines: list[Line] = []
     size = 0
@@ -27,7 +27,7 @@ def cut(segments: Sequence[Segment]) -> list[Passage]:
 
 
 def said(passage: Passage) -> dict[str, list[str]]:
-    """By speaker, so that a phrase survives the other's "uh-huh" and never spans two people."""
+    """Group words by speaker, so a phrase survives an "uh-huh" and never spans two people."""
     words: dict[str, list[str]] = {}
     for line in passage.lines:
         words.setdefault(fold(line.speaker or ""), []).extend(t.word for t in tokens(line.text))

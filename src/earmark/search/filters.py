@@ -1,4 +1,4 @@
-"""A filter, from what a person or a program wrote."""
+"""Parsing a search filter from a user's input."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -20,7 +20,7 @@ def search_filter(
     language: str | None = None,
     metadata: Sequence[str] = (),
 ) -> SearchFilter:
-    """An empty value, as a form sends for a field left blank, filters nothing."""
+    """Build a filter. An empty value, as a form sends for a blank field, is ignored."""
     pairs = [pair.partition("=") for pair in metadata if pair]
     wanted = {key: value for key, equals, value in pairs if equals}
     if len(wanted) < len(pairs) or len(wanted) > MAX_METADATA_FILTERS:

@@ -42,7 +42,7 @@ class Finder:
         limit: int = 10,
         mode: Mode = "both",
     ) -> list[Hit]:
-        """The best first. Whatever the mode, it goes by words while `why_words_only` says so."""
+        """Return the best hits first. Any mode uses only words while `why_words_only` says so."""
         if len(query) > MAX_QUERY_CHARACTERS:
             raise InvalidRequest(f"A query has at most {MAX_QUERY_CHARACTERS:,} characters.")
         if not 1 <= limit <= MAX_HITS:
@@ -58,8 +58,8 @@ class Finder:
 
         narrowed = self.store.search.narrow(tenant, only)
         near: dict[int, float] = {}
-        with ThreadPoolExecutor(1) as aside:
-            by_words = aside.submit(self._by_words, tenant, parsed, narrowed, wanted)
+        with ThreadPoolExecutor(1) as pool:
+            by_words = pool.submit(self._by_words, tenant, parsed, narrowed, wanted)
             among = by_words.result()[2] if parsed.quoted else None
             if embedder and among != set():
                 [vector] = embedder.embed([query])
@@ -96,7 +96,7 @@ class Finder:
     def _by_words(
         self, tenant: str, query: Query, only: Narrowed, wanted: int
     ) -> tuple[dict[Phrase, float], dict[int, float], set[int] | None]:
-        """Each phrase's weight, each passage's sum of them, and those with all quoted phrases."""
+        """Return each phrase's weight, each passage's sum, and those with all quoted phrases."""
         search = self.store.search
         size = search.size(tenant)
         weights: dict[Phrase, float] = {}
@@ -126,14 +126,14 @@ class Finder:
 
 
 def _rarity(having: int, size: int) -> float:
-    """BM25's weight, from the tenant's own passages: a score tells nothing about another's."""
+    """Compute BM25's IDF from the tenant's own passages, so no score reveals another's."""
     return math.log(1 + (max(size - having, 0) + 0.5) / (having + 0.5))
 
 
 def _fuse(
     matches: Mapping[int, Match], near: Mapping[int, float], mode: Mode, *, is_all: bool
 ) -> dict[int, float]:
-    """By scores and not by ranks, so that the best of some poor word matches counts for little."""
+    """Combine scores rather than ranks, so the best of some poor word matches counts little."""
     weight = {"words": 1.0, "meaning": 0.0, "both": _WORDS_WEIGHT}[mode]
     floor = 0.0 if is_all else min(near.values())
     span = max(max(near.values(), default=0.0) - floor, 1e-6)

@@ -1,4 +1,4 @@
-"""Text as words. Done here, so that both databases and the highlights agree on what matches."""
+"""Tokenizing and stemming. Done here, so that both databases and the highlights agree."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -59,12 +59,12 @@ def _stem(written: str) -> str:
 
 
 def tokens(text: str) -> list[Token]:
-    """In a script without spaces, and in Korean, each character is a word."""
+    """Split text into stems. In Korean and in scripts without spaces, each character is one."""
     return [Token(_stem(found[0]), *found.span()) for found in _WORD.finditer(text)]
 
 
 def parse(text: str) -> Query:
-    """Any text is a query. A quotation mark without its partner is punctuation."""
+    """Parse any text as a query. An unpaired quotation mark counts as punctuation."""
     quoted = [tuple(token.word for token in tokens(part)) for part in _QUOTED.findall(text)]
     quoted = list(dict.fromkeys(filter(None, quoted)))
     rest = _QUOTED.sub(" ", text)
@@ -77,7 +77,7 @@ def parse(text: str) -> Query:
 
 
 def _loose(part: str) -> list[tuple[Phrase, bool]]:
-    """Each word, or each pair of neighbouring characters, and whether it says next to nothing."""
+    """List each word or character bigram, and whether it is a stop word."""
     found: list[tuple[Phrase, bool]] = []
     for by_character, run in groupby(tokens(part), lambda token: _is_character(token.word)):
         some = list(run)

@@ -1,4 +1,4 @@
-"""A bounded view of a recording: each track's samples and speech probabilities, by frame."""
+"""A bounded buffer of each track's samples and VAD speech probabilities, by frame."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,9 +14,9 @@ _LEAD_IN = frames(1)
 
 
 class _Chunk:
-    """A fixed stretch of every track.
+    """A fixed range of frames of every track.
 
-    The detector starts afresh on each, after a short lead-in. What it finds therefore depends on
+    The VAD restarts on each, after a short lead-in. What it finds therefore depends on
     the audio alone, and not on where a run began.
     """
 
@@ -27,12 +27,12 @@ class _Chunk:
     @cached_property
     def probabilities(self) -> Floats:
         skip = self._lead_in.shape[1] // FRAME
-        heard = np.concatenate([self._lead_in, self.samples], axis=1)
-        return np.stack([speech_probabilities(track)[skip:] for track in heard])
+        padded = np.concatenate([self._lead_in, self.samples], axis=1)
+        return np.stack([speech_probabilities(track)[skip:] for track in padded])
 
 
-class Tape:
-    """Reads ahead on demand, and holds nothing from before the frame given to `advance_to`."""
+class AudioBuffer:
+    """Decodes ahead on demand, and drops the audio before the frame given to `advance_to`."""
 
     def __init__(self, blocks: Iterable[Floats], tracks: Sequence[Track]) -> None:
         self._unread = enumerate(_chunks(self._mix(blocks, tracks)))
@@ -43,16 +43,16 @@ class Tape:
 
     @property
     def seconds(self) -> float:
-        """How much has been read, without the filling of the last frame."""
+        """The length read so far, without the padding of the last frame."""
         return self._samples_read / SAMPLE_RATE
 
     def advance_to(self, frame: int) -> bool:
         """Drop the chunks before `frame`, and return whether the recording continues there."""
         self._first = frame // CHUNK
         self._held = {index: chunk for index, chunk in self._held.items() if index >= self._first}
-        return self.reach(frame + 1) > frame
+        return self.read_to(frame + 1) > frame
 
-    def reach(self, frame: int) -> int:
+    def read_to(self, frame: int) -> int:
         """Read as far as `frame`, and return it, or the end of the recording if that is sooner."""
         while self._frames_read < frame and (item := next(self._unread, None)):
             index, chunk = item
@@ -86,7 +86,7 @@ def _chunks(blocks: Iterable[Floats]) -> Iterator[_Chunk]:
 
 
 def _regroup(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    """The same audio in arrays of `size` samples. The last is filled up to a whole frame."""
+    """Regroup the audio into arrays of `size` samples. The last is padded to a whole frame."""
     pending: list[Floats] = []
     count = 0
     for block in blocks:

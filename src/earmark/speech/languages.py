@@ -26,7 +26,7 @@ _NAMES = {names[0]: names[1] for names in map(str.split, _TABLE.split(","))}
 
 
 def language_code(text: str) -> str:
-    """Whisper's code for a code, locale or English name, such as `EN`, `pt_BR` or `German`."""
+    """Return Whisper's code for a code, locale or English name: `EN`, `pt_BR` or `German`."""
     language = re.split(r"[-_. (]", text.strip().lower())[0]
     if language not in _CODES:
         raise InvalidRequest(
@@ -36,5 +36,5 @@ def language_code(text: str) -> str:
 
 
 def language_name(code: str) -> str:
-    """The English name, in lower case. A provider's code that Whisper lacks stays as it is."""
+    """Return the English name in lower case, or the code itself if Whisper lacks it."""
     return _NAMES.get(code, code)

@@ -1,5 +1,6 @@
-"""How far a transcription has come: all that is needed to go on from there."""
+"""The state from which a transcription can resume."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ class Position:
 
     @property
     def behind(self) -> int:
-        """The track whose turn it is. Keeping the tracks level keeps the tape short."""
+        """The track to transcribe next. Keeping the tracks level keeps the audio buffer small."""
         return self.offsets.index(min(self.offsets))
 
     @property
@@ -37,11 +38,14 @@ class Position:
         }
 
     @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        tracks = tuple(Track.from_json(track) for track in stored["tracks"])
+        return cls(tracks, tuple(stored["offsets"]), stored["language"])
+
+    @classmethod
     def of(cls, request: EngineRequest) -> Self:
-        """Return the position that the request resumes from, or else the recording's start."""
-        if stored := request.resume:
-            tracks = tuple(Track.from_json(track) for track in stored["tracks"])
-            return cls(tracks, tuple(stored["offsets"]), stored["language"])
+        if request.resume:
+            return cls.from_json(request.resume)
         with request.audio.open("rb") as file:
             tracks = choose_tracks(file, request.options.channels, request.limits)
         return cls(tracks, (0,) * len(tracks), request.options.language)

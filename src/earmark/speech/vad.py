@@ -1,4 +1,4 @@
-"""How likely each frame of audio is to be speech, by Silero's voice activity detector."""
+"""Voice activity detection (VAD): each frame's probability of speech, by Silero's model."""
 
 import numpy as np
 from faster_whisper.vad import get_vad_model
@@ -23,14 +23,14 @@ def frames(seconds: float) -> int:
 
 
 def speech_probabilities(samples: Floats) -> Floats:
-    """One value for each frame. `samples` holds whole frames."""
+    """Return one probability for each frame. `samples` must hold whole frames."""
     return _weighed(get_vad_model()(audible(samples)).ravel(), levels(samples))
 
 
 def _weighed(probabilities: Floats, level: Floats) -> Floats:
     """Weigh doubtful frames by how loud they are beside the clear speech around them.
 
-    Alone, the detector misses a short reply after a long pause, and wakes to faint room noise.
+    Otherwise the VAD misses a short reply after a long pause, and takes room noise for speech.
     """
     clear = level[probabilities > _CLEAR_SPEECH]
     if not len(clear):
@@ -42,14 +42,14 @@ def _weighed(probabilities: Floats, level: Floats) -> Floats:
 
 
 def levels(samples: Floats) -> Floats:
-    """The RMS level of each frame."""
+    """Return the RMS level of each frame."""
     framed = samples.reshape(-1, FRAME)
     rms: Floats = np.sqrt(np.einsum("ij,ij->i", framed, framed) / FRAME)
     return rms
 
 
 def audible(samples: Floats) -> Floats:
-    """A copy, raised to an ordinary level if it is quiet: both models miss faint speech."""
+    """Return a copy that is amplified if it is quiet, since both models miss faint speech."""
     # A percentile, so that one click does not pass for the level of the recording.
     level = float(np.percentile(levels(samples), 99))
     gain = _AUDIBLE_LEVEL / max(level, _AUDIBLE_LEVEL / _MAX_GAIN)

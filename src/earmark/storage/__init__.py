@@ -13,7 +13,7 @@ __all__ = ["FolderStorage", "Storage", "Upload", "moved_key", "new_key", "open_s
 
 
 def open_storage(url: str | None, home: Path, public_endpoint: str | None = None) -> Storage:
-    """Without a URL, the folder in the home. S3 keeps there what is passing through."""
+    """Open the storage at `url`, by default a folder in the home. S3 spools in the home."""
     if not url:
         return FolderStorage(home / "recordings")
     if url.startswith("s3://"):

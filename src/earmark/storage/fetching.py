@@ -18,13 +18,13 @@ _PULSE_SECONDS = 0.1
 @contextmanager
 def fetched(chunks: Chunks, folder: Path, pulse: Callable[[], None]) -> Iterator[Path]:
     done: Future[None] = Future()
-    unwanted = threading.Event()
+    cancelled = threading.Event()
 
     def fetch(copy: Upload) -> None:
         try:
             with closing(chunks), closing(copy):
                 for chunk in chunks:
-                    if unwanted.is_set():
+                    if cancelled.is_set():
                         break
                     copy.write(chunk)
             done.set_result(None)
@@ -34,21 +34,21 @@ def fetched(chunks: Chunks, folder: Path, pulse: Callable[[], None]) -> Iterator
     with _scratch_file(folder) as path:
         with writing_to(PLACE):
             copy = Upload(path, path.open("wb"))
-        # Aside, because a silent server can hold one request for longer than a lease lasts, and
+        # In a thread, because a stalled server can hold one request for longer than a lease, and
         # a lease that expires counts against the job.
         threading.Thread(target=fetch, args=(copy,), daemon=True).start()
         try:
             while not wait([done], _PULSE_SECONDS).done:
                 pulse()
         finally:
-            unwanted.set()
+            cancelled.set()
         done.result()
         yield path
 
 
 @contextmanager
 def _scratch_file(folder: Path) -> Iterator[Path]:
-    """On Linux it is in no folder, so that it goes with this process however that ends."""
+    """Make a temporary file. On Linux it is unlinked, so even a killed process leaves none."""
     with ExitStack() as held:
         if sys.platform == "linux":
             with writing_to(PLACE):

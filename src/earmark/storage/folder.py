@@ -24,7 +24,7 @@ class FolderStorage:
             with self.receive() as upload:
                 upload.write(b"ready")
             return
-        # New, or not mounted. A look from outside must not make it pass for the real folder.
+        # The folder is new or not mounted. A health check must not mark it as the real one.
         with writing_to(PLACE):
             self.root.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.root).close()
@@ -84,7 +84,7 @@ class FolderStorage:
         return self.root / key
 
     def _require_reachable(self) -> None:
-        """A shared folder that is not mounted says nothing about any one file."""
+        """Raise `Unavailable` if the folder is not mounted, so no file is reported as missing."""
         if not self._incoming.is_dir():
             raise Unavailable("The folder of recordings cannot be reached.")
         self._was_reachable = True

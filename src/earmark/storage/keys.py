@@ -5,19 +5,19 @@ import secrets
 
 
 def new_key(tenant: str) -> str:
-    """Never given twice, so a deletion that arrives late cannot hit a later copy."""
+    """Make a key that is never reused, so that a late deletion cannot remove a newer copy."""
     name = secrets.token_hex(16)
     return f"{tenant_prefix(tenant)}{name[:2]}/{name}"
 
 
 def moved_key(tenant: str, sha256: str) -> str:
-    """For filling an empty installation: a move that is run again overwrites its own copies."""
+    """Derive a stable key for a migration, so that a second run overwrites its own copies."""
     name = hashlib.sha256(f"{tenant}/{sha256}".encode()).hexdigest()[:32]
     return f"{tenant_prefix(tenant)}{name[:2]}/{name}"
 
 
 def upload_key(tenant: str, upload: str) -> str:
-    """Where a client may write. No recording is ever kept there."""
+    """Return the key for a client's direct upload. No recording is ever kept there."""
     return f"{tenant_prefix(tenant)}uploads/{upload}"
 
 

@@ -1,4 +1,4 @@
-"""Files that stay where they lie. A link is a URI, which can hold any bytes that a path can."""
+"""Links to files that are used in place. A link is a URI, which can encode any path."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Uploads wait in a file, since probing their type needs to seek."""
+"""Uploads are spooled to a file, since probing their type needs to seek."""
 
 import hashlib
 import secrets
@@ -14,7 +14,7 @@ PLACE = "the recordings"
 
 
 class Upload:
-    """Bytes on their way in, hashed and counted as they are written."""
+    """An incoming file, which is hashed and counted as it is written."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.path, self._file = path, file
@@ -29,7 +29,7 @@ class Upload:
         self.size += len(chunk)
 
     def close(self) -> None:
-        """All is written. A batch holds more uploads than a process may have files open."""
+        """Close the file early, since a batch may have more uploads than the open-file limit."""
         with suppress(OSError):  # Closing repeats a write that has failed and been reported.
             self._file.close()
 

@@ -1,4 +1,4 @@
-"""One attempt at one job: do the work, and say how it went."""
+"""One attempt at one job: run the engine, checkpoint its progress and return the outcome."""
 
 from dataclasses import dataclass, replace
 
@@ -11,13 +11,13 @@ from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.inference import Inference
 from earmark.worker.masking import CardGate
-from earmark.worker.messages import Raised
+from earmark.worker.messages import Failed
 
 # With less audio left than this, reloading the model for more threads would not pay.
 _WORTH_MORE_THREADS_SECONDS = 120
-# With less than this, finishing frees the worker about as soon as making way would.
+# With less than this, finishing frees the worker about as soon as preemption would.
 _NEARLY_DONE_SECONDS = 30
-_LOOK_AROUND_SECONDS = 1.0
+_PREEMPTION_CHECK_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class Lost:
 
 
 @dataclass(frozen=True)
-class MadeWay:
+class Preempted:
     """The job is back in the queue, and the worker holds another tenant's instead."""
 
     lease: Lease
 
 
-Outcome = Transcribed | Raised | HandedBack | MadeWay | Lost
+Outcome = Transcribed | Failed | HandedBack | Preempted | Lost
 
 
 class Attempt:
@@ -56,7 +56,7 @@ class Attempt:
         self.heartbeat = Heartbeat(context, lease)
         self._saved: list[Segment] = []
         self._unsaved: Checkpoint | None = None
-        self._saved_at = self._looked_at = context.monotonic()
+        self._saved_at = self._checked_at = context.monotonic()
 
     def run(self) -> Outcome:
         context, lease = self._context, self._lease
@@ -77,7 +77,7 @@ class Attempt:
         except LeaseLost:
             return Lost()
         except Exception as error:
-            return Raised.by(error)
+            return Failed.of(error)
 
     def _follow(self, request: EngineRequest) -> Outcome:
         gate = CardGate(request.resume) if request.options.mask_cards else None
@@ -86,29 +86,29 @@ class Attempt:
             match step := self._inference.receive(self.heartbeat.pulse):
                 case Loaded(runtime):
                     self.heartbeat.runtime = runtime
-                    self._inference.go_on()
+                    self._inference.next_step()
                 case Calling():
                     self.heartbeat.pulse()  # A worker that is stopping begins no call.
                     self._context.store.provider_calls.begin(self._lease, step)
                     self.heartbeat.in_call = True
-                    self._inference.go_on()
+                    self._inference.next_step()
                 case ProviderResult():
                     self._end_call(step)
-                    self._inference.go_on()
+                    self._inference.next_step()
                 case Progress():
                     admitted = gate.admit(step) if gate else step
                     if admitted is None:
                         self._hold(step)
                     elif other := self._advance(request, admitted):
-                        return MadeWay(other)
+                        return Preempted(other)
                 case Finished():
                     held = gate.release() if gate else ()
                     return Transcribed((*self._saved, *self._unsaved_segments, *held), step)
-                case Raised():
+                case Failed():
                     return step
 
     def _hold(self, step: Progress) -> None:
-        """Go on without keeping this step. To make way now would lose it, perhaps every time."""
+        """Continue without saving this step. Preemption now would lose it, perhaps every time."""
         self.heartbeat.seconds_done, self.heartbeat.in_call = step.seconds, False
         due = self._context.monotonic() - self._saved_at >= self._context.checkpoint_seconds
         try:
@@ -118,10 +118,10 @@ class Attempt:
             if step.result:  # It stands as discarded until the write that keeps its text.
                 self._end_call(replace(step.result, outcome=CallOutcome.DISCARDED))
         self.heartbeat.pulse()
-        self._inference.go_on()
+        self._inference.next_step()
 
     def _advance(self, request: EngineRequest, step: Progress) -> Lease | None:
-        """Ask for the next step, or else return the lease that this one was exchanged for."""
+        """Request the next step, or return the new lease if this job was preempted."""
         context = self._context
         part = Checkpoint(step.seconds, self._unsaved_segments + step.segments, step.state)
         self._unsaved, self.heartbeat.seconds_done = part, step.seconds
@@ -130,13 +130,13 @@ class Attempt:
         self.heartbeat.pulse()
         left = self._lease.recording.estimated_seconds - step.seconds
         # Far past its estimate, a file may go on for any length.
-        if abs(left) > _NEARLY_DONE_SECONDS and self._is_in_the_way():
+        if abs(left) > _NEARLY_DONE_SECONDS and self._should_preempt():
             self._save()
             claims, scope = context.store.claims, context.scope_now()
             if other := claims.make_way(self._lease, self._worker, context.lease_time, scope):
                 return other
         if context.monotonic() - self._saved_at < context.checkpoint_seconds:
-            self._inference.go_on()
+            self._inference.next_step()
             return None
         self._save()
         threads = context.cores.threads_for(self._inference.threads)
@@ -145,28 +145,28 @@ class Attempt:
             self._inference.prepare(threads)
             self._inference.begin(replace(request, resume=step.state))
         else:
-            self._inference.go_on()
+            self._inference.next_step()
         return None
 
-    def _is_in_the_way(self) -> bool:
+    def _should_preempt(self) -> bool:
         now = self._context.monotonic()
-        if now - self._looked_at < _LOOK_AROUND_SECONDS:
+        if now - self._checked_at < _PREEMPTION_CHECK_SECONDS:
             return False
-        self._looked_at = now
+        self._checked_at = now
         try:
             return self._context.store.claims.is_in_the_way(self._lease, self._context.scope_now())
         except Unavailable:
-            return False  # The heartbeat decides how long an outage is ridden out.
+            return False  # The heartbeat decides how long an outage is tolerated.
 
     def _save(self, result: ProviderResult | None = None) -> None:
         if part := self._unsaved:
             leases = self._context.store.leases
-            self.heartbeat.patiently(lambda: leases.checkpoint(self._lease, part, result))
+            self.heartbeat.with_retries(lambda: leases.checkpoint(self._lease, part, result))
             self._saved += part.segments
             self._unsaved, self._saved_at = None, self._context.monotonic()
 
     def _save_result(self, result: ProviderResult) -> None:
-        """What a provider may charge for is kept at once."""
+        """Checkpoint a provider's result at once, since the call may be charged for."""
         self.heartbeat.in_call = False
         try:
             self._save(result)
@@ -176,7 +176,7 @@ class Attempt:
 
     def _end_call(self, result: ProviderResult) -> None:
         calls = self._context.store.provider_calls
-        self.heartbeat.patiently(lambda: calls.end(self._lease, result))
+        self.heartbeat.with_retries(lambda: calls.end(self._lease, result))
 
     @property
     def _unsaved_segments(self) -> tuple[Segment, ...]:

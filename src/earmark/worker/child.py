@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from earmark.domain.engine import Engine, EngineRequest, Step
-from earmark.worker.messages import Raised
+from earmark.worker.messages import Failed
 
 
 def main(niceness: int) -> None:
@@ -41,13 +41,13 @@ def main(niceness: int) -> None:
     steps: Iterator[Step] = iter(())
     while True:
         message = inbox.get()
-        reply: Step | Raised
+        reply: Step | Failed
         try:
             if isinstance(message, EngineRequest):
                 steps = engine().transcribe(message)
             reply = next(steps)
         except Exception as error:
-            reply = Raised.by(error)
+            reply = Failed.of(error)
         try:
             replies.write(pickle.dumps(reply))
             replies.flush()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class Cores:
-    """Many single-threaded engines do more than one wide one, but only while all have work."""
+    """Single-threaded engines outperform one multi-threaded engine, but only if all are busy."""
 
     def __init__(self, cores: int, workers: int) -> None:
         self._cores = cores
@@ -25,6 +25,6 @@ class Cores:
                 self._busy -= 1
 
     def threads_for(self, current: int) -> int:
-        """A busy worker's share now. It grows only by doubling, as each change reloads a model."""
+        """Choose a busy worker's threads. They grow only by doubling: a change reloads a model."""
         share = max(self.even_share, self._cores // max(1, self._busy))
         return current if current <= share < 2 * current else share

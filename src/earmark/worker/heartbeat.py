@@ -27,7 +27,7 @@ class Heartbeat:
         self.runtime: Mapping[str, str] | None = None
 
     def pulse(self) -> None:
-        """Call often. Renews the lease when that is due, and raises when the work must stop."""
+        """Renew the lease if that is due, and raise if the work must stop. Call this often."""
         now = self._context.monotonic()
         if self._context.stopping.is_set():
             if self._stop_at is None:
@@ -43,14 +43,14 @@ class Heartbeat:
                 self._lease, self._context.lease_time, self.seconds_done, self.runtime
             )
         except Unavailable as error:
-            # A short outage is ridden out. Once the lease is over, the job is someone else's.
+            # A short outage is tolerated. Once the lease expires, another worker may have the job.
             if isinstance(error, DiskFull) or self.has_lapsed():
                 raise
         else:
             self._renewed_at = now
 
-    def patiently(self, write: Callable[[], None]) -> None:
-        """Ride out an outage for as long as the lease lasts. `write` must be safe to repeat."""
+    def with_retries(self, write: Callable[[], None]) -> None:
+        """Retry `write`, which must be idempotent, through an outage while the lease lasts."""
         while True:
             try:
                 return write()

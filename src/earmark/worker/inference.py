@@ -15,7 +15,7 @@ from earmark.domain.engine import EngineRequest, Step
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
 from earmark.speech.process import inference_environment
-from earmark.worker.messages import GO_ON, EngineSpec, Raised
+from earmark.worker.messages import NEXT_STEP, EngineSpec, Failed
 
 _PULSE_SECONDS = 0.1
 
@@ -27,24 +27,24 @@ class Inference(Protocol):
 
     def prepare(self, threads: int) -> None: ...
     def begin(self, request: EngineRequest) -> None: ...
-    def go_on(self) -> None: ...
-    def receive(self, pulse: Callable[[], None]) -> Step | Raised: ...
+    def next_step(self) -> None: ...
+    def receive(self, pulse: Callable[[], None]) -> Step | Failed: ...
     def abandon(self) -> None: ...
     def close(self) -> None: ...
 
 
 class InferenceProcess:
-    """Long-lived, so the model loads once; a process, so that a hang or crash can be ended."""
+    """A long-lived child process: the model loads once, and a hung engine can be killed."""
 
     def __init__(self, spec: EngineSpec, stall_seconds: float, niceness: int = 0) -> None:
         self._spec, self._stall_seconds, self._niceness = spec, stall_seconds, niceness
         self._child: subprocess.Popen[bytes] | None = None
-        self._replies: SimpleQueue[Step | Raised | None] = SimpleQueue()
+        self._replies: SimpleQueue[Step | Failed | None] = SimpleQueue()
         self._in_step = False
         self.threads = 0
 
     def prepare(self, threads: int) -> None:
-        """Have a child with this many threads, ready for a request."""
+        """Start a child with this many threads, unless an idle one is already running."""
         alive = self._child is not None and self._child.poll() is None
         if alive and threads == self.threads and not self._in_step:
             return
@@ -60,11 +60,11 @@ class InferenceProcess:
         self._in_step = True
         self._send(request)
 
-    def go_on(self) -> None:
+    def next_step(self) -> None:
         self._in_step = True
-        self._send(GO_ON)
+        self._send(NEXT_STEP)
 
-    def receive(self, pulse: Callable[[], None]) -> Step | Raised:
+    def receive(self, pulse: Callable[[], None]) -> Step | Failed:
         """Wait for the step that was asked for. `pulse` is called meanwhile, and may raise."""
         deadline = time.monotonic() + self._stall_seconds
         while True:
@@ -80,7 +80,7 @@ class InferenceProcess:
                 return reply or self._give_up(self._crash())
 
     def abandon(self) -> None:
-        """Stop work on the request. Between steps that costs nothing; within one, the child."""
+        """Stop work on the request. In the middle of a step, that means killing the child."""
         if self._in_step:
             self.close()
 
@@ -111,9 +111,9 @@ class InferenceProcess:
         message = f"The engine's process ended with status {status}.{hint}"
         return Failure("engine_crashed", "EngineCrashed", message)
 
-    def _give_up(self, failure: Failure) -> Raised:
+    def _give_up(self, failure: Failure) -> Failed:
         self.close()
-        return Raised(failure, terminal=False)
+        return Failed(failure, terminal=False)
 
 
 def _start_child(threads: int, niceness: int) -> subprocess.Popen[bytes]:
@@ -132,7 +132,7 @@ def _start_child(threads: int, niceness: int) -> subprocess.Popen[bytes]:
         raise Unavailable(f"Cannot start the engine's process: {error.strerror}.") from error
 
 
-def _read(pipe: IO[bytes], replies: SimpleQueue[Step | Raised | None]) -> None:
+def _read(pipe: IO[bytes], replies: SimpleQueue[Step | Failed | None]) -> None:
     with pipe, suppress(Exception):
         while True:
             replies.put(pickle.load(pipe))

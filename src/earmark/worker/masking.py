@@ -1,6 +1,6 @@
 """Keeping text from the store until it is known to hold no part of a card number.
 
-A held step is never saved, so a job resumes from before the number and hears all of it again.
+A held step is never saved, so a job resumes from before the number and transcribes all of it again.
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from earmark.domain.engine import SETTLED_SECONDS, Progress
 from earmark.domain.transcript import Segment
 from earmark.redaction.cards import REACH_SECONDS, Span, mask_cards, matters_until
 
-# A recording that is all numbers must still be checkpointed, and make way for other tenants.
+# A recording that is all numbers must still be checkpointed, and be preempted for other tenants.
 MAX_HELD_STEPS = 20
 MAX_HELD_SECONDS = 600
 _DOUBTFUL = "masked_seconds"
@@ -25,7 +25,7 @@ class CardGate:
         self._open_until = float("-inf")
 
     def admit(self, step: Progress) -> Progress | None:
-        """The step with all that was held before it, masked; or None if it is held too."""
+        """Return the step with all held segments, masked, or None if this step is held too."""
         self._held += step.segments
         self._held_steps.append(step.seconds)
         self._open_until = max([self._open_until, *map(matters_until, step.segments)])

@@ -1,4 +1,4 @@
-"""What a worker and its child say to each other, besides tasks and steps."""
+"""The messages between a worker and its child process, besides requests and steps."""
 
 import traceback
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from earmark.domain.errors import EarmarkError, Unusable
 from earmark.domain.jobs import Failure
 from earmark.domain.providers import ProviderTrouble
 
-GO_ON = "go on"
+NEXT_STEP = "next step"
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class EngineSpec:
 
 
 @dataclass(frozen=True)
-class Raised:
-    """The work failed. The exception stays behind, since not all of them can be pickled."""
+class Failed:
+    """The work failed. The exception itself is not sent, since some cannot be pickled."""
 
     failure: Failure
     terminal: bool
@@ -31,15 +31,15 @@ class Raised:
     retry_after: float = 0.0
 
     @classmethod
-    def by(cls, error: Exception) -> Self:
+    def of(cls, error: Exception) -> Self:
         trace = "" if isinstance(error, EarmarkError) else wordless_trace(error)
         retry_after = error.retry_after if isinstance(error, ProviderTrouble) else 0.0
         return cls(Failure.of(error), isinstance(error, Unusable), trace, retry_after)
 
 
 def wordless_trace(error: BaseException) -> str:
-    """Where an error came from, and its class. Its text may quote speech or a key."""
+    """Format a traceback without the error's text, which may quote speech or a key."""
     earlier = wordless_trace(error.__cause__) + "\n\n" if error.__cause__ else ""
     frames = "".join(traceback.format_tb(error.__traceback__))
-    text = f": {error}" if isinstance(error, ImportError | MemoryError) else ""  # These cannot.
+    text = f": {error}" if isinstance(error, ImportError | MemoryError) else ""  # Safe to show.
     return f"{earlier}Traceback (most recent call last):\n{frames}{type(error).__name__}{text}"

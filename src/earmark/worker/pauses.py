@@ -1,10 +1,10 @@
-"""Leaving a provider alone for as long as it has asked."""
+"""Pausing claims for a provider until its `Retry-After` has passed."""
 
 import threading
 
 
 class Pauses:
-    """A `Retry-After` speaks for the provider: each queued job would get the same refusal."""
+    """A `Retry-After` applies to the whole provider: each queued job would be refused too."""
 
     def __init__(self) -> None:
         self._until: dict[str, float] = {}

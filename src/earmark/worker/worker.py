@@ -10,11 +10,11 @@ from earmark.domain.errors import LeaseLost, Unavailable
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease
 from earmark.domain.retry import retry_delay
-from earmark.worker.attempt import Attempt, HandedBack, Lost, MadeWay, Outcome, Transcribed
+from earmark.worker.attempt import Attempt, HandedBack, Lost, Outcome, Preempted, Transcribed
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat
 from earmark.worker.inference import Inference
-from earmark.worker.messages import Raised
+from earmark.worker.messages import Failed
 
 log = logging.getLogger(__name__)
 
@@ -40,18 +40,18 @@ class Worker:
         try:
             while not stopping.is_set():
                 try:
-                    if not ready:  # No job is claimed, and so blamed, until a child has started.
+                    if not ready:  # Claim nothing until a child has started, or jobs would fail.
                         self._inference.prepare(self._context.cores.even_share)
                         ready = True
                     listener.ready()
-                    if stopping.is_set():  # Asked again, for `ready` forgets the wake-up.
+                    if stopping.is_set():  # Checked again, since `ready` clears the wake-up.
                         return
                     worked = self.work_once(on_claimed=listener.busy)
                     listener.settled()
                     if not worked:
                         listener.wait(POLL_SECONDS)
                 except Exception as error:
-                    listener.step_aside()
+                    listener.decline()
                     on_trouble(error)
                     stopping.wait(PAUSE_SECONDS)
         finally:
@@ -59,7 +59,7 @@ class Worker:
             self._inference.close()
 
     def work_once(self, on_claimed: Callable[[], None] = lambda: None) -> bool:
-        """Claim a job and settle its attempt, and any that it makes way for. False if idle."""
+        """Claim a job and settle it, and any job that preempts it. Return False if idle."""
         context = self._context
         lease = context.store.claims.claim_next(
             self._name, context.lease_time, context.scope_now(), context.max_running
@@ -67,7 +67,7 @@ class Worker:
         if lease is None:
             return False
         on_claimed()
-        while isinstance(outcome := self._attempt(lease), MadeWay):
+        while isinstance(outcome := self._attempt(lease), Preempted):
             lease = outcome.lease
         return True
 
@@ -78,17 +78,17 @@ class Worker:
         with context.cores.working():
             outcome = attempt.run()
         self._inference.abandon()
-        if isinstance(outcome, Raised) and outcome.retry_after:
+        if isinstance(outcome, Failed) and outcome.retry_after:
             context.pauses.pause(lease.options.runner, context.monotonic() + outcome.retry_after)
-        self._settle_patiently(lease, outcome, attempt.heartbeat)
+        self._settle_with_retries(lease, outcome, attempt.heartbeat)
         self._on_settled(lease.job)
         if isinstance(outcome, HandedBack) and outcome.trouble:
             raise outcome.trouble
         return outcome
 
-    def _settle_patiently(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
+    def _settle_with_retries(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
         try:
-            heartbeat.patiently(lambda: self._settle(lease, outcome, heartbeat))
+            heartbeat.with_retries(lambda: self._settle(lease, outcome, heartbeat))
         except LeaseLost:
             # Whoever has the job now decides. That may be us: a commit whose answer was lost.
             found = self._context.store.jobs.get_many(lease.tenant, [lease.job])
@@ -101,7 +101,7 @@ class Worker:
             case Transcribed(segments, finished):
                 leases.complete(lease, segments, finished, heartbeat.runtime)
                 log.info("job succeeded", extra=about | {"audio_seconds": finished.duration})
-            case Raised(failure, terminal, trace, retry_after):
+            case Failed(failure, terminal, trace, retry_after):
                 status = leases.fail(
                     lease,
                     failure,
@@ -121,7 +121,7 @@ class Worker:
                 leases.hand_back(lease)
                 self._context.wakeups.signal(lease.job)
                 log.info("job handed back", extra=about)
-            case MadeWay(other):
+            case Preempted(other):
                 log.info("job made way", extra=about | {"for_job": other.job})
             case Lost():
                 raise LeaseLost("The lease is no longer held.")

@@ -9,7 +9,7 @@ import pytest
 from earmark.audio.channels import Track
 from earmark.models import locate
 from earmark.models.hardware import has_vnni
-from earmark.speech.audio_buffer import Tape
+from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.whisper.cpu.network import CpuNetwork
 from earmark.speech.whisper.decoding import Recognizer, encode
 from earmark.speech.whisper.network import Alignment
@@ -57,7 +57,7 @@ LOOP = "Thank you. " * 40
 )
 def test_a_mistake_is_put_right(models_dir, mistakes, pause):
     samples = np.concatenate([speak(FIRST), np.zeros(pause * RATE, np.float32), speak(SECOND)])
-    window, _ = next_window(Tape([samples[np.newaxis]], [Track(None, (1.0,))]), 0, 0)
+    window, _ = next_window(AudioBuffer([samples[np.newaxis]], [Track(None, (1.0,))]), 0, 0)
     network = Faulty(locate("tiny", models_dir).path, mistakes)
 
     recognizer = Recognizer(network, network.vocabulary.prompt("en", ()))

@@ -9,7 +9,7 @@ from earmark.models.hardware import has_vnni
 from earmark.speech.vad import FRAME
 from earmark.speech.whisper.cpu.network import CpuNetwork
 from earmark.speech.whisper.cpu.steps import Steps
-from earmark.speech.whisper.cpu.tree import Tree
+from earmark.speech.whisper.cpu.tree import TokenTree
 from earmark.speech.whisper.ctranslate import CTranslateNetwork
 from earmark.speech.whisper.features import Features
 from tests.support.voices import RATE, speak
@@ -49,7 +49,7 @@ def decoded(network, prompt, windows):
 
 def logits(network, samples, tokens):
     steps = Steps(network._decoder, [network.encode(samples, 15).output])
-    return steps.take({0: Tree().plant(tokens, range(len(tokens)))})[0]
+    return steps.take({0: TokenTree().add_prompt(tokens, range(len(tokens)))})[0]
 
 
 @pytest.mark.skipif(not has_vnni(), reason="this processor has no VNNI")

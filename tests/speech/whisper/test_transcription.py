@@ -69,7 +69,9 @@ def recording(sounds, seconds=10):
 def run(network, blocks, state=None):
     start = Position.from_json(state) if state else Position(TRACKS, (0,), None)
     return list(
-        Transcription(network, audio_buffer.Tape(blocks, TRACKS), Options("tiny"), start).steps()
+        Transcription(
+            network, audio_buffer.AudioBuffer(blocks, TRACKS), Options("tiny"), start
+        ).steps()
     )
 
 

@@ -7,8 +7,8 @@ from earmark.speech.whisper.checks import skips_speech
 from earmark.speech.whisper.network import Alignment
 from earmark.speech.whisper.segments import segments
 from earmark.speech.whisper.vocabulary import Vocabulary
-from earmark.speech.whisper.windows import Piece, Window
-from earmark.speech.whisper.words import spoken_words
+from earmark.speech.whisper.windows import SpeechRegion, Window
+from earmark.speech.whisper.words import aligned_words
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,9 @@ def vocabulary(models_dir):
 def evenly_spoken(vocabulary, text, language):
     tokenizer = vocabulary.prompt(language, ()).tokenizer
     tokens = tokenizer.encode(text)
-    window = Window((Piece(0, 0, 250, 250),), np.zeros(250 * FRAME, np.float32))
+    window = Window((SpeechRegion(0, 0, 250, 250),), np.zeros(250 * FRAME, np.float32))
     alignment = Alignment(np.linspace(0, 8, len(tokens) + 1).tolist(), [0.9] * len(tokens))
-    return spoken_words(window, tokenizer, tokens, alignment)
+    return aligned_words(window, tokenizer, tokens, alignment)
 
 
 @pytest.mark.parametrize(
@@ -72,11 +72,11 @@ def test_a_glossary_is_bounded_and_stays_text(vocabulary):
 def test_a_number_said_in_groups_is_one_word_and_skips_nothing(vocabulary):
     tokenizer = vocabulary.prompt("en", ()).tokenizer
     tokens = tokenizer.encode(" 555-301-9921")
-    pieces = tuple(Piece(at, at, at + 50, at + 50) for at in (0, 90, 180))
-    window = Window(pieces, np.zeros(150 * FRAME, np.float32))
+    regions = tuple(SpeechRegion(at, at, at + 50, at + 50) for at in (0, 90, 180))
+    window = Window(regions, np.zeros(150 * FRAME, np.float32))
     alignment = Alignment(np.linspace(0, 4.8, len(tokens) + 1).tolist(), [0.9] * len(tokens))
 
-    spoken = spoken_words(window, tokenizer, tokens, alignment)
+    spoken = aligned_words(window, tokenizer, tokens, alignment)
 
     [segment] = segments(spoken, None, duration=8, words=False)
     assert (segment.start, segment.end, segment.text) == (0, 7.36, "555-301-9921")

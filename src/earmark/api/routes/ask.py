@@ -9,7 +9,7 @@ from earmark.api.routes.search import FilterFields, HitView
 from earmark.api.service import Services
 from earmark.domain.search import MAX_QUERY_CHARACTERS
 from earmark.domain.transcript import Notice
-from earmark.search.ask import DEFAULT_PASSAGES, MAX_PASSAGES, Answer, Citation
+from earmark.search.ask import DEFAULT_PASSAGES, MAX_PASSAGES, AskResult, Citation
 
 router = reading_router("search")
 
@@ -29,7 +29,7 @@ class AnswerView(BaseModel):
     notices: list[Notice]
 
     @classmethod
-    def of(cls, answer: Answer) -> Self:
+    def of(cls, answer: AskResult) -> Self:
         return cls(
             found=answer.found,
             passages=[HitView(**vars(hit)) for hit in answer.passages],

@@ -10,8 +10,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-_OWN = "com.microsoft"
-_OWN_OPERATORS = {"MatMulIntegerToFloat", "MultiHeadAttention"}
+_CONTRIB = "com.microsoft"
+_CONTRIB_OPERATORS = {"MatMulIntegerToFloat", "MultiHeadAttention"}
 _PAGE = 4096
 
 
@@ -45,7 +45,7 @@ class WeightsFile:
 
 
 class Graph:
-    """Calling it adds a node, whose inputs are the names of earlier values, or constants."""
+    """An ONNX graph. Calling it adds a node, whose inputs are earlier values or constants."""
 
     def __init__(self, weights: WeightsFile) -> None:
         self._weights = weights
@@ -61,13 +61,13 @@ class Graph:
     def several(self, count: int, operator: str, *inputs: Any, **attributes: Any) -> list[str]:
         outputs = list(itertools.islice(self._names, count))
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        domain = _OWN if operator in _OWN_OPERATORS else None
+        domain = _CONTRIB if operator in _CONTRIB_OPERATORS else None
         node = helper.make_node(operator, names, outputs, domain=domain, **attributes)
         self._graph.node.append(node)
         return outputs
 
     def split(self, x: str, count: int, *sizes: str, axis: int) -> list[str]:
-        """In `count` parts, which are equal unless their sizes are given."""
+        """Split `x` into `count` parts, which are equal unless their sizes are given."""
         equal = {} if sizes else {"num_outputs": count}
         return self.several(count, "Split", x, *sizes, axis=axis, **equal)
 
@@ -89,7 +89,7 @@ class Graph:
         for node in self._graph.node:  # Renamed, as an Identity node would copy each output.
             for names in (node.input, node.output):
                 names[:] = [self._outputs.get(name, name) for name in names]
-        operators = [helper.make_opsetid("", 21), helper.make_opsetid(_OWN, 1)]
+        operators = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=operators, ir_version=10)
         file.write_bytes(model.SerializeToString())
 

@@ -1,4 +1,4 @@
-"""Whisper's layers in 8 bits. Values are matrices with a row for each position.
+"""Transformer layers quantized to int8. Values are matrices with a row for each position.
 
 The left side of a product is unsigned. With VNNI the right side is signed, which is nearly three
 times as fast. Without it those sums would overflow, so the portable graphs shift it to unsigned.
@@ -22,8 +22,8 @@ _GELU_DEPTH = 0.17  # It never falls further below zero.
 
 
 @dataclass(frozen=True)
-class Bytes:
-    """They stand for `(values - zero) / 127 * peaks`."""
+class Quantized:
+    """An 8-bit tensor that represents `(values - zero) / 127 * peaks`."""
 
     values: str
     peaks: str
@@ -57,34 +57,34 @@ class Layers:
     def stored(self, name: str, dtype: type[np.floating] = np.float32) -> str:
         return self.graph.weights(name, lambda: [self.read(name).astype(dtype, copy=False)])[0]
 
-    def to_bytes(self, x: str, along: int = -1, zero: np.integer = ZERO) -> Bytes:
-        """Each row has its own scale. A few are far larger than the rest, and would drown them."""
+    def quantize(self, x: str, along: int = -1, zero: np.integer = ZERO) -> Quantized:
+        """Quantize each row with its own scale, since a few rows are far larger than the rest."""
         g = self.graph
         return self._scaled(x, g("Max", g("ReduceMax", g("Abs", x), [along]), TINY), zero)
 
-    def _scaled(self, x: str, peaks: str, zero: np.integer = ZERO) -> Bytes:
+    def _scaled(self, x: str, peaks: str, zero: np.integer = ZERO) -> Quantized:
         g = self.graph
-        return Bytes(g("QuantizeLinear", g("Div", x, peaks), _STEP, zero), peaks)
+        return Quantized(g("QuantizeLinear", g("Div", x, peaks), _STEP, zero), peaks)
 
-    def normed(self, x: str, name: str) -> Bytes:
+    def normed(self, x: str, name: str) -> Quantized:
         gain, bias = self.stored(f"{name}.weight"), self.stored(f"{name}.bias")
-        return self.to_bytes(self.graph("LayerNormalization", x, gain, bias))
+        return self.quantize(self.graph("LayerNormalization", x, gain, bias))
 
-    def product(self, x: Bytes, name: str) -> str:
+    def product(self, x: Quantized, name: str) -> str:
         return self.graph("Mul", self.unscaled_product(x, name), x.peaks)
 
-    def unscaled_product(self, x: Bytes, name: str) -> str:
+    def unscaled_product(self, x: Quantized, name: str) -> str:
         g = self.graph
         matrix, scales = g.weights(name, lambda: _quantized(self.read(f"{name}.weight")))
         if self.portable:  # Worked out once, as the graph loads.
             matrix = g("BitwiseXor", g("Cast", matrix, to=TensorProto.UINT8), ZERO)
         return g("MatMulIntegerToFloat", x.values, matrix, _STEP, scales, ZERO, self.right_zero)
 
-    def linear(self, x: Bytes, name: str) -> str:
+    def linear(self, x: Quantized, name: str) -> str:
         return self.graph("Add", self.product(x, name), self.stored(f"{name}.bias"))
 
     def attention_inputs(self, x: str, name: str) -> list[str]:
-        """Queries, keys and values, each as (1, position, channel). Keys have no bias."""
+        """Project to queries, keys and values, each (1, position, channel). Keys have no bias."""
         normed = self.normed(x, f"{name}_layer_norm")
         parts = zip((self.linear, self.product, self.linear), "qkv", strict=True)
         return [self.graph("Unsqueeze", f(normed, f"{name}.{p}_proj"), [0]) for f, p in parts]
@@ -96,16 +96,16 @@ class Layers:
         return g("Add", x, self.linear(self._scaled(wide, peaks), f"{layer}.fc2"))
 
     def added(self, x: str, update: str, name: str) -> str:
-        return self.graph("Add", x, self.linear(self.to_bytes(update), name))
+        return self.graph("Add", x, self.linear(self.quantize(update), name))
 
     def by_head(self, x: str, *, transposed: bool = False) -> str:
-        """As (head, position, channel), or with the last two exchanged."""
+        """Reshape to (head, position, channel), or to (head, channel, position) if transposed."""
         split = self.graph("Reshape", x, [-1, self.heads, self.head_width])
         return self.graph("Transpose", split, perm=[1, 2, 0] if transposed else [1, 0, 2])
 
 
 def _quantized(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """As (input, output), with a scale for each output."""
+    """Quantize a weight matrix as (input, output), with a scale for each output."""
     scales = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), TINY) / 127
     matrix /= scales[:, np.newaxis]
     return np.rint(matrix, out=matrix).astype(np.int8).T, scales

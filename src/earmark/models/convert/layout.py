@@ -1,4 +1,4 @@
-"""Which of a published model's files matter. Errors continue the words "The model NAME"."""
+"""The files needed from a published model. Errors continue the words "The model NAME"."""
 
 import json
 from collections.abc import Collection
@@ -25,7 +25,7 @@ SMALL_FILES = (
 
 
 def weight_files(names: Collection[str], folder: Path) -> list[str]:
-    """Which of `names` hold the weights. `folder` needs only the small files so far."""
+    """Pick the weight files among `names`. `folder` needs to hold only the small files."""
     config = read_json(folder / "config.json")
     if READY_WEIGHTS in names and "suppress_ids" in config:
         return [READY_WEIGHTS]
@@ -50,7 +50,7 @@ def weight_files(names: Collection[str], folder: Path) -> list[str]:
 
 
 def read_json(file: Path) -> dict[str, Any]:
-    """The file's settings, or none if there is no such file."""
+    """Read a file of settings. A missing file gives an empty dictionary."""
     try:
         return dict(json.loads(file.read_bytes()))
     except FileNotFoundError:

@@ -27,7 +27,7 @@ class Tensor:
 
 
 def open_tensors(files: Iterable[Path]) -> dict[str, Tensor]:
-    """Every tensor in these safetensors files, by its name in the bare encoder-decoder."""
+    """Index the tensors in these safetensors files by name, without the prefix "model."."""
     return {name.removeprefix("model."): tensor for file in files for name, tensor in _index(file)}
 
 
@@ -49,7 +49,7 @@ def stacked(parts: list[Tensor]) -> Tensor:
 
 
 class Deferred(Variable):  # type: ignore[misc]
-    """A tensor as CTranslate2's writer takes it."""
+    """A lazily read tensor with the interface that CTranslate2's writer expects."""
 
     def __init__(self, tensor: Tensor, dtype: str, on_written: Callable[[int], None]) -> None:
         self._tensor, self._dtype, self._on_written = tensor, dtype, on_written
@@ -80,7 +80,7 @@ class Deferred(Variable):  # type: ignore[misc]
 
 
 def _index(file: Path) -> Iterator[tuple[str, Tensor]]:
-    # The library checks the file, but cannot hand bfloat16 to NumPy: hence our own reading.
+    # The library checks the file, but cannot give NumPy bfloat16, so the tensors are read here.
     try:
         safe_open(file, "numpy")
     except SafetensorError as error:

@@ -14,7 +14,7 @@ from earmark.models.convert.tensors import Floats, Tensor
 
 
 def write_graphs(folder: Path, config: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:
-    """Each takes one text's `tokens`, and gives the sum of their vectors."""
+    """Write graphs that take one text's `tokens` and give the sum of their vectors."""
     with (folder / "weights.bin").open("wb") as file:
         weights = WeightsFile(file)
         for form, portable in (("vnni", False), ("portable", True)):
@@ -43,7 +43,7 @@ class _Bert(Layers):
             mixed = self._attention(x, f"{layer}.attention.self")
             name = f"{layer}.attention.output"
             x = norm(self.added(x, mixed, f"{name}.dense"), name)
-            wide = g("Gelu", self.linear(self.to_bytes(x), f"{layer}.intermediate.dense"))
+            wide = g("Gelu", self.linear(self.quantize(x), f"{layer}.intermediate.dense"))
             x = norm(self.added(x, wide, f"{layer}.output.dense"), f"{layer}.output")
         g.output("sum", g("ReduceSum", x, [0], keepdims=0))
 
@@ -57,7 +57,7 @@ class _Bert(Layers):
         return g("Add", g("Add", words, g("Slice", positions, [0], g("Shape", tokens))), first_kind)
 
     def _attention(self, x: str, name: str) -> str:
-        g, rows = self.graph, self.to_bytes(x)
+        g, rows = self.graph, self.quantize(x)
         parts = [self.linear(rows, f"{name}.{part}") for part in ("query", "key", "value")]
         inputs = [g("Unsqueeze", part, [0]) for part in parts]
         return g("Squeeze", g("MultiHeadAttention", *inputs, num_heads=self.heads), [0])

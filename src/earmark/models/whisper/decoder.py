@@ -1,8 +1,8 @@
 """The decoder's graph: one step for the beams of several windows.
 
-A step is bound by reading the weights, so windows take it together. Each has a seat: its own rows
-of `x`, and its own attention. All else treats each row alone and sums in integers, so a window's
-logits are the same to the bit whoever sits beside it. An empty seat has no rows.
+A step's time goes on reading the weights, so windows are batched. Each has a batch slot: its own
+rows of `x`, and its own attention. All other operations treat each row alone and sum in integers,
+so a window's logits are bit-identical whatever else is in the batch. An empty slot has no rows.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from onnx import TensorProto
 from earmark.models.convert.layers import ZERO, Layers
 
 # A worker can stop only between batches, and a batch for a wider model would take a minute.
-_SEATS, _WIDEST_TO_BATCH = 4, 768
+_SLOTS, _WIDEST_TO_BATCH = 4, 768
 
 # An attention weight takes two bytes, as with one the many faint weights would round to nothing.
 # Beside the largest weight, the first byte holds what is under `_FAINT`, and the second the rest.
@@ -24,8 +24,8 @@ _BYTE_STARTS = np.array([[0], [_FAINT]], np.float32)
 
 
 @dataclass(frozen=True)
-class _Seats:
-    """`rows` has each seat's number of rows, and `visible` the nodes that each row may see."""
+class _Slots:
+    """`rows` has each batch slot's number of rows, and `visible` its attention mask."""
 
     rows: str
     visible: list[str]
@@ -36,8 +36,8 @@ class _Seats:
 
 def write_decoder(layers: Layers, depth: int, alignment_heads: Sequence[Sequence[int]]) -> None:
     g = layers.graph
-    count = _SEATS if layers.width <= _WIDEST_TO_BATCH else 1
-    seats = _Seats(
+    count = _SLOTS if layers.width <= _WIDEST_TO_BATCH else 1
+    slots = _Slots(
         g.input("rows", np.int64, count),
         [g.input(f"visible@{s}", np.float32, 1, 1, f"new{s}", f"all{s}") for s in range(count)],
     )
@@ -50,8 +50,10 @@ def write_decoder(layers: Layers, depth: int, alignment_heads: Sequence[Sequence
     scales_of = g.split(scales, 3 * depth, axis=1)
     aligning = []
     for number in range(depth):
-        x = _look_back(layers, seats, x, number)
-        x, attention = _listen(layers, seats, x, number, scales_of[3 * number : 3 * number + 3])
+        x = _self_attention(layers, slots, x, number)
+        x, attention = _cross_attention(
+            layers, slots, x, number, scales_of[3 * number : 3 * number + 3]
+        )
         if heads := [head for where, head in alignment_heads if where == number]:
             aligning.append([g("Gather", each, heads) for each in attention])
         x = layers.feed_forward(x, f"decoder.layers.{number}")
@@ -61,20 +63,20 @@ def write_decoder(layers: Layers, depth: int, alignment_heads: Sequence[Sequence
     # The caller has to copy the logits anyway, and scales them as it does.
     g.output("unscaled_logits", layers.unscaled_product(last, output))
     g.output("logit_scales", last.peaks)
-    for seat, attention_of_layers in enumerate(zip(*aligning, strict=True)):
-        g.output(f"attention@{seat}", g("Concat", *attention_of_layers, axis=0))
+    for slot, attention_of_layers in enumerate(zip(*aligning, strict=True)):
+        g.output(f"attention@{slot}", g("Concat", *attention_of_layers, axis=0))
 
 
-def _look_back(layers: Layers, seats: _Seats, x: str, number: int) -> str:
-    """Attention to the text so far."""
+def _self_attention(layers: Layers, slots: _Slots, x: str, number: int) -> str:
+    """Attend to the text so far, and extend each slot's KV cache."""
     g, name = layers.graph, f"decoder.layers.{number}.self_attn"
     inputs = [
-        g.split(each, len(seats), seats.rows, axis=1) for each in layers.attention_inputs(x, name)
+        g.split(each, len(slots), slots.rows, axis=1) for each in layers.attention_inputs(x, name)
     ]
     mixed = []
-    for seat, (visible, *own) in enumerate(zip(seats.visible, *inputs, strict=True)):
-        shape = (1, layers.heads, f"past{seat}", layers.head_width)
-        past = [g.input(f"past_{part}{number}@{seat}", np.float32, *shape) for part in "kv"]
+    for slot, (visible, *own) in enumerate(zip(slots.visible, *inputs, strict=True)):
+        shape = (1, layers.heads, f"past{slot}", layers.head_width)
+        past = [g.input(f"past_{part}{number}@{slot}", np.float32, *shape) for part in "kv"]
         output, *extended = g.several(
             3, "MultiHeadAttention", *own, "", "", visible, *past, num_heads=layers.heads
         )
@@ -84,19 +86,19 @@ def _look_back(layers: Layers, seats: _Seats, x: str, number: int) -> str:
     return layers.added(x, g("Squeeze", g("Concat", *mixed, axis=1), [0]), f"{name}.out_proj")
 
 
-def _listen(
-    layers: Layers, seats: _Seats, x: str, number: int, scales: Sequence[str]
+def _cross_attention(
+    layers: Layers, slots: _Slots, x: str, number: int, scales: Sequence[str]
 ) -> tuple[str, Sequence[str]]:
-    """Attention to the audio: the new `x`, and each seat's weights as (head, row, position)."""
+    """Attend to the audio. Return the new `x`, and each slot's (head, row, position) weights."""
     g, name = layers.graph, f"decoder.layers.{number}.encoder_attn"
     key_peaks, value_peaks, value_mean = scales
     query = layers.linear(layers.normed(x, f"{name}_layer_norm"), f"{name}.q_proj")
-    asked = layers.to_bytes(layers.by_head(g("Mul", query, key_peaks)))
-    queries = g.split(asked.values, len(seats), seats.rows, axis=1)
-    query_peaks = g.split(asked.peaks, len(seats), seats.rows, axis=1)
-    each_seat = enumerate(zip(queries, query_peaks, strict=True))
+    quantized = layers.quantize(layers.by_head(g("Mul", query, key_peaks)))
+    queries = g.split(quantized.values, len(slots), slots.rows, axis=1)
+    query_peaks = g.split(quantized.peaks, len(slots), slots.rows, axis=1)
+    each_slot = enumerate(zip(queries, query_peaks, strict=True))
     attention, sums, peaks = zip(
-        *(_attend(layers, f"{number}@{seat}", *own) for seat, own in each_seat), strict=True
+        *(_attend(layers, f"{number}@{slot}", *own) for slot, own in each_slot), strict=True
     )
     mixed = g("Reshape", g("Concat", *sums, axis=1), [layers.heads, -1, 2, layers.head_width])
     mixed = g("ReduceSum", g("Mul", mixed, _BYTE_SPANS), [2], keepdims=0)
@@ -107,7 +109,7 @@ def _listen(
 
 
 def _attend(layers: Layers, place: str, queries: str, query_peaks: str) -> tuple[str, str, str]:
-    """One seat's weights, the values summed by each of their two bytes, and their peaks."""
+    """Return one slot's attention weights, the value sums for their two bytes, and their peaks."""
     g, zero = layers.graph, layers.right_zero
     keys = g.input(f"k{place}", type(zero), layers.heads, layers.head_width, f"positions{place}")
     values = g.input(f"v{place}", type(zero), layers.heads, f"positions{place}", layers.head_width)

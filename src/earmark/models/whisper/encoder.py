@@ -1,4 +1,4 @@
-"""The encoder's graph: from a spectrogram of any length to what the decoder listens to."""
+"""The encoder's graph, from a spectrogram of any length to the cross-attention KV cache."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,14 +26,14 @@ def write_encoder(layers: Layers, config: Mapping[str, Any]) -> str:
     return x
 
 
-def write_hand_over(layers: Layers, heard: str, depth: int) -> None:
-    """Each decoder layer's keys and values in 8 bits, as every step has to read them all.
+def write_cross_attention_cache(layers: Layers, encoded: str, depth: int) -> None:
+    """Output each decoder layer's keys and values in 8 bits, as every step reads them all.
 
-    Their mean over time is taken off, which leaves the bits to what varies. `scales` has three
+    Their mean over time is subtracted, which leaves more precision for the rest. `scales` has three
     rows for each layer: the keys' peaks, the values' peaks and the values' mean. The keys' mean
     does not change a softmax.
     """
-    g, normed = layers.graph, layers.normed(heard, "encoder.layer_norm")
+    g, normed = layers.graph, layers.normed(encoded, "encoder.layer_norm")
     scales = []
     for number in range(depth):
         name = f"decoder.layers.{number}.encoder_attn"
@@ -41,7 +41,7 @@ def write_hand_over(layers: Layers, heard: str, depth: int) -> None:
             x = layers.product(normed, f"{name}.{part}_proj")
             # ReduceMean orders its sum over the first axis by the number of threads.
             mean = g("Transpose", g("ReduceMean", g("Transpose", x), [1]))
-            varying = layers.to_bytes(g("Sub", x, mean), along=0, zero=layers.right_zero)
+            varying = layers.quantize(g("Sub", x, mean), along=0, zero=layers.right_zero)
             g.output(f"{part}{number}", layers.by_head(varying.values, transposed=part == "k"))
             scales.append(varying.peaks)
         scales.append(g("Add", mean, layers.stored(f"{name}.v_proj.bias")))

@@ -32,7 +32,7 @@ def convert(source: Path, target: Path, report: OnProgress, *, disposable: bool 
         raise ModelUnavailable("is a folder that does not exist on this machine.")
     files = layout.weight_files({file.name for file in source.iterdir()}, source)
     if files == [layout.READY_WEIGHTS]:
-        _adopt(source, target / "ready", disposable)
+        _copy_converted(source, target / "ready", disposable)
     else:
         _convert_weights(source, [source / file for file in files], target, report)
 
@@ -69,7 +69,7 @@ def _convert_weights(source: Path, files: list[Path], target: Path, report: OnPr
     advance(sum(unread.values()))
 
 
-def _adopt(source: Path, target: Path, disposable: bool) -> None:
+def _copy_converted(source: Path, target: Path, disposable: bool) -> None:
     """Take a model that is converted already, and add what its publisher left out."""
     target.mkdir()
     transfer = shutil.move if disposable else shutil.copyfile

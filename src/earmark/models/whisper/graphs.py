@@ -8,7 +8,7 @@ from earmark.models.convert.graph import Graph, WeightsFile
 from earmark.models.convert.layers import Layers
 from earmark.models.convert.tensors import Tensor
 from earmark.models.whisper.decoder import write_decoder
-from earmark.models.whisper.encoder import write_encoder, write_hand_over
+from earmark.models.whisper.encoder import write_cross_attention_cache, write_encoder
 
 
 def write(
@@ -24,10 +24,12 @@ def write(
         weights = WeightsFile(file)
         for form, portable in (("vnni", False), ("portable", True)):
             encoder, decoder = Graph(weights), Graph(weights)
-            heard = write_encoder(
+            encoded = write_encoder(
                 Layers(encoder, tensors, encoder_heads, portable, on_read), config
             )
-            write_hand_over(Layers(encoder, tensors, heads, portable, on_read), heard, depth)
+            write_cross_attention_cache(
+                Layers(encoder, tensors, heads, portable, on_read), encoded, depth
+            )
             write_decoder(
                 Layers(decoder, tensors, heads, portable, on_read), depth, alignment_heads
             )

@@ -33,7 +33,7 @@ def load_tokenizer(folder: Path, vocabulary_size: int, scratch: Path) -> Tokeniz
 
 
 def vocabulary(tokenizer: Tokenizer, size: int) -> list[str]:
-    """Tokens by id. Older tokenizers stop before the timestamps."""
+    """List the tokens by id, adding the timestamp tokens that older tokenizers lack."""
     ids = tokenizer.get_vocab()
     known = sorted(ids, key=ids.__getitem__)[:size]
     return known + [f"<|{step * 0.02:.2f}|>" for step in range(size - len(known))]
@@ -42,7 +42,7 @@ def vocabulary(tokenizer: Tokenizer, size: int) -> list[str]:
 def decoding_settings(
     config: Mapping[str, Any], generation: Mapping[str, Any], tokenizer: Tokenizer
 ) -> dict[str, Any]:
-    """The entries of CTranslate2's config.json."""
+    """Return the entries of CTranslate2's config.json."""
     ids = tokenizer.get_vocab()
 
     def published(key: str) -> Any:
@@ -66,7 +66,7 @@ def _alignment_heads(config: Mapping[str, Any], published: list[list[int]] | Non
 
 
 def _non_speech(tokenizer: Tokenizer) -> list[int]:
-    """What Whisper suppresses by default. Training recipes often empty the published list."""
+    """List the tokens that Whisper suppresses by default, which fine-tunes often leave out."""
     from faster_whisper.tokenizer import Tokenizer as WhisperTokenizer
 
     whisper = WhisperTokenizer(tokenizer, multilingual=False)

@@ -1,4 +1,4 @@
-"""One call to a provider, and what its ending means.
+"""One HTTP call to a provider, and the classification of its outcome.
 
 Errors are kept for good, so none quotes the provider's body or the HTTP library's text: either
 may hold speech or the key.
@@ -34,7 +34,7 @@ _MAY_HAVE_WORKED = " It may have done the work, so the call is recorded as uncer
 
 
 @dataclass(frozen=True)
-class Fruitless:
+class FailedCall:
     result: ProviderResult
     error: EarmarkError
 
@@ -50,7 +50,7 @@ def connect(endpoint: Endpoint) -> httpx2.Client:
 
 def call(
     client: httpx2.Client, endpoint: Endpoint, key: str, wav: bytes, options: Options
-) -> Reply | Fruitless:
+) -> Reply | FailedCall:
     deadline = time.monotonic() + endpoint.timeout_seconds
     try:
         with client.stream(
@@ -63,7 +63,7 @@ def call(
             return _read(response, deadline) if response.status_code == 200 else _refused(response)
     except (httpx2.ConnectError, httpx2.ConnectTimeout):
         error = ProviderTrouble("The provider cannot be reached.", code="provider_unreachable")
-        return Fruitless(ProviderResult(CallOutcome.FAILED), error)
+        return FailedCall(ProviderResult(CallOutcome.FAILED), error)
     except httpx2.TimeoutException:
         waited = f"The provider did not answer within {endpoint.timeout_seconds:g} s."
         return _uncertain("provider_timeout", waited)
@@ -82,7 +82,7 @@ def _form(options: Options, response_format: str) -> dict[str, str | list[str]]:
     return form
 
 
-def _read(response: httpx2.Response, deadline: float) -> Reply | Fruitless:
+def _read(response: httpx2.Response, deadline: float) -> Reply | FailedCall:
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
@@ -96,7 +96,7 @@ def _read(response: httpx2.Response, deadline: float) -> Reply | Fruitless:
         return _uncertain("provider_bad_reply", "The provider's answer is no transcript.", 200)
 
 
-def _refused(response: httpx2.Response) -> Fruitless:
+def _refused(response: httpx2.Response) -> FailedCall:
     status = response.status_code
     outcome = CallOutcome.UNCERTAIN if status in _GATEWAY_GAVE_UP else CallOutcome.FAILED
     if status in _WORTH_ANOTHER_TRY or response.is_server_error:
@@ -108,16 +108,16 @@ def _refused(response: httpx2.Response) -> Fruitless:
     else:
         code, reason = _REFUSALS.get(status, ("provider_refused", "refused the request"))
         error = Unusable(f"The provider {reason} (HTTP {status}).", code=code)
-    return Fruitless(ProviderResult(outcome, status), error)
+    return FailedCall(ProviderResult(outcome, status), error)
 
 
-def _uncertain(code: str, message: str, status: int | None = None) -> Fruitless:
+def _uncertain(code: str, message: str, status: int | None = None) -> FailedCall:
     error = ProviderTrouble(message + _MAY_HAVE_WORKED, code=code)
-    return Fruitless(ProviderResult(CallOutcome.UNCERTAIN, status), error)
+    return FailedCall(ProviderResult(CallOutcome.UNCERTAIN, status), error)
 
 
 def retry_after(header: str, now: datetime) -> float:
-    """The seconds that a `Retry-After` asks for, as a number or as a date. 0 if it is neither."""
+    """Parse a `Retry-After` number or date into seconds. Any other value gives 0."""
     seconds = 0.0
     with suppress(ValueError):
         seconds = float(header)

@@ -7,15 +7,15 @@ from earmark.audio.decode import Decoder
 from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress, Step
 from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult
 from earmark.domain.transcript import Segment
-from earmark.speech.audio_buffer import Tape
+from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.position import Position
-from earmark.speech.remote.calls import Fruitless, call, connect
+from earmark.speech.remote.calls import FailedCall, call, connect
 from earmark.speech.remote.pieces import next_piece
 from earmark.speech.vad import FRAME_SECONDS
 
 
 class RemoteEngine:
-    """It never tries a call again: the job's own retry does, from the checkpoint before it."""
+    """Never retries a call. The job's own retry does that, from the last checkpoint."""
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._name, self._endpoint = name, endpoint
@@ -29,20 +29,20 @@ class RemoteEngine:
             Decoder(file, request.limits) as decoder,
             connect(self._endpoint) as client,
         ):
-            tape = Tape(decoder, position.tracks)
-            while tape.advance_to(min(position.offsets)):
+            buffer = AudioBuffer(decoder, position.tracks)
+            while buffer.advance_to(min(position.offsets)):
                 track = position.behind
-                piece = next_piece(tape, track, position.offsets[track], self._endpoint.max_bytes)
+                piece = next_piece(buffer, track, position.offsets[track], self._endpoint.max_bytes)
                 segments: tuple[Segment, ...] = ()
                 result = None
                 if piece.wav:
                     yield Calling(self._name, piece.seconds)
                     key = f"{request.key}-{track}-{piece.start}-{piece.end}"
                     reply = call(client, self._endpoint, key, piece.wav, request.options)
-                    if isinstance(reply, Fruitless):
+                    if isinstance(reply, FailedCall):
                         yield reply.result
                         raise reply.error
-                    end = min(piece.end * FRAME_SECONDS, tape.seconds)
+                    end = min(piece.end * FRAME_SECONDS, buffer.seconds)
                     channel = position.tracks[track].channel
                     segments = reply.placed(piece.start * FRAME_SECONDS, end, channel)
                     result = ProviderResult(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
@@ -51,10 +51,10 @@ class RemoteEngine:
                         position = replace(position, language=reply.language_code)
                 position = position.moved(track, piece.end)
                 state = position.to_json() | {"reported": reported}
-                yield Progress(min(position.seconds, tape.seconds), segments, state, result)
+                yield Progress(min(position.seconds, buffer.seconds), segments, state, result)
         yield Finished(position.language, decoder.seconds, reported, tuple(decoder.warnings))
 
 
 def _total(so_far: float | None, reported: float | None) -> float | None:
-    """One piece without a report leaves the whole unknown."""
+    """Add reported seconds. If one piece has no report, the total is unknown."""
     return None if so_far is None or reported is None else so_far + reported

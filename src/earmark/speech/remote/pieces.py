@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.resample import SAMPLE_RATE
-from earmark.speech.audio_buffer import Tape
+from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames
 
 # Bounds memory, the length of a call, and what a lost call costs.
@@ -21,7 +21,7 @@ _SPEECH = 0.5
 
 
 @dataclass(frozen=True)
-class Piece:
+class AudioPiece:
     """Frames of one track. `wav` is None if nobody speaks, as a provider would invent words."""
 
     start: int
@@ -33,21 +33,21 @@ class Piece:
         return round((self.end - self.start) * FRAME_SECONDS, 3)
 
 
-def next_piece(tape: Tape, track: int, start: int, max_bytes: int) -> Piece:
-    """It depends on nothing but the audio and its arguments, so a retry sends the same bytes."""
+def next_piece(buffer: AudioBuffer, track: int, start: int, max_bytes: int) -> AudioPiece:
+    """Cut the next piece. The cut is deterministic, so a retry sends the same bytes."""
     room = min(_LONGEST, (max_bytes - _FORM_BYTES) // (FRAME * _SAMPLE_BYTES))
-    # Looking a little further keeps a cut from leaving a scrap, which providers refuse.
-    reach = tape.reach(start + room + _SHORTEST_REST)
-    speech = tape.probabilities(track, start, reach)
+    # Looking a little further keeps a cut from leaving a very short rest, which providers refuse.
+    limit = buffer.read_to(start + room + _SHORTEST_REST)
+    speech = buffer.probabilities(track, start, limit)
     if len(speech) > room:
         speech = speech[: _quietest(speech[:-_SHORTEST_REST])]
     end = start + len(speech)
     spoken = speech.max() > _SPEECH
-    return Piece(start, end, _wav(tape.samples(track, start, end)) if spoken else None)
+    return AudioPiece(start, end, _wav(buffer.samples(track, start, end)) if spoken else None)
 
 
 def _quietest(speech: Floats) -> int:
-    """The middle of the quietest moment in the second half."""
+    """Find the middle of the quietest moment in the second half."""
     half = len(speech) // 2
     around = np.convolve(speech[half:], np.bartlett(_PAUSE), "valid")
     return half + int(np.argmin(around)) + _PAUSE // 2

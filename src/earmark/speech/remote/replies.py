@@ -1,4 +1,4 @@
-"""What a provider says about a piece, and where that lies on the recording's timeline."""
+"""A provider's reply for one piece, and its times on the recording's timeline."""
 
 import math
 from bisect import bisect_right
@@ -32,7 +32,7 @@ class _Usage(BaseModel, allow_inf_nan=False):
 
 
 class Reply(BaseModel):
-    """OpenAI's `verbose_json`, of which its `json` is a part."""
+    """OpenAI's `verbose_json` format. Its `json` format is a subset."""
 
     text: str
     language: str | None = None
@@ -42,7 +42,7 @@ class Reply(BaseModel):
 
     @property
     def reported_seconds(self) -> float | None:
-        """None for usage in tokens too: turning those into seconds would be a guess."""
+        """None if usage is missing or given in tokens, since converting those would be a guess."""
         return self.usage.seconds if self.usage else None
 
     @property
@@ -53,7 +53,7 @@ class Reply(BaseModel):
             return None
 
     def placed(self, start: float, end: float, channel: int | None) -> tuple[Segment, ...]:
-        """The segments of a piece that runs from `start` to `end`. No time lies outside it."""
+        """Return the segments, with times shifted and clamped to the piece's `start` and `end`."""
 
         def span(timed: _Timed) -> tuple[float, float]:
             times = (timed.start, max(timed.start, timed.end))
@@ -84,7 +84,7 @@ class Reply(BaseModel):
 
 
 def _spellings(segment: _Segment, words: list[_Word]) -> list[str]:
-    """OpenAI's words have no punctuation, so they take the text's where the two line up."""
+    """Take the words' punctuation from the text where the two line up. OpenAI's have none."""
     written = segment.text.split()
     return written if len(written) == len(words) else [word.word.strip() for word in words]
 

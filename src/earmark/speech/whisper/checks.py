@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from earmark.speech.vad import FRAME_SECONDS
 from earmark.speech.whisper.network import Hypothesis
-from earmark.speech.whisper.windows import Piece, Window
-from earmark.speech.whisper.words import Spoken
+from earmark.speech.whisper.windows import SpeechRegion, Window
+from earmark.speech.whisper.words import AlignedWord
 
 # These three are the thresholds that Whisper's authors chose.
 _LOOP_COMPRESSION = 2.4
 _NO_SPEECH = 0.6
 _UNSURE = -1.0
 
-_CRAMMED_WORDS = 5
-_CRAMMED_SECONDS = 0.25
+_PILED_WORDS = 5
+_PILED_SECONDS = 0.25
 _BREATH_SECONDS = 0.4
 _SKIPPED_SECONDS = 1.2
 _SHORT_REPLY_SECONDS = 0.4
@@ -30,32 +30,32 @@ def is_noise(hypothesis: Hypothesis) -> bool:
     return doubted or not hypothesis.tokens
 
 
-def is_crammed(spoken: Sequence[Spoken]) -> bool:
-    """Words that nobody said have no audio of their own, so alignment piles them on one spot."""
+def has_piled_up_words(aligned: Sequence[AlignedWord]) -> bool:
+    """Detect hallucinated words, which have no audio and so are all aligned to one moment."""
     return any(
-        last.word.end - first.word.start < _CRAMMED_SECONDS
-        for first, last in zip(spoken, spoken[_CRAMMED_WORDS - 1 :], strict=False)
+        last.word.end - first.word.start < _PILED_SECONDS
+        for first, last in zip(aligned, aligned[_PILED_WORDS - 1 :], strict=False)
     )
 
 
-def skips_speech(window: Window, spoken: Sequence[Spoken]) -> bool:
-    """Whether there is speech that no word accounts for."""
-    heard_until = spoken[-1].last_piece.start if spoken else -1
-    # A short piece passed over among others is usually a noise. At the end, the model has quit.
+def skips_speech(window: Window, aligned: Sequence[AlignedWord]) -> bool:
+    """Return whether there is speech that no word accounts for."""
+    transcribed_until = aligned[-1].last_region.start if aligned else -1
+    # A short region skipped among others is usually noise. At the end, decoding stopped early.
     return any(
-        _unexplained_seconds(piece, spoken)
-        > (_SHORT_REPLY_SECONDS if piece.start > heard_until else _SKIPPED_SECONDS)
-        for piece in window.pieces
+        _unexplained_seconds(region, aligned)
+        > (_SHORT_REPLY_SECONDS if region.start > transcribed_until else _SKIPPED_SECONDS)
+        for region in window.regions
     )
 
 
-def _unexplained_seconds(piece: Piece, spoken: Sequence[Spoken]) -> float:
-    """Time between the piece's words, and time in words that last longer than they could."""
-    words = [s.word for s in spoken if s.piece.start <= piece.start <= s.last_piece.start]
+def _unexplained_seconds(region: SpeechRegion, aligned: Sequence[AlignedWord]) -> float:
+    """Sum the gaps between a region's words, and the excess of implausibly long words."""
+    words = [s.word for s in aligned if s.region.start <= region.start <= s.last_region.start]
     if not words:
-        return piece.speech_seconds
-    ends = [piece.speech_start * FRAME_SECONDS, *(word.end for word in words)]
-    starts = [*(word.start for word in words), piece.speech_end * FRAME_SECONDS]
+        return region.speech_seconds
+    ends = [region.speech_start * FRAME_SECONDS, *(word.end for word in words)]
+    starts = [*(word.start for word in words), region.speech_end * FRAME_SECONDS]
     gaps = [start - end - _BREATH_SECONDS for end, start in zip(ends, starts, strict=True)]
     overruns = [word.end - word.start - _longest(word.text) for word in words]
     return sum(max(seconds, 0) for seconds in gaps + overruns)

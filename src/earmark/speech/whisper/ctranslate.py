@@ -44,7 +44,7 @@ class CTranslateNetwork:
         self.batch = _CUDA_BATCH if device == "cuda" else 1
         if device == "cuda":
             # CUDA's libraries load on first use. If one is missing, fail now and not in a job.
-            self._heard([self.encode(np.zeros(SAMPLE_RATE, np.float32), FULL_SECONDS)])
+            self._run_encoder([self.encode(np.zeros(SAMPLE_RATE, np.float32), FULL_SECONDS)])
 
     def encode(self, samples: Floats, seconds: int) -> Encoded:
         # One length for all, so that a window's words do not depend on the rest of its batch.
@@ -52,15 +52,15 @@ class CTranslateNetwork:
         return Encoded(self._features(samples, seconds), len(samples) / SAMPLE_RATE, seconds)
 
     def languages(self, encoded: Encoded) -> dict[str, float]:
-        [ranked] = self._model.detect_language(self._heard([encoded]))
+        [ranked] = self._model.detect_language(self._run_encoder([encoded]))
         return {token.strip("<|>"): probability for token, probability in ranked}
 
     def decode(
         self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0
     ) -> list[Hypothesis]:
-        heard, tokenizer = self._heard(windows), prompt.tokenizer
+        encoded, tokenizer = self._run_encoder(windows), prompt.tokenizer
         results = self._model.generate(
-            heard,
+            encoded,
             [prompt.tokens] * len(windows),
             beam_size=BEAMS,
             # CTranslate2 writes at most half of this, and counts the prompt against the whole.
@@ -74,7 +74,7 @@ class CTranslateNetwork:
         frames = [2 * window.audio_positions for window in windows]
         # It cannot align an empty text.
         filled = [tokens or tokenizer.encode(".") for tokens in texts]
-        aligned = self._model.align(heard, tokenizer.sot_sequence, filled, frames)
+        aligned = self._model.align(encoded, tokenizer.sot_sequence, filled, frames)
         return [
             Hypothesis(
                 tokens,
@@ -87,14 +87,14 @@ class CTranslateNetwork:
             for tokens, result, path, limit in zip(texts, results, aligned, limits, strict=True)
         ]
 
-    def _heard(self, windows: Sequence[Encoded]) -> Any:
-        """The encoder's output. The window that gave the language is usually decoded next."""
+    def _run_encoder(self, windows: Sequence[Encoded]) -> Any:
+        """Run the encoder. The last output is cached, as language detection precedes decoding."""
         if self._latest and len(windows) == 1 and self._latest[0] is windows[0]:
             return self._latest[1]
         features = np.stack([window.output for window in windows])
-        heard = self._model.encode(ctranslate2.StorageView.from_array(features))
-        self._latest = (windows[0], heard) if len(windows) == 1 else None
-        return heard
+        encoded = self._model.encode(ctranslate2.StorageView.from_array(features))
+        self._latest = (windows[0], encoded) if len(windows) == 1 else None
+        return encoded
 
 
 def _alignment(path: Any, tokens: int) -> Alignment:

@@ -11,16 +11,16 @@ from earmark.speech.whisper import checks
 from earmark.speech.whisper.network import FULL_SECONDS, MAX_TOKENS, Encoded, Hypothesis, Network
 from earmark.speech.whisper.vocabulary import Prompt
 from earmark.speech.whisper.windows import Window
-from earmark.speech.whisper.words import Spoken, spoken_words
+from earmark.speech.whisper.words import AlignedWord, aligned_words
 
-# Seconds: the least input, and the silence after the audio.
+# Seconds: the minimum input length, and the silence after the audio.
 _USUAL_INPUT, _SHORT_INPUT = (15, 3), (10, 2)
 _SHORTEST_TO_HALVE = 4.0
-_CONVINCING = 0.5
+_CONFIDENT = 0.5
 
 
 def encode(network: Network, window: Window) -> Encoded:
-    """Encode little more than the audio: the encoder's cost follows the length of its input."""
+    """Encode the audio with little padding, since the encoder's cost grows with its input."""
     least, silence = _SHORT_INPUT if network.takes_short_input else _USUAL_INPUT
     seconds = max(math.ceil(window.seconds + silence), least)
     return network.encode(window.samples, min(seconds, FULL_SECONDS))
@@ -31,75 +31,79 @@ class Recognizer:
         self._network = network
         self._prompt = prompt
 
-    def recognize(self, batch: Sequence[tuple[Window, Encoded]]) -> list[list[Spoken]]:
-        """Each window's words. The first tries are made together, and second tries alone."""
+    def recognize(self, batch: Sequence[tuple[Window, Encoded]]) -> list[list[AlignedWord]]:
+        """Return each window's words. The first pass is batched, and fallbacks run one by one."""
         return [
-            self._carefully(window, encoded if _had_all(window, encoded) else None)
-            if spoken is None
-            else self._with_skipped_speech(window, spoken)
-            for (window, encoded), spoken in zip(batch, self._quickly(batch), strict=True)
+            self._fall_back(window, encoded if _was_full_length(window, encoded) else None)
+            if aligned is None
+            else self._with_skipped_speech(window, aligned)
+            for (window, encoded), aligned in zip(batch, self._first_pass(batch), strict=True)
         ]
 
-    def _quickly(self, batch: Sequence[tuple[Window, Encoded]]) -> list[list[Spoken] | None]:
-        """The words, or None where they show signs of a loop."""
+    def _first_pass(
+        self, batch: Sequence[tuple[Window, Encoded]]
+    ) -> list[list[AlignedWord] | None]:
+        """Return each window's words, or None where they show signs of a repetition loop."""
         if len(batch) > (most := self._network.batch):
-            return self._quickly(batch[:most]) + self._quickly(batch[most:])
+            return self._first_pass(batch[:most]) + self._first_pass(batch[most:])
         windows, encoded = zip(*batch, strict=True)
         hypotheses = self._network.decode(encoded, self._prompt, list(map(_first_limit, windows)))
         return list(map(self._unless_looping, windows, hypotheses))
 
-    def _unless_looping(self, window: Window, hypothesis: Hypothesis) -> list[Spoken] | None:
+    def _unless_looping(self, window: Window, hypothesis: Hypothesis) -> list[AlignedWord] | None:
         if checks.loops(hypothesis):
             return None
-        spoken = self._words(window, hypothesis)
-        return None if checks.is_crammed(spoken) else spoken
+        aligned = self._words(window, hypothesis)
+        return None if checks.has_piled_up_words(aligned) else aligned
 
-    def _carefully(self, window: Window, failed: Encoded | None = None) -> list[Spoken]:
-        """The full input that the model was trained on; then halves; then a ban on repeats."""
+    def _fall_back(self, window: Window, failed: Encoded | None = None) -> list[AlignedWord]:
+        """Retry with the full 30 s input, then in halves, then with repeated n-grams banned."""
         encoded = failed or self._network.encode(window.samples, FULL_SECONDS)
         if failed is None:
             [hypothesis] = self._network.decode([encoded], self._prompt, [MAX_TOKENS])
             if not checks.loops(hypothesis):
                 return self._with_skipped_speech(window, self._words(window, hypothesis))
         if window.seconds >= _SHORTEST_TO_HALVE:
-            return [each for half in window.halves() for each in self._carefully(half)]
+            return [each for half in window.halves() for each in self._fall_back(half)]
         [hypothesis] = self._network.decode([encoded], self._prompt, [MAX_TOKENS // 2], no_repeat=3)
         return self._words(window, hypothesis) if hypothesis.complete else []
 
-    def _with_skipped_speech(self, window: Window, spoken: list[Spoken]) -> list[Spoken]:
-        """If speech went without words, listen to each half alone and keep the fuller account.
+    def _with_skipped_speech(self, window: Window, aligned: list[AlignedWord]) -> list[AlignedWord]:
+        """If some speech got no words, decode each half alone and keep the longer text.
 
-        One account replaces the other whole. Patching the hole would repeat any word that was
+        One text replaces the other whole. Filling only the gap would repeat any word that was
         there but badly aligned.
         """
-        if window.seconds < _SHORTEST_TO_HALVE or not checks.skips_speech(window, spoken):
-            return spoken
+        if window.seconds < _SHORTEST_TO_HALVE or not checks.skips_speech(window, aligned):
+            return aligned
         halves = window.halves()
-        heard = self._quickly([(half, encode(self._network, half)) for half in halves])
-        again = [each for look in map(self._second_look, halves, heard) for each in look]
-        return max(spoken, again, key=_letters)
+        results = self._first_pass([(half, encode(self._network, half)) for half in halves])
+        again = [each for words in map(self._if_confident, halves, results) for each in words]
+        return max(aligned, again, key=_letters)
 
-    def _second_look(self, window: Window, spoken: list[Spoken] | None) -> list[Spoken]:
-        """What was skipped may be no speech at all, so only convincing words count."""
-        if not spoken or fmean(each.word.probability for each in spoken) < _CONVINCING:
+    def _if_confident(self, window: Window, aligned: list[AlignedWord] | None) -> list[AlignedWord]:
+        """Keep the words only if the model is confident, since what was skipped may be noise."""
+        if not aligned or fmean(each.word.probability for each in aligned) < _CONFIDENT:
             return []
-        return self._with_skipped_speech(window, spoken)
+        return self._with_skipped_speech(window, aligned)
 
-    def _words(self, window: Window, hypothesis: Hypothesis) -> list[Spoken]:
+    def _words(self, window: Window, hypothesis: Hypothesis) -> list[AlignedWord]:
         if checks.is_noise(hypothesis):
             return []
-        return spoken_words(window, self._prompt.tokenizer, hypothesis.tokens, hypothesis.alignment)
+        return aligned_words(
+            window, self._prompt.tokenizer, hypothesis.tokens, hypothesis.alignment
+        )
 
 
 def _first_limit(window: Window) -> int:
-    """Few people speak faster than this, and a loop is cheaper the sooner it is stopped."""
+    """Limit the first pass to a fast speaker's rate of tokens, so that a loop stops early."""
     return min(int(24 + 10 * window.seconds), MAX_TOKENS)
 
 
-def _had_all(window: Window, encoded: Encoded) -> bool:
-    """Whether the first try had the full input and every token, so that a second is no better."""
+def _was_full_length(window: Window, encoded: Encoded) -> bool:
+    """Return whether the first pass already had the full input and the full token limit."""
     return encoded.seconds == FULL_SECONDS and _first_limit(window) == MAX_TOKENS
 
 
-def _letters(spoken: list[Spoken]) -> int:
-    return sum(character.isalnum() for each in spoken for character in each.word.text)
+def _letters(aligned: list[AlignedWord]) -> int:
+    return sum(character.isalnum() for each in aligned for character in each.word.text)

@@ -1,4 +1,4 @@
-"""Tell a recording's language from its speech."""
+"""Language detection."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ _DECISIVE_LEAD = 6.0
 
 
 def likeliest_language(evidence: Iterable[tuple[Mapping[str, float], float]]) -> str:
-    """Weigh each window's probabilities by its seconds of speech, taking no more than it needs."""
+    """Weigh each window's probabilities by its speech seconds, until one language leads."""
     votes: dict[str, float] = defaultdict(float)
     for probabilities, seconds in evidence:
         for language, probability in probabilities.items():

@@ -10,7 +10,7 @@ from earmark.domain.engine import EngineRequest, Finished, Loaded, Step
 from earmark.domain.errors import ModelUnavailable
 from earmark.models import LocalModel, locate
 from earmark.models.hardware import has_cuda, has_vnni
-from earmark.speech.audio_buffer import Tape
+from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.languages import language_code
 from earmark.speech.position import Position
 from earmark.speech.whisper.cpu.network import CpuNetwork
@@ -31,7 +31,7 @@ class WhisperEngine:
         self._resident: tuple[LocalModel, Network] | None = None
 
     def load(self, model: str) -> None:
-        """Have the model ready before a request asks for it."""
+        """Load the model before a request needs it."""
         self._load(model)
 
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
@@ -39,11 +39,11 @@ class WhisperEngine:
         runtime = {"device": network.device, "precision": network.precision}
         yield Loaded(runtime | {"commit": model.commit})
         start = Position.of(request)
-        if start.language:
+        if start.language and not request.resume:
             start = replace(start, language=language_code(start.language))
         with request.audio.open("rb") as file, Decoder(file, request.limits) as decoder:
-            tape = Tape(decoder, start.tracks)
-            transcription = Transcription(network, tape, request.options, start)
+            buffer = AudioBuffer(decoder, start.tracks)
+            transcription = Transcription(network, buffer, request.options, start)
             yield from transcription.steps()
         seconds = decoder.seconds
         yield Finished(transcription.position.language, seconds, seconds, tuple(decoder.warnings))

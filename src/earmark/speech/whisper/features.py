@@ -16,6 +16,6 @@ class Features:
         self._extract = FeatureExtractor(feature_size=settings["feature_size"])
 
     def __call__(self, samples: Floats, seconds: int) -> Floats:
-        """Of the audio, followed by silence up to `seconds`: (mel bin, frame)."""
+        """Compute the (mel bin, frame) spectrogram of the audio, padded to `seconds`."""
         padded = np.pad(audible(samples), (0, seconds * SAMPLE_RATE - len(samples)))
         return np.ascontiguousarray(self._extract(padded, padding=0))

@@ -1,4 +1,4 @@
-"""What the engine asks of a loaded Whisper model, whichever runtime computes it."""
+"""The interface of a loaded Whisper model, which each runtime implements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,5 +63,5 @@ class Network(Protocol):
     def decode(
         self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0
     ) -> list[Hypothesis]:
-        """`limits` are in tokens. `no_repeat` forbids any run of that many to occur twice."""
+        """Decode up to `limits` tokens each. No n-gram of length `no_repeat` may occur twice."""
         ...

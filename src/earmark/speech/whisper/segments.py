@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from earmark.domain.sequences import split_where
 from earmark.domain.transcript import Segment, Word, speaker_label
-from earmark.exports.breaks import split_where
 from earmark.speech.vad import FRAME_SECONDS
-from earmark.speech.whisper.words import Spoken
+from earmark.speech.whisper.words import AlignedWord
 
 # Long enough for the other side of a call to say something.
 _TURN_PAUSE = 0.8
@@ -16,9 +16,9 @@ _CLAUSE_ENDS = tuple(",;:，、；：،")
 
 
 def segments(
-    spoken: Sequence[Spoken], channel: int | None, *, duration: float, words: bool
+    aligned: Sequence[AlignedWord], channel: int | None, *, duration: float, words: bool
 ) -> Iterator[Segment]:
-    for sentence in split_where(_fill_pieces(spoken), _ends_sentence):
+    for sentence in split_where(_extend_to_regions(aligned), _ends_sentence):
         for phrase in _shorten(sentence):
             timed = tuple(_rounded(each.word, duration) for each in phrase)
             yield Segment(
@@ -31,31 +31,31 @@ def segments(
             )
 
 
-def _fill_pieces(spoken: Sequence[Spoken]) -> list[Spoken]:
-    """Take the edges of speech from the detector, which finds them better than alignment does."""
+def _extend_to_regions(aligned: Sequence[AlignedWord]) -> list[AlignedWord]:
+    """Take the edges of speech from the VAD, which finds them better than alignment does."""
     filled = []
-    for index, each in enumerate(spoken):
+    for index, each in enumerate(aligned):
         word = each.word
-        if index == 0 or spoken[index - 1].last_piece != each.piece:
-            word = replace(word, start=each.piece.speech_start * FRAME_SECONDS)
-        if index == len(spoken) - 1 or spoken[index + 1].piece != each.last_piece:
-            word = replace(word, end=each.last_piece.speech_end * FRAME_SECONDS)
+        if index == 0 or aligned[index - 1].last_region != each.region:
+            word = replace(word, start=each.region.speech_start * FRAME_SECONDS)
+        if index == len(aligned) - 1 or aligned[index + 1].region != each.last_region:
+            word = replace(word, end=each.last_region.speech_end * FRAME_SECONDS)
         filled.append(replace(each, word=word))
     return filled
 
 
-def _ends_sentence(before: Spoken, after: Spoken) -> bool:
-    if (after.piece.speech_start - before.last_piece.speech_end) * FRAME_SECONDS >= _TURN_PAUSE:
+def _ends_sentence(before: AlignedWord, after: AlignedWord) -> bool:
+    if (after.region.speech_start - before.last_region.speech_end) * FRAME_SECONDS >= _TURN_PAUSE:
         return True
     text = before.word.text.rstrip("\"'”’»」")
     # "Mr." and "J." end nothing, unless the speaker also stops there.
     abbreviation = text.endswith(".") and len(text) <= 4 and text[0].isupper()
     if abbreviation or after.word.text[0].islower():
-        return text.endswith(_SENTENCE_ENDS) and before.last_piece != after.piece
+        return text.endswith(_SENTENCE_ENDS) and before.last_region != after.region
     return text.endswith(_SENTENCE_ENDS)
 
 
-def _shorten(sentence: Sequence[Spoken]) -> Iterator[Sequence[Spoken]]:
+def _shorten(sentence: Sequence[AlignedWord]) -> Iterator[Sequence[AlignedWord]]:
     """Break a long sentence at a pause or comma, the nearer its middle the better."""
     start, end = sentence[0].word.start, sentence[-1].word.end
     if end - start <= _LONGEST or len(sentence) == 1:

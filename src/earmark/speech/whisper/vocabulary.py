@@ -18,7 +18,7 @@ _MULTILINGUAL_END = 50257
 
 @dataclass(frozen=True)
 class Prompt:
-    """What the decoder is told before each window of a recording."""
+    """The decoder's prompt, which is the same for each window of a recording."""
 
     tokenizer: Tokenizer
     tokens: list[int]
@@ -54,7 +54,7 @@ class Vocabulary:
 
 
 def _glossary_tokens(tokenizer: Tokenizer, glossary: Sequence[str]) -> list[int]:
-    """As many whole terms as fit, in order, written as a list."""
+    """Encode as many whole terms as fit, in order, as a comma-separated list."""
     tokens: list[int] = []
     for term in glossary:
         # With its bars gone, no term can spell a control token such as <|translate|>.

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from earmark.speech.audio_buffer import Tape
+from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, levels
 
 # Speech is a run of frames above the first probability that somewhere passes the second.
@@ -22,7 +22,7 @@ _HORIZON = frames(180)
 
 
 @dataclass(frozen=True)
-class Piece:
+class SpeechRegion:
     """Unbroken speech with a margin around it. Positions are frames of the recording."""
 
     start: int
@@ -37,9 +37,9 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """`samples` is the audio of the pieces, end to end."""
+    """`samples` is the audio of the regions, end to end."""
 
-    pieces: tuple[Piece, ...]
+    regions: tuple[SpeechRegion, ...]
     samples: Floats
 
     @property
@@ -48,53 +48,55 @@ class Window:
 
     @property
     def speech_seconds(self) -> float:
-        return sum(piece.speech_seconds for piece in self.pieces)
+        return sum(region.speech_seconds for region in self.regions)
 
     @property
     def offsets(self) -> list[int]:
-        """The frame of the window at which each piece begins, and then the window's length."""
-        return list(accumulate((p.end - p.start for p in self.pieces), initial=0))
+        """The frame of the window at which each region begins, and then the window's length."""
+        return list(accumulate((p.end - p.start for p in self.regions), initial=0))
 
     def halves(self) -> tuple["Window", "Window"]:
-        """Cut between the pieces nearest the middle, or else where the middle third is quietest."""
+        """Cut between the regions nearest the middle, or else at the middle third's quietest."""
         offsets = self.offsets
-        if len(self.pieces) > 1:
-            cut = min(range(1, len(self.pieces)), key=lambda i: abs(2 * offsets[i] - offsets[-1]))
+        if len(self.regions) > 1:
+            cut = min(range(1, len(self.regions)), key=lambda i: abs(2 * offsets[i] - offsets[-1]))
             first, second = np.split(self.samples, [offsets[cut] * FRAME])
-            return Window(self.pieces[:cut], first), Window(self.pieces[cut:], second)
-        [piece] = self.pieces
+            return Window(self.regions[:cut], first), Window(self.regions[cut:], second)
+        [region] = self.regions
         third = offsets[-1] // 3
         cut = third + int(np.argmin(levels(self.samples)[third : 2 * third]))
-        at = piece.start + cut
+        at = region.start + cut
         return (
-            Window((replace(piece, speech_end=at, end=at),), self.samples[: cut * FRAME]),
-            Window((replace(piece, start=at, speech_start=at),), self.samples[cut * FRAME :]),
+            Window((replace(region, speech_end=at, end=at),), self.samples[: cut * FRAME]),
+            Window((replace(region, start=at, speech_start=at),), self.samples[cut * FRAME :]),
         )
 
 
-def next_window(tape: Tape, track: int, offset: int) -> tuple[Window | None, int]:
-    """The window that follows `offset`, or None in silence, and the offset after it.
+def next_window(buffer: AudioBuffer, track: int, offset: int) -> tuple[Window | None, int]:
+    """Return the window that follows `offset`, or None in silence, and the offset after it.
 
     It depends on nothing but the audio and `offset`, which is what makes resuming exact.
     """
-    end = tape.reach(offset + _HORIZON)
+    end = buffer.read_to(offset + _HORIZON)
     if end <= offset:
         return None, offset
-    pieces, cut = plan(
-        tape.probabilities(track, offset, end), offset, more=end - offset == _HORIZON
+    regions, cut = plan(
+        buffer.probabilities(track, offset, end), offset, more=end - offset == _HORIZON
     )
-    if not pieces:
+    if not regions:
         return None, cut
-    samples = np.concatenate([tape.samples(track, piece.start, piece.end) for piece in pieces])
-    return Window(pieces, samples), cut
+    samples = np.concatenate(
+        [buffer.samples(track, region.start, region.end) for region in regions]
+    )
+    return Window(regions, samples), cut
 
 
-def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[Piece, ...], int]:
-    """One window's pieces and the frame to go on from. `more` says that audio follows."""
+def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[SpeechRegion, ...], int]:
+    """Choose one window's regions and the next offset. `more` says that audio follows."""
     spans = _speech_spans(probabilities)
     kept = np.zeros(len(probabilities), dtype=bool)
-    for piece in _pieces(spans, 0, len(kept)):
-        kept[piece.start : piece.end] = True
+    for region in _regions(spans, 0, len(kept)):
+        kept[region.start : region.end] = True
     filled = np.cumsum(kept)
     # The model does badly on a word or two alone, so the next window is left some context.
     room = _LONGEST if filled[-1] <= _LONGEST else min(_LONGEST, filled[-1] - _SHORTEST_REST)
@@ -104,7 +106,7 @@ def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[Piece
     else:
         cut = len(kept)
     before_cut = [(offset + start, offset + min(end, cut)) for start, end in spans if start < cut]
-    return _pieces(before_cut, offset, offset + cut), offset + cut
+    return _regions(before_cut, offset, offset + cut), offset + cut
 
 
 def _speech_spans(probabilities: Floats) -> list[tuple[int, int]]:
@@ -117,17 +119,17 @@ def _speech_spans(probabilities: Floats) -> list[tuple[int, int]]:
     return [span for span in spans if probabilities[slice(*span)].max() > _SURELY_SPEECH]
 
 
-def _pieces(spans: Sequence[tuple[int, int]], first: int, last: int) -> tuple[Piece, ...]:
+def _regions(spans: Sequence[tuple[int, int]], first: int, last: int) -> tuple[SpeechRegion, ...]:
     """Give each span its margins. Neighbours share the pause between them."""
     middles = [(before[1] + after[0]) // 2 for before, after in pairwise(spans)]
     return tuple(
-        Piece(max(start - _MARGIN, low), start, end, min(end + _MARGIN, high))
+        SpeechRegion(max(start - _MARGIN, low), start, end, min(end + _MARGIN, high))
         for (start, end), (low, high) in zip(spans, pairwise([first, *middles, last]), strict=False)
     )
 
 
 def _deepest_pause(probabilities: Floats, earliest: int, latest: int) -> int:
-    """A frame that is quiet itself and has the most quiet around it."""
+    """Find a frame that is quiet itself and has the most silence around it."""
     taper = np.bartlett(frames(3))
     around = np.convolve(
         np.pad(probabilities, len(taper), mode="edge"), taper / taper.sum(), "same"

@@ -10,7 +10,7 @@ from faster_whisper.tokenizer import Tokenizer
 from earmark.domain.transcript import Word
 from earmark.speech.vad import FRAME_SECONDS, frames
 from earmark.speech.whisper.network import Alignment
-from earmark.speech.whisper.windows import Piece, Window
+from earmark.speech.whisper.windows import SpeechRegion, Window
 
 _SURE_SECONDS = 0.6
 _PAUSE_IN_NUMBER = frames(2)
@@ -18,12 +18,12 @@ _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "MYANMAR", "K
 
 
 @dataclass(frozen=True)
-class Spoken:
-    """A word, the pieces in which it starts and ends, and whether a space is written before it."""
+class AlignedWord:
+    """A word, the regions in which it starts and ends, and whether a space precedes it."""
 
     word: Word
-    piece: Piece
-    last_piece: Piece
+    region: SpeechRegion
+    last_region: SpeechRegion
     spaced: bool
 
 
@@ -36,9 +36,9 @@ class _Unit:
     last: int
 
 
-def spoken_words(
+def aligned_words(
     window: Window, tokenizer: Tokenizer, tokens: list[int], alignment: Alignment
-) -> list[Spoken]:
+) -> list[AlignedWord]:
     words = []
     for units in _group(_units(tokenizer, tokens)):
         # Punctuation is aligned with the pause beside a word, so it does not count for the times.
@@ -46,9 +46,9 @@ def spoken_words(
         first, last = voiced[0].first, voiced[-1].last
         text = "".join(unit.text for unit in units).replace("\ufffd", "")
         times = alignment.times[first : last + 1]
-        piece, last_piece, start, end = _place(window, text, times)
+        region, last_region, start, end = _place(window, text, times)
         word = Word(start, end, text.strip(), round(fmean(alignment.probabilities[first:last]), 3))
-        words.append(Spoken(word, piece, last_piece, spaced=text[0].isspace()))
+        words.append(AlignedWord(word, region, last_region, spaced=text[0].isspace()))
     return words
 
 
@@ -59,7 +59,7 @@ def _units(tokenizer: Tokenizer, tokens: list[int]) -> list[_Unit]:
 
 
 def _group(units: list[_Unit]) -> list[list[_Unit]]:
-    """Words, each with the punctuation around it."""
+    """Group units into words, each with the punctuation around it."""
     runs: list[list[_Unit]] = []
     for unit in units:
         if not runs or _starts_word(unit.text, runs[-1][-1].text):
@@ -99,38 +99,42 @@ def _is_voiced(text: str) -> bool:
     return any(unicodedata.category(character)[0] in "LMN" for character in text)
 
 
-def _place(window: Window, text: str, times: list[float]) -> tuple[Piece, Piece, float, float]:
+def _place(
+    window: Window, text: str, times: list[float]
+) -> tuple[SpeechRegion, SpeechRegion, float, float]:
     if any(map(str.isdigit, text)):
         # A telephone number is written as one word, but said in groups with pauses between.
-        piece, start, _ = _locate(window, times[0], times[1])
-        last_piece, _, end = _locate(window, times[-2], times[-1])
-        said_in = [each for each in window.pieces if piece.start <= each.start <= last_piece.start]
+        region, start, _ = _locate(window, times[0], times[1])
+        last_region, _, end = _locate(window, times[-2], times[-1])
+        said_in = [
+            each for each in window.regions if region.start <= each.start <= last_region.start
+        ]
         if all(b.speech_start - a.speech_end < _PAUSE_IN_NUMBER for a, b in pairwise(said_in)):
-            return piece, last_piece, start, max(start, end)
+            return region, last_region, start, max(start, end)
     # Alignment gives a word any pause or noise that came before it, so its end is the surer part.
     start = max(times[0], times[-1] - _SURE_SECONDS)
-    piece, _, end = _locate(window, start, times[-1])
-    _, start, _ = _locate(window, times[0], times[-1], only=piece)
-    return piece, piece, start, end
+    region, _, end = _locate(window, start, times[-1])
+    _, start, _ = _locate(window, times[0], times[-1], only=region)
+    return region, region, start, end
 
 
 def _locate(
-    window: Window, start: float, end: float, only: Piece | None = None
-) -> tuple[Piece, float, float]:
-    """The piece whose speech a stretch of the window overlaps most, and its times there."""
+    window: Window, start: float, end: float, only: SpeechRegion | None = None
+) -> tuple[SpeechRegion, float, float]:
+    """Find the region that a time range of the window overlaps most, and map the range to it."""
 
-    def clipped(piece: Piece, offset: int) -> tuple[float, float]:
-        shift = (piece.start - offset) * FRAME_SECONDS
+    def clipped(region: SpeechRegion, offset: int) -> tuple[float, float]:
+        shift = (region.start - offset) * FRAME_SECONDS
         return (
-            max(start + shift, piece.speech_start * FRAME_SECONDS),
-            min(end + shift, piece.speech_end * FRAME_SECONDS),
+            max(start + shift, region.speech_start * FRAME_SECONDS),
+            min(end + shift, region.speech_end * FRAME_SECONDS),
         )
 
     options = [
         (p, *clipped(p, at))
-        for p, at in zip(window.pieces, window.offsets, strict=False)
+        for p, at in zip(window.regions, window.offsets, strict=False)
         if only in (None, p)
     ]
-    piece, start, end = max(options, key=lambda option: option[2] - option[1])
-    start = min(start, piece.speech_end * FRAME_SECONDS)
-    return piece, start, max(start, end)
+    region, start, end = max(options, key=lambda option: option[2] - option[1])
+    start = min(start, region.speech_end * FRAME_SECONDS)
+    return region, start, max(start, end)

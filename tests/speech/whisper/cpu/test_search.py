@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from earmark.speech.whisper.cpu.search import Rules, Search
-from earmark.speech.whisper.cpu.tree import Tree
+from earmark.speech.whisper.cpu.tree import TokenTree
 from earmark.speech.whisper.network import BEAMS
 
 LETTERS = "abcdefgh.^"
@@ -16,20 +16,20 @@ END, START = LETTERS.index("."), LETTERS.index("^")
 def search(script, limit=20, suppressed="", never_first="", no_repeat=0):
     """The best text, its beam, and each step's width. Unscripted texts end."""
     ids = lambda text: [LETTERS.index(letter) for letter in text]  # noqa: E731
-    tree, nodes, widths = Tree(), [], []
-    growth = tree.plant([START], [0])
+    tree, nodes, widths = TokenTree(), [], []
+    new_nodes = tree.add_prompt([START], [0])
     searching = Search(tree, Rules(END, ids(suppressed), ids(never_first), no_repeat), limit)
-    while growth:
-        nodes += growth.tokens
-        widths.append(len(growth.tokens))
-        logits = np.full((len(growth.tokens), len(LETTERS)), -30, np.float32)
-        for row, visible, place in zip(logits, growth.visible, growth.places, strict=True):
+    while new_nodes:
+        nodes += new_nodes.tokens
+        widths.append(len(new_nodes.tokens))
+        logits = np.full((len(new_nodes.tokens), len(LETTERS)), -30, np.float32)
+        for row, visible, place in zip(logits, new_nodes.visible, new_nodes.places, strict=True):
             # Like the decoder, the script knows a beam only by the nodes that it may see.
             text = "".join(LETTERS[nodes[node]] for node in np.flatnonzero(visible == 0))[1:]
             assert place == len(text)
             for letter, probability in (script(text) or {".": 1}).items():
                 row[LETTERS.index(letter)] = math.log(probability)
-        growth = searching.advance(logits)
+        new_nodes = searching.advance(logits)
     best = searching.best
     assert [nodes[node] for node in best.nodes[1:]] == list(best.tokens[: len(best.nodes) - 1])
     return "".join(LETTERS[token] for token in best.tokens), best, widths

@@ -1,1 +1,1 @@
-"""Whisper on a CPU: ONNX Runtime computes the layers, and the search is ours."""
+"""Whisper on a CPU: ONNX Runtime computes the layers, and this package does the beam search."""

@@ -1,4 +1,4 @@
-"""When each token was said, from where the decoder listened as it wrote the token."""
+"""Token timestamps, from the decoder's cross-attention weights."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,9 +11,9 @@ _TINY = 1e-12
 
 
 def token_starts(attention: Floats) -> NDArray[np.intp]:
-    """The first position of each token. `attention` is (head, token, position)."""
+    """Return the first position of each token. `attention` is (head, token, position)."""
     weights = attention / (attention.sum(axis=2, keepdims=True) + _TINY)
-    # Some positions draw attention whatever is written. What counts is who attends most.
+    # Some positions draw attention from every token, so compare the tokens at each position.
     weights -= weights.mean(axis=1, keepdims=True)
     weights /= weights.std(axis=1, keepdims=True) + _TINY
     padded = np.pad(weights.mean(axis=0), ((0, 0), (_SMOOTHING // 2,) * 2), mode="edge")
@@ -22,7 +22,7 @@ def token_starts(attention: Floats) -> NDArray[np.intp]:
 
 
 def warp(costs: Floats) -> NDArray[np.intp]:
-    """Where the cheapest path from corner to corner enters each row (dynamic time warping)."""
+    """Find the column at which the cheapest path enters each row (dynamic time warping)."""
     along = np.cumsum(costs, axis=1, dtype=np.float64)
     totals = along[0]
     steps = []

@@ -12,14 +12,14 @@ from earmark.speech.vad import Floats
 from earmark.speech.whisper.cpu.alignment import token_starts
 from earmark.speech.whisper.cpu.search import Beam, Rules, Search, log_softmax
 from earmark.speech.whisper.cpu.steps import Decoder, Steps
-from earmark.speech.whisper.cpu.tree import Tree
+from earmark.speech.whisper.cpu.tree import TokenTree
 from earmark.speech.whisper.features import Features
 from earmark.speech.whisper.network import POSITION_SECONDS, Alignment, Encoded, Hypothesis
 from earmark.speech.whisper.vocabulary import Prompt, Vocabulary
 
-# Threads do more on a window each than on one together, but each window needs its own memory.
+# A lane is a thread with its own batch. Lanes beat sharing one batch, but each needs memory.
 _MOST_LANES = 2
-# Those of base and small. tiny repeats itself on a short input, and wider models are unmeasured.
+# These are base and small. tiny loops on a short input, and wider models are unmeasured.
 _WIDTHS_FOR_SHORT_INPUT = (512, 768)
 
 
@@ -32,22 +32,22 @@ class CpuNetwork:
         self.lanes = min(threads, _MOST_LANES)
         self._encoder = _session(folder / f"encoder.{form}.onnx", threads - self.lanes + 1)
         self._decoder = Decoder(_session(folder / f"decoder.{form}.onnx", threads - self.lanes + 1))
-        self.batch: int = self._decoder.seats
+        self.batch: int = self._decoder.slots
         self.takes_short_input = self._decoder.width in _WIDTHS_FOR_SHORT_INPUT
-        self._heard = [output.name for output in self._encoder.get_outputs()]
+        self._encoder_outputs = [output.name for output in self._encoder.get_outputs()]
         self._features = Features(folder)
         self.vocabulary = Vocabulary(folder)
 
     def encode(self, samples: Floats, seconds: int) -> Encoded:
         features = self._features(samples, seconds)[np.newaxis]
         outputs = self._encoder.run_with_ort_values(
-            self._heard, {"features": onnxruntime.OrtValue.ortvalue_from_numpy(features)}
+            self._encoder_outputs, {"features": onnxruntime.OrtValue.ortvalue_from_numpy(features)}
         )
-        heard = dict(zip(self._heard, outputs, strict=True))
-        return Encoded(heard, len(samples) / SAMPLE_RATE, seconds)
+        by_name = dict(zip(self._encoder_outputs, outputs, strict=True))
+        return Encoded(by_name, len(samples) / SAMPLE_RATE, seconds)
 
     def languages(self, encoded: Encoded) -> dict[str, float]:
-        start = Tree().plant([self.vocabulary.start], [0])
+        start = TokenTree().add_prompt([self.vocabulary.start], [0])
         [logits] = Steps(self._decoder, [encoded.output]).take({0: start})[0]
         known = self.vocabulary.languages
         probabilities = np.exp(log_softmax(logits[list(known.values())]))
@@ -60,17 +60,19 @@ class CpuNetwork:
             prompt.tokenizer.eot, prompt.suppressed, self.vocabulary.never_first, no_repeat
         )
         steps = Steps(self._decoder, [window.output for window in windows])
-        trees = [Tree() for _ in windows]
+        trees = [TokenTree() for _ in windows]
         wanted = [prompt.tokens.index(self.vocabulary.start), len(prompt.tokens) - 1]
-        planted = steps.take({s: tree.plant(prompt.tokens, wanted) for s, tree in enumerate(trees)})
+        prompted = steps.take(
+            {s: tree.add_prompt(prompt.tokens, wanted) for s, tree in enumerate(trees)}
+        )
         searches = [Search(tree, rules, limit) for tree, limit in zip(trees, limits, strict=True)]
-        logits = {seat: rows[1:] for seat, rows in planted.items()}
-        while growths := {s: g for s, rows in logits.items() if (g := searches[s].advance(rows))}:
-            logits = steps.take(growths)
+        logits = {slot: rows[1:] for slot, rows in prompted.items()}
+        while added := {s: g for s, rows in logits.items() if (g := searches[s].advance(rows))}:
+            logits = steps.take(added)
         return [
-            _hypothesis(window, prompt, beam, steps.attention(seat, beam.nodes), planted[seat][0])
-            for seat, window in enumerate(windows)
-            for beam in [searches[seat].best]
+            _hypothesis(window, prompt, beam, steps.attention(slot, beam.nodes), prompted[slot][0])
+            for slot, window in enumerate(windows)
+            for beam in [searches[slot].best]
         ]
 
 
@@ -89,10 +91,10 @@ def _hypothesis(
 
 
 def _session(graph: Path, threads: int) -> onnxruntime.InferenceSession:
-    """`threads` counts the caller's own, and all lanes share the others."""
+    """Load a graph. `threads` includes the calling thread, and all lanes share the others."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Looking for rewrites only slows the start, but the portable graphs have constants to fold.
+    # Looking for graph optimizations only slows the start, but portable graphs need folding.
     levels = onnxruntime.GraphOptimizationLevel
     folds = "portable" in graph.name
     options.graph_optimization_level = levels.ORT_ENABLE_BASIC if folds else levels.ORT_DISABLE_ALL

@@ -1,4 +1,4 @@
-"""A beam search that is only as wide as the model is unsure."""
+"""A beam search whose width adapts to the model's uncertainty."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from earmark.speech.vad import Floats
-from earmark.speech.whisper.cpu.tree import Growth, Tree
+from earmark.speech.whisper.cpu.tree import NewNodes, TokenTree
 from earmark.speech.whisper.network import BEAMS
 
 # A beam is dropped once the best is this many times likelier, as a natural logarithm.
 _MARGIN = 2.5
-# Beams that have written this many tokens alike will go on alike, so the worse is dropped.
+# Beams that have end in this many equal tokens will continue alike, so the worse is dropped.
 _AGREEMENT = 2
 _MOST_LAG = 3
 
@@ -44,7 +44,7 @@ class Beam:
 class Search:
     """Grows `tree` from its last node, by at most `limit` tokens."""
 
-    def __init__(self, tree: Tree, rules: Rules, limit: int) -> None:
+    def __init__(self, tree: TokenTree, rules: Rules, limit: int) -> None:
         self._tree, self._rules, self._limit = tree, rules, limit
         self._live = [Beam((len(tree) - 1,))]
         self._ended: list[Beam] = []
@@ -53,8 +53,8 @@ class Search:
     def best(self) -> Beam:
         return max(self._ended or self._live, key=lambda beam: beam.mean_score)
 
-    def advance(self, logits: Floats) -> Growth | None:
-        """Given a row for each live beam: the nodes to compute next, or None at the end."""
+    def advance(self, logits: Floats) -> NewNodes | None:
+        """Take each live beam's logits, and return the nodes to compute next or None at the end."""
         pairs = zip(self._live, logits, strict=True)
         longer = [each for beam, row in pairs for each in _continued(beam, row, self._rules)]
         floor = max(beam.total for beam in longer + self._ended) - _MARGIN
@@ -67,7 +67,7 @@ class Search:
             return None
         first = len(self._tree)
         self._live = [replace(b, nodes=(*b.nodes, first + i)) for i, b in enumerate(live)]
-        return self._tree.grow([b.tokens[-1] for b in live], [b.nodes[-1] for b in live])
+        return self._tree.add([b.tokens[-1] for b in live], [b.nodes[-1] for b in live])
 
 
 def _continued(beam: Beam, logits: Floats, rules: Rules) -> Iterator[Beam]:
@@ -85,7 +85,7 @@ def _continued(beam: Beam, logits: Floats, rules: Rules) -> Iterator[Beam]:
 
 
 def _outdoes(one: Beam, other: Beam) -> bool:
-    """Whether the two have met again after differing, and `one` was the likelier when they did.
+    """Return whether two beams have converged after differing, and `one` was the likelier.
 
     One may lag the other by a few tokens, having written a comma or a word more.
     """
@@ -100,7 +100,7 @@ def _outdoes(one: Beam, other: Beam) -> bool:
 
 
 def _repeats(tokens: tuple[int, ...], length: int) -> list[int]:
-    """The tokens that would complete a run of `length` for the second time."""
+    """List the tokens that would repeat an n-gram of this length."""
     if not length:
         return []
     runs = zip(*(tokens[start:] for start in range(length)), strict=False)

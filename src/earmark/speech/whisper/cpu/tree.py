@@ -1,6 +1,6 @@
 """The tokens that the decoder has seen for one window, as a tree.
 
-All beams share one cache of keys and values, and a mask lets each token see only its ancestors.
+All beams share one KV cache, and an attention mask lets each token see only its ancestors.
 So a beam can fork or end without any cache being reordered.
 """
 
@@ -16,8 +16,8 @@ _HIDDEN = -1e9
 
 
 @dataclass(frozen=True)
-class Growth:
-    """New nodes. `visible` is added to their attention, and `wanted` picks those to get logits."""
+class NewNodes:
+    """`visible` is their additive attention mask, and `wanted` picks those that get logits."""
 
     tokens: Sequence[int]
     places: Sequence[int]
@@ -25,27 +25,27 @@ class Growth:
     wanted: Sequence[int]
 
 
-class Tree:
+class TokenTree:
     """Nodes are numbered in the order in which they were added."""
 
     def __init__(self) -> None:
-        self._lineages: list[NDArray[np.intp]] = []
+        self._paths: list[NDArray[np.intp]] = []
 
     def __len__(self) -> int:
-        return len(self._lineages)
+        return len(self._paths)
 
-    def plant(self, prompt: Sequence[int], wanted: Sequence[int]) -> Growth:
-        self._lineages = [np.arange(node + 1) for node in range(len(prompt))]
-        return self._growth(prompt, wanted)
+    def add_prompt(self, prompt: Sequence[int], wanted: Sequence[int]) -> NewNodes:
+        self._paths = [np.arange(node + 1) for node in range(len(prompt))]
+        return self._new_nodes(prompt, wanted)
 
-    def grow(self, tokens: Sequence[int], parents: Sequence[int]) -> Growth:
+    def add(self, tokens: Sequence[int], parents: Sequence[int]) -> NewNodes:
         for parent in parents:
-            self._lineages.append(np.append(self._lineages[parent], len(self)))
-        return self._growth(tokens, range(len(tokens)))
+            self._paths.append(np.append(self._paths[parent], len(self)))
+        return self._new_nodes(tokens, range(len(tokens)))
 
-    def _growth(self, tokens: Sequence[int], wanted: Sequence[int]) -> Growth:
-        lineages = self._lineages[-len(tokens) :]
+    def _new_nodes(self, tokens: Sequence[int], wanted: Sequence[int]) -> NewNodes:
+        paths = self._paths[-len(tokens) :]
         visible = np.full((len(tokens), len(self)), _HIDDEN, np.float32)
-        for row, lineage in enumerate(lineages):
-            visible[row, lineage] = 0
-        return Growth(tokens, [len(lineage) - 1 for lineage in lineages], visible, wanted)
+        for row, path in enumerate(paths):
+            visible[row, path] = 0
+        return NewNodes(tokens, [len(path) - 1 for path in paths], visible, wanted)
