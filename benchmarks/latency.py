@@ -67,7 +67,7 @@ class Cluster:
         began = time.time()
         with app.recordings.storage.receive() as upload:
             upload.write(audio)
-            accepted = submitter.submit_upload(TENANT, Profile(OPTIONS), upload, Details("a.wav"))
+            accepted = submitter.submit(TENANT, Profile(OPTIONS), upload, Details("a.wav"))
         return accepted.job.id, began, time.time()
 
     def start_of(self, job: str, patience: float = 30) -> float:

@@ -8,10 +8,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from earmark import models
+from earmark.accounts.access import Access
 from earmark.accounts.profiles import Profiles
+from earmark.accounts.tenants import TenantAdmin
+from earmark.accounts.webhooks import WebhookAdmin
 from earmark.background.playback import Preparer
+from earmark.billing.report import Billing
 from earmark.broker import LocalWakeups, open_broker
 from earmark.calls.erasure import Eraser
+from earmark.calls.playback import Player
+from earmark.calls.reading import Transcripts
 from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
@@ -19,8 +25,12 @@ from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
+from earmark.jobs.idempotency import IdempotencyKeys
+from earmark.jobs.monitoring import Monitor
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
+from earmark.jobs.tracking import JobTracker
+from earmark.jobs.uploads import Uploads
 from earmark.models import cache, hardware, install
 from earmark.models.kinds import EMBEDDING
 from earmark.search.ask import Asker
@@ -59,6 +69,11 @@ class App:
         self.recordings = Recordings(storage, settings.limits, self.store.objects)
         self.eraser = Eraser(self.store, storage)
         self.wakeups = self.broker or LocalWakeups()
+        self.submitter = Submitter(self.store, self.recordings, self.wakeups)
+        self.jobs = JobTracker(self.store, self.recordings, self.wakeups)
+        self.tenants = TenantAdmin(self.store, self.wakeups)
+        self.access = Access(self.store)
+        self.billing = Billing(self.store)
         self._runnable: tuple[float, Scope] | None = None
         self._embedder: Embedder | None = None
         self._finding_embedder = threading.Lock()
@@ -121,15 +136,23 @@ class App:
         from earmark.web import add_client
 
         service = Service(
-            store=self.store,
-            recordings=self.recordings,
+            submitter=self.submitter,
+            uploads=Uploads(self.store, self.recordings, self.submitter),
+            idempotency=IdempotencyKeys(self.store),
+            jobs=self.jobs,
+            monitor=Monitor(self.store, self.recordings.storage),
+            transcripts=Transcripts(self.store),
+            player=Player(self.store, self.recordings.storage),
+            eraser=self.eraser,
+            tenants=self.tenants,
+            access=self.access,
             profiles=self.profiles,
-            submitter=Submitter(self.store, self.recordings, self.wakeups),
+            webhooks=WebhookAdmin(self.store, self.settings.webhook_allow),
+            billing=self.billing,
             finder=self.finder,
             asker=self.asker,
             max_upload_bytes=int(self.settings.max_upload_size),
             stall_seconds=self.settings.upload_stall_seconds,
-            webhook_allow=self.settings.webhook_allow,
         )
         return add_client(create_api(service))
 

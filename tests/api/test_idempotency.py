@@ -1,7 +1,8 @@
 import pytest
 
-from earmark.db.calls.idempotency import HOLD_TIME, KEEP_TIME, Answer, Hold
+from earmark.db.calls.idempotency import KEEP_TIME
 from earmark.domain.errors import Conflict
+from earmark.domain.idempotency import HOLD_TIME, Hold, StoredResponse
 from tests.support.queue import race
 from tests.support.service import SlowUpload, refusal, until
 
@@ -79,8 +80,8 @@ def test_key_of_a_dead_server_passes_on_and_an_answer_is_kept_for_a_day(store, c
     clock.advance(1)
     assert keys.begin(second) is None
 
-    keys.finish(dead, Answer("late", 202, {}))
-    keys.finish(second, answer := Answer("on time", 202, {"id": "job"}))
+    keys.finish(dead, StoredResponse("late", 202, {}))
+    keys.finish(second, answer := StoredResponse("on time", 202, {"id": "job"}))
     keys.release(second)
     clock.advance(KEEP_TIME.total_seconds() - 1)
     assert keys.begin(third) == answer

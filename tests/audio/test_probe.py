@@ -13,8 +13,7 @@ from earmark.audio.probe import probe
 from earmark.audio.reader import Reader
 from earmark.audio.source import open_container
 from earmark.domain.errors import Unusable
-from earmark.domain.media import AudioInfo
-from earmark.domain.options import FileLimits
+from earmark.domain.options import AudioInfo, FileLimits
 from tests.support.media import encode, noise, silence, tone, video_without_audio
 
 

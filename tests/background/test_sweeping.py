@@ -37,9 +37,7 @@ class Site:
     def submit(self):
         submitter = Submitter(self.store, self.recordings, LocalWakeups())
         with self.upload() as upload:
-            job = submitter.submit_upload(
-                "acme", Profile(Options("tiny")), upload, Details("a")
-            ).job
+            job = submitter.submit("acme", Profile(Options("tiny")), upload, Details("a")).job
         return self.store.jobs.recording("acme", job.recording)
 
     def unsaved_copy(self):

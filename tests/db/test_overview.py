@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from earmark.db.overview import Backlog, DeadLetterFilter, Queue
+from earmark.domain.overview import Backlog, DeadLetterFilter, Queue
 from earmark.domain.usage import Period
 from tests.support.queue import CRASH, LEASE, claim, complete, expire, submit
 

@@ -1,6 +1,5 @@
 """All that a tenant has, as one ZIP file. Its paths are made of ids, never of a sender's names."""
 
-import dataclasses
 import json
 import os
 import re
@@ -9,7 +8,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -20,6 +18,7 @@ from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.errors import InvalidRequest, NotFound, Unusable
 from earmark.domain.jobs import Job, Recording, Status
+from earmark.domain.serializing import json_default
 from earmark.domain.usage import Period
 from earmark.exports import render
 from earmark.jobs.recordings import Recordings
@@ -113,10 +112,4 @@ def _add_recording(
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, default=_plain, ensure_ascii=False, indent=2)
-
-
-def _plain(value: object) -> object:
-    if dataclasses.is_dataclass(value):
-        return vars(value)
-    return value.isoformat() if isinstance(value, datetime) else str(value)
+    return json.dumps(value, default=json_default, ensure_ascii=False, indent=2)

@@ -15,9 +15,8 @@ from earmark.api import cookies
 from earmark.api.bodies import Body
 from earmark.api.problems import documented
 from earmark.api.service import Service, service_of
-from earmark.db.accounts.keys import Caller
 from earmark.domain.errors import Forbidden, Unauthorized
-from earmark.domain.tenants import Role
+from earmark.domain.tenants import Caller, Role
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
 _SAFE_METHODS = ("GET", "HEAD")
@@ -32,9 +31,7 @@ async def admit(request: Request) -> tuple[Caller, str | None]:
         raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`.")
     cookies.require_own_origin(request)
     service = await service_of(request)
-    caller = await run_in_threadpool(service.store.sessions.identify, secret)
-    if caller is None:
-        raise Unauthorized("The session has ended. Sign in again.")
+    caller = await run_in_threadpool(service.access.identify_session, secret)
     if request.method not in _SAFE_METHODS:
         cookies.require_csrf_token(request, secret)
     return _counted(request, service, caller), secret
@@ -46,9 +43,7 @@ async def identify_key(request: Request) -> Caller | None:
     if credentials is None:
         return None
     service = await service_of(request)
-    caller = await run_in_threadpool(service.store.keys.identify, credentials.credentials)
-    if caller is None:
-        raise Unauthorized("The API key is unknown or revoked.")
+    caller = await run_in_threadpool(service.access.identify_key, credentials.credentials)
     return _counted(request, service, caller)
 
 

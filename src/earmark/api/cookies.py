@@ -4,8 +4,8 @@ import hmac
 
 from fastapi import Request, Response
 
-from earmark.db.accounts.sessions import SESSION_LASTS
 from earmark.domain.errors import Forbidden
+from earmark.domain.tenants import SESSION_LASTS
 
 COOKIE = "earmark_session"
 

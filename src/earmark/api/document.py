@@ -9,12 +9,12 @@ from earmark.api.problems import Problem, documented
 from earmark.exports import MEDIA_TYPES
 
 BINARY = {"type": "string", "format": "binary"}
-_AS_TEXT = {
-    media_type.partition(";")[0]: {"schema": {"type": "string"}}
-    for format, media_type in MEDIA_TYPES.items()
-    if format != "json"
-}
-IN_ANY_FORMAT: dict[int | str, dict[str, Any]] = {200: {"content": _AS_TEXT}}
+_TEXT_TYPES = [kind.partition(";")[0] for format, kind in MEDIA_TYPES.items() if format != "json"]
+
+
+def also_as_text(*more: str) -> dict[int | str, dict[str, Any]]:
+    """Document that a response may be a transcript in a text format, or of these media types."""
+    return {200: {"content": {t: {"schema": {"type": "string"}} for t in (*_TEXT_TYPES, *more)}}}
 
 
 def request_body(**schemas: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import secrets
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Annotated, Any
 
@@ -16,8 +16,8 @@ from starlette.concurrency import run_in_threadpool
 
 from earmark.api.service import Service
 from earmark.api.uploads import File
-from earmark.db.calls.idempotency import HOLD_TIME, Answer, Hold
-from earmark.domain.errors import InvalidRequest, Unavailable
+from earmark.domain.errors import Unavailable
+from earmark.domain.idempotency import HOLD_TIME, Hold, StoredResponse
 
 IdempotencyKey = Annotated[
     str | None,
@@ -30,43 +30,30 @@ IdempotencyKey = Annotated[
 ]
 
 
-class Once:
-    def __init__(self, service: Service, tenant: str, hold: Hold | None, earlier: Answer | None):
-        self._service, self._tenant, self._hold, self._earlier = service, tenant, hold, earlier
-
-    async def answer(
-        self, sent: BaseModel, files: Sequence[File], work: Callable[[], tuple[int, BaseModel]]
-    ) -> Answer:
-        """Do the work, which gives a status and a body, unless it was done under this key."""
-        return await self._service.slowly(self._tenant, self._answer, sent, files, work)
-
-    def _answer(
-        self, sent: BaseModel, files: Sequence[File], work: Callable[[], tuple[int, BaseModel]]
-    ) -> Answer:
-        fingerprint = _fingerprint(sent, files) if self._hold else ""
-        if self._earlier:
-            if self._earlier.fingerprint != fingerprint:
-                message = "This Idempotency-Key was used for a different request."
-                raise InvalidRequest(message, code="idempotency_key_reused")
-            return self._earlier
-        status, body = work()
-        answer = Answer(fingerprint, status, body.model_dump(mode="json"))
-        if self._hold:
-            self._service.store.idempotency.finish(self._hold, answer)
-        return answer
+Work = Callable[[], tuple[int, BaseModel]]
+Respond = Callable[[BaseModel, Sequence[File], Work], Awaitable[StoredResponse]]
 
 
 @asynccontextmanager
-async def once(service: Service, tenant: str, key: str | None) -> AsyncIterator[Once]:
-    """Hold the key from before the body is read until the answer is stored."""
+async def idempotent(service: Service, tenant: str, key: str | None) -> AsyncIterator[Respond]:
+    """Hold the key from before the body is read until the response is stored.
+
+    Yield a function of the request's fields, its files, and the work that gives a status and body.
+    """
     if key is None:
-        yield Once(service, tenant, None, None)
+        yield lambda sent, files, work: service.offload(
+            tenant, lambda: StoredResponse("", *_as_json(work))
+        )
         return
-    keys, hold = service.store.idempotency, Hold(tenant, key, secrets.token_hex(8))
-    earlier = await service.slowly(tenant, keys.begin, hold)
+    keys, hold = service.idempotency, Hold(tenant, key, secrets.token_hex(8))
+    earlier = await service.offload(tenant, keys.begin, hold)
+
+    def respond(sent: BaseModel, files: Sequence[File], work: Work) -> StoredResponse:
+        return keys.respond(hold, earlier, _fingerprint(sent, files), lambda: _as_json(work))
+
     renewing = asyncio.create_task(_keep_holding(service, hold))
     try:
-        yield Once(service, tenant, hold, earlier)
+        yield lambda sent, files, work: service.offload(tenant, respond, sent, files, work)
     except BaseException:
         with anyio.CancelScope(shield=True), suppress(Unavailable):  # Else it soon expires.
             await run_in_threadpool(keys.release, hold)
@@ -75,20 +62,25 @@ async def once(service: Service, tenant: str, key: str | None) -> AsyncIterator[
         renewing.cancel()
 
 
-def created(answer: Answer, collection: str) -> JSONResponse:
-    body: dict[str, Any] = answer.body
-    return JSONResponse(body, answer.status, {"Location": f"{collection}/{body['id']}"})
+def created(stored: StoredResponse, collection: str) -> JSONResponse:
+    location = f"{collection}/{stored.body['id']}"
+    return JSONResponse(stored.body, stored.status, {"Location": location})
+
+
+def _as_json(work: Work) -> tuple[int, Any]:
+    status, body = work()
+    return status, body.model_dump(mode="json")
 
 
 async def _keep_holding(service: Service, hold: Hold) -> None:
     while True:
         await asyncio.sleep(HOLD_TIME.total_seconds() / 3)
         with suppress(Unavailable):
-            await run_in_threadpool(service.store.idempotency.renew, hold)
+            await run_in_threadpool(service.idempotency.renew, hold)
 
 
 def _fingerprint(sent: BaseModel, files: Sequence[File]) -> str:
-    """Of what the request means, since a client picks a new multipart boundary each time."""
+    """Hash the parsed request, since a client picks a new multipart boundary each time."""
     contents = [(file.name, file.refusal is None and file.upload.sha256) for file in files]
     meaning = [type(sent).__name__, sent.model_dump(mode="json", exclude_none=True), contents]
     return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()

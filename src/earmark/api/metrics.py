@@ -14,8 +14,8 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from earmark.db.overview import BrokerStatus, Snapshot, Totals
 from earmark.domain.jobs import AttemptOutcome
+from earmark.domain.overview import BrokerStatus, Snapshot, Totals
 
 
 @dataclass(frozen=True)

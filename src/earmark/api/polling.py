@@ -2,15 +2,13 @@
 
 import asyncio
 import threading
-from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
 
 from starlette.concurrency import run_in_threadpool
 
-from earmark.db import Store
 from earmark.domain.errors import Unavailable
-from earmark.domain.jobs import Job, Status
+from earmark.domain.jobs import Job
+from earmark.jobs.tracking import JobTracker
 
 _TURN_SECONDS = 0.1
 
@@ -18,8 +16,8 @@ _TURN_SECONDS = 0.1
 class Watcher:
     """Asks the database, since the worker that changes a job may be on any machine."""
 
-    def __init__(self, store: Store, draining: threading.Event) -> None:
-        self._store, self._draining = store, draining
+    def __init__(self, jobs: JobTracker, draining: threading.Event) -> None:
+        self._jobs, self._draining = jobs, draining
         self._waiting: dict[asyncio.Future[Job], Job] = {}
         self._task: asyncio.Task[None] | None = None
 
@@ -52,14 +50,11 @@ class Watcher:
                     future.set_result(job)
 
     def _read(self, jobs: list[Job]) -> dict[str, Job]:
-        ids = defaultdict(set)
-        for job in jobs:
-            ids[job.tenant].add(job.id)
-        with suppress(Unavailable):  # The waiting goes on, and so will the database.
-            found = {job.id: job for t in ids for job in self._store.jobs.get_many(t, ids[t])}
-            # One that is missing was erased, which cancelled it.
-            return {job.id: replace(job, status=Status.CANCELLED) for job in jobs} | found
-        return {}
+        fresh: dict[str, Job] = {}
+        with suppress(Unavailable):  # Keep waiting until the database is back.
+            for tenant in {job.tenant for job in jobs}:
+                fresh |= self._jobs.refresh(tenant, [job for job in jobs if job.tenant == tenant])
+        return fresh
 
 
 def _state(job: Job) -> tuple[object, ...]:

@@ -15,8 +15,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from earmark.db.columns import storable
 from earmark.domain import errors
+from earmark.domain.serializing import storable
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
@@ -24,11 +25,12 @@ from starlette.exceptions import HTTPException
 from earmark.accounts.profiles import Choices
 from earmark.api import bodies
 from earmark.api.problems import invalid
-from earmark.api.uploads import MAX_NAME_CHARACTERS
-from earmark.db.columns import storable
+from earmark.api.service import Service
+from earmark.api.uploads import MAX_NAME_CHARACTERS, File, is_multipart, receiving_form
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details
 from earmark.domain.options import ChannelMode
+from earmark.domain.serializing import storable
 from earmark.jobs.options import listed, resolve_speakers
 
 MAX_BATCH_FILES = 1000
@@ -194,6 +196,21 @@ async def from_body(
         raise HTTPException(415, "Send JSON, or send the recording as the form field `file`.")
     bodies.allow(request, limit)
     return await run_in_threadpool(_from_json, model, await request.body())
+
+
+@asynccontextmanager
+async def receiving(
+    request: Request, service: Service, tenant: str, as_form: type[Model], as_json: type[Model]
+) -> AsyncIterator[tuple[Model, list[File]]]:
+    """Read a submission's fields and files, whether they come as a form or as JSON."""
+    is_batch = as_json is BatchRequest
+    if is_multipart(request):
+        most = MAX_BATCH_FILES if is_batch else 1
+        async with receiving_form(request, service, tenant, most) as form:
+            yield from_form(as_form, form.fields), form.files
+    else:
+        limit = MAX_BATCH_JSON_BYTES if is_batch else bodies.DEFAULT_LIMIT_BYTES
+        yield await from_body(as_json, request, limit), []
 
 
 def _from_json(model: type[Model], body: bytes) -> Model:

@@ -1,7 +1,7 @@
-"""What the routes work with."""
+"""The use cases that the routes call, and the state that one API process keeps."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, ParamSpec, TypeVar
@@ -9,47 +9,62 @@ from typing import Annotated, ParamSpec, TypeVar
 import anyio
 from fastapi import Depends, Request
 
+from earmark.accounts.access import Access
 from earmark.accounts.profiles import Profiles
+from earmark.accounts.tenants import TenantAdmin
+from earmark.accounts.webhooks import WebhookAdmin
 from earmark.api.polling import Watcher
 from earmark.api.rates import RateLimiter
+from earmark.billing.report import Billing
 from earmark.calls.erasure import Eraser
-from earmark.db import Store
-from earmark.jobs.recordings import Recordings
+from earmark.calls.playback import Player
+from earmark.calls.reading import Transcripts
+from earmark.jobs.idempotency import IdempotencyKeys
+from earmark.jobs.monitoring import Monitor
 from earmark.jobs.submitting import Submitter
+from earmark.jobs.tracking import JobTracker
+from earmark.jobs.uploads import Uploads
 from earmark.search.ask import Asker
 from earmark.search.finder import Finder
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_SLOW_THREADS_A_TENANT = 4
+_THREADS_PER_TENANT = 4
 
 
 @dataclass
 class Service:
-    store: Store
-    recordings: Recordings
-    profiles: Profiles
     submitter: Submitter
+    uploads: Uploads
+    idempotency: IdempotencyKeys
+    jobs: JobTracker
+    monitor: Monitor
+    transcripts: Transcripts
+    player: Player
+    eraser: Eraser
+    tenants: TenantAdmin
+    access: Access
+    profiles: Profiles
+    webhooks: WebhookAdmin
+    billing: Billing
     finder: Finder
     asker: Asker
     max_upload_bytes: int
     stall_seconds: float
-    webhook_allow: Sequence[str] = ()
     rates: RateLimiter = field(default_factory=RateLimiter)
     draining: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
-        self.eraser = Eraser(self.store, self.recordings.storage)
-        self.watcher = Watcher(self.store, self.draining)
+        self.watcher = Watcher(self.jobs, self.draining)
         self._limiters: dict[str, anyio.CapacityLimiter] = {}
 
-    async def slowly(
+    async def offload(
         self, tenant: str, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Do disk or bulk work in threads of the tenant's own, so that no poll waits for it."""
+        """Do disk or bulk work in the tenant's own thread pool, so that no poll waits for it."""
         if tenant not in self._limiters:
-            self._limiters[tenant] = anyio.CapacityLimiter(_SLOW_THREADS_A_TENANT)
+            self._limiters[tenant] = anyio.CapacityLimiter(_THREADS_PER_TENANT)
         call = partial(work, *args, **kwargs)
         return await anyio.to_thread.run_sync(call, limiter=self._limiters[tenant])
 

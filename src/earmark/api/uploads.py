@@ -50,7 +50,7 @@ async def receiving_form(
     boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
     if not is_multipart(request) or not boundary:
         raise HTTPException(415, "Send multipart/form-data, with the recording as `file`.")
-    one_file = service.recordings.limits.max_bytes + bodies.DEFAULT_LIMIT_BYTES
+    one_file = service.uploads.max_bytes + bodies.DEFAULT_LIMIT_BYTES
     bodies.allow(request, one_file if max_files == 1 else max(one_file, service.max_upload_bytes))
     async with _uploads(service, tenant) as uploads:
         reader = _FormReader(service, uploads, max_files)
@@ -70,11 +70,9 @@ async def receiving_file(
     request: Request, service: Service, tenant: str, name: str
 ) -> AsyncIterator[File]:
     """A body that is the file itself."""
-    bodies.allow(request, service.recordings.limits.max_bytes)
+    bodies.allow(request, service.uploads.max_bytes)
     async with _uploads(service, tenant) as uploads:
-        upload = await service.slowly(
-            tenant, uploads.enter_context, service.recordings.storage.receive()
-        )
+        upload = await service.offload(tenant, uploads.enter_context, service.uploads.receive())
         await _pump(request, service, tenant, upload.write)
         yield File(name, upload)
 
@@ -87,7 +85,7 @@ async def _uploads(service: Service, tenant: str) -> AsyncIterator[ExitStack]:
         yield uploads
     finally:
         with anyio.CancelScope(shield=True):
-            await service.slowly(tenant, uploads.close)
+            await service.offload(tenant, uploads.close)
 
 
 async def _pump(
@@ -98,13 +96,13 @@ async def _pump(
     async for chunk in request.stream():
         pending += chunk
         if len(pending) >= _CHUNK_BYTES or not chunk:  # An empty chunk ends the stream.
-            await service.slowly(tenant, write, bytes(pending))
+            await service.offload(tenant, write, bytes(pending))
             pending.clear()
 
 
 class _FormReader:
     def __init__(self, service: Service, uploads: ExitStack, max_files: int) -> None:
-        self._recordings, self._uploads, self._max_files = service.recordings, uploads, max_files
+        self._service, self._uploads, self._max_files = service, uploads, max_files
         self.form, self.ended = Form(), False
         self._header, self._value, self._disposition = bytearray(), bytearray(), b""
         self._field, self._text = "", bytearray()
@@ -144,7 +142,7 @@ class _FormReader:
             one = "This route takes one file. Send several to /v1/batches."
             raise InvalidRequest(one if self._max_files == 1 else many, code="too_many_files")
         name = options.get(b"filename", b"").decode(errors="replace")[-MAX_NAME_CHARACTERS:]
-        upload = self._uploads.enter_context(self._recordings.storage.receive())
+        upload = self._uploads.enter_context(self._service.uploads.receive())
         self._file = File(name or "recording", upload)
         self.form.files.append(self._file)
 
@@ -156,7 +154,7 @@ class _FormReader:
                 raise HTTPException(413, detail)
             self._text += data
         elif self._file.refusal is None:
-            limit = self._recordings.limits.max_bytes
+            limit = self._service.uploads.max_bytes
             if self._file.upload.size + len(data) <= limit:
                 self._file.upload.write(data)
                 return

@@ -1,6 +1,6 @@
 """What clients get. Nothing here names a worker's machine or a path on the server."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
@@ -13,7 +13,6 @@ from earmark.domain.jobs import (
     AttemptOutcome,
     Batch,
     EventType,
-    Job,
     Status,
     Submission,
 )
@@ -40,10 +39,12 @@ class Page(View, Generic[Item]):
     next_cursor: str | None = Field(description="Null on the last page.")
 
     @classmethod
-    def of(cls, found: Sequence[Item], limit: int, cursor: Callable[[Item], str]) -> Self:
-        """`found` holds one item more than `limit` if there is another page."""
-        more = len(found) > limit
-        return cls(items=[*found[:limit]], next_cursor=cursor(found[limit - 1]) if more else None)
+    def of(cls, found: Sequence[object], limit: int | None = None, cursor: str = "id") -> Self:
+        """Make a page of `found`, which holds one more than `limit` if there is another page."""
+        page = cls.model_validate({"items": found[:limit], "next_cursor": None})
+        if len(page.items) < len(found):
+            page.next_cursor = getattr(page.items[-1], cursor)
+        return page
 
 
 class ErrorView(View):
@@ -107,7 +108,8 @@ class JobView(View):
     )
 
     @classmethod
-    def of(cls, job: Job, submission: Submission, **more: object) -> Self:
+    def of(cls, accepted: Accepted, **more: object) -> Self:
+        job, submission = accepted.job, accepted.submission
         own = {"progress": job.progress, "submission": SubmissionView.of(submission)}
         return cls.model_validate(vars(job) | own | more)
 
@@ -118,10 +120,6 @@ class PolledJob(JobView):
 
 class AcceptedJob(JobView):
     duplicate: bool = Field(description="The job existed, so this submission is free.")
-
-    @classmethod
-    def from_accepted(cls, accepted: Accepted) -> Self:
-        return cls.of(accepted.job, accepted.submission, duplicate=accepted.submission.duplicate)
 
 
 class AttemptView(View):

@@ -7,8 +7,7 @@ from typing import BinaryIO
 from earmark.audio import length, refusals
 from earmark.audio.packets import Packets
 from earmark.audio.source import Source
-from earmark.domain.media import AudioInfo
-from earmark.domain.options import FileLimits
+from earmark.domain.options import AudioInfo, FileLimits
 
 _OPENING_PACKETS = 128
 

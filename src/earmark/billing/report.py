@@ -1,12 +1,17 @@
 """A tenant's usage in a period: in all, by profile and by day."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+from earmark.billing.lines import pages
+from earmark.billing.publisher import publish
 from earmark.db import Store
+from earmark.domain.errors import Unavailable
 from earmark.domain.providers import CallOutcome, ProviderCall
-from earmark.domain.usage import Period, Quota, Usage
+from earmark.domain.usage import LedgerLine, Period, Quota, Usage
 
 LATEST_CALLS = 100
 
@@ -33,7 +38,7 @@ class UnbilledCalls:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report(Usage):
+class UsageReport(Usage):
     """`quota` is always this month's. It and `unbilled_calls` cover every profile."""
 
     tenant: str
@@ -44,14 +49,14 @@ class Report(Usage):
     unbilled_calls: UnbilledCalls
 
 
-def report(store: Store, tenant: str, period: Period, profile: str | None = None) -> Report:
+def report(store: Store, tenant: str, period: Period, profile: str | None = None) -> UsageReport:
     days: dict[date, Usage] = defaultdict(Usage)
     profiles: dict[tuple[str, str], Usage] = defaultdict(Usage)
     for part in store.ledger.parts(tenant, period, profile):
         days[part.day] += part.usage
         profiles[part.profile_name or "", part.profile] += part.usage
     calls = store.provider_calls.unbilled(tenant, period)
-    return Report(
+    return UsageReport(
         **vars(sum(days.values(), Usage())),
         tenant=tenant,
         period=period,
@@ -68,3 +73,28 @@ def report(store: Store, tenant: str, period: Period, profile: str | None = None
             latest=calls[::-1][:LATEST_CALLS],
         ),
     )
+
+
+@dataclass(frozen=True)
+class Billing:
+    """Each method first publishes pending events, so a job that has just succeeded is billed."""
+
+    store: Store
+
+    def report(self, tenant: str, period: Period, profile: str | None) -> UsageReport:
+        return report(self._published(), tenant, period, profile)
+
+    def ledger(
+        self, tenant: str, period: Period, profile: str | None
+    ) -> Iterator[list[LedgerLine]]:
+        return pages(self._published(), tenant, period, profile)
+
+    def ledger_page(
+        self, tenant: str, period: Period, profile: str | None, after: str | None, limit: int
+    ) -> list[LedgerLine]:
+        return self._published().ledger.lines(tenant, period, profile, after=after, limit=limit)
+
+    def _published(self) -> Store:
+        with suppress(Unavailable):  # A database that cannot be written may still be read.
+            publish(self.store)
+        return self.store

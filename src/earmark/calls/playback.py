@@ -1,6 +1,7 @@
 """Whether a job's recording can be heard. Asking is what has it prepared."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from earmark.db import Store
@@ -48,3 +49,15 @@ def playback(store: Store, storage: Storage, tenant: str, job: str) -> Playable 
     if error := store.playbacks.wish(tenant, recording.id):
         return Unplayable("failed", error.code, error.message)
     return _PREPARING
+
+
+class Player:
+    def __init__(self, store: Store, storage: Storage) -> None:
+        self._storage = storage
+        self.find = partial(playback, store, storage)
+
+    def waveform(self, found: Playable) -> bytes:
+        return b"".join(self._storage.read(found.waveform_key))
+
+    def audio(self, found: Playable, start: int, stop: int) -> bytes:
+        return b"".join(self._storage.read(found.audio_key, start, stop))

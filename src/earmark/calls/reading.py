@@ -1,12 +1,33 @@
 """Transcripts as a tenant reads them."""
 
+from functools import partial
+
+from earmark.calls.archive import transcripts_zip
+from earmark.calls.corrections import correct
 from earmark.db import Store
 from earmark.domain.transcript import Transcript
+from earmark.exports import render
 
 
 def named_transcript(
     store: Store, tenant: str, job: str, revision: int | None = None
 ) -> Transcript:
-    """Speakers that no correction named have the names of the latest submission that gave any."""
+    """Read a transcript, with speakers named by a correction or else the latest submission."""
     transcript = store.jobs.transcript(tenant, job, revision)
     return transcript.with_speakers(store.jobs.speakers(tenant, job))
+
+
+class Transcripts:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.named, self.as_stored = partial(named_transcript, store), store.jobs.transcript
+        self.revisions, self.correct = store.jobs.history, partial(correct, store)
+        self.checkpoints_since = store.partials.since
+        self.zip_of_batch = partial(transcripts_zip, store)
+
+    def export(self, tenant: str, job: str, format: str, revision: int | None = None) -> str:
+        return render(self.named(tenant, job, revision), format)
+
+    def billable_seconds(self, tenant: str, job: str) -> float | None:
+        # From the attempt, because the ledger may be a moment behind.
+        return self._store.jobs.story(tenant, job).attempts[-1].reported_seconds

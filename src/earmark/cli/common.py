@@ -1,6 +1,5 @@
 """Options and ways of printing that the commands share."""
 
-import dataclasses
 import json
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from earmark.domain.serializing import json_default
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -108,13 +109,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, default=_plain), flush=True)
-
-
-def _plain(value: object) -> object:
-    if dataclasses.is_dataclass(value):
-        return vars(value)
-    return value.isoformat() if isinstance(value, datetime) else str(value)
+    print(json.dumps(value, default=json_default), flush=True)
 
 
 def clock_time(seconds: float) -> str:

@@ -56,8 +56,7 @@ def show_job(
 ) -> None:
     """Tell a job's whole story: submissions, attempts, events and its ledger entry."""
     with open_app() as earmark:
-        store = earmark.store
-        story = store.erasure.tombstone(tenant, job) or store.jobs.story(tenant, job)
+        story = earmark.jobs.story(tenant, job)
     if isinstance(story, Tombstone):
         if as_json:
             show_json(vars(story) | {"job": job})
@@ -76,7 +75,7 @@ def show_job(
 def cancel(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
     """Cancel a queued or running job. Submitting its file again queues it again."""
     with open_app() as earmark:
-        earmark.store.control.cancel(tenant, job)
+        earmark.jobs.cancel(tenant, job)
     show(f"Cancelled {job}.")
 
 

@@ -6,7 +6,7 @@ import typer
 
 from earmark.cli.common import JsonOption, moment, open_app, say, show, show_json, show_table
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.tenants import LOCAL_TENANT, Key, Role
+from earmark.domain.tenants import Key, Role
 
 if TYPE_CHECKING:
     from earmark.db import Store
@@ -35,7 +35,8 @@ def create(
     """Create a key. Only its hash is stored, so it is shown once."""
     role = _role(tenant, read_only, operator)
     with open_app() as earmark:
-        key, secret = _create(earmark.store, tenant, role, label)
+        earmark.tenants.create_if_local(tenant)
+        key, secret = earmark.access.create_key(tenant, role, label)
     if as_json:
         show_json(vars(key) | {"api_key": secret})
     else:
@@ -57,7 +58,8 @@ def link(
 
     role, url = _role(tenant, read_only, operator), checked_url(server)
     with open_app() as earmark:
-        key, _ = _create(earmark.store, tenant, role, label)
+        earmark.tenants.create_if_local(tenant)
+        key, _ = earmark.access.create_key(tenant, role, label)
         address = sign_in_link(earmark.store, key, url)
     say(f"Created {key.id} for {tenant or 'the operator'}. {LINK_TERMS}:")
     show(address)
@@ -67,7 +69,7 @@ def link(
 def list_keys(tenant: Owner = None, as_json: JsonOption = False) -> None:
     """List a tenant's keys, or all keys."""
     with open_app() as earmark:
-        keys = earmark.store.keys.all(tenant)
+        keys = earmark.access.list_keys(tenant)
     if as_json:
         for key in keys:
             show_json(key)
@@ -83,7 +85,7 @@ def revoke(
 ) -> None:
     """Revoke a key. Its next request is refused."""
     with open_app() as earmark:
-        show(f"Revoked {earmark.store.keys.revoke(key.strip()).id}.")
+        show(f"Revoked {earmark.access.revoke_key(key.strip()).id}.")
 
 
 def show_secret(news: str, secret: str) -> None:
@@ -102,12 +104,6 @@ def _role(tenant: str | None, read_only: bool, operator: bool) -> Role:
     if operator and read_only:
         raise InvalidRequest("An operator's key cannot be read-only.")
     return Role.OPERATOR if operator else Role.READ if read_only else Role.WRITE
-
-
-def _create(store: "Store", tenant: str | None, role: Role, label: str) -> tuple[Key, str]:
-    if tenant == LOCAL_TENANT:
-        store.tenants.ensure(tenant)
-    return store.keys.create(tenant, role, label)
 
 
 def _row(key: Key) -> tuple[object, ...]:

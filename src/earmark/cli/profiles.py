@@ -73,8 +73,7 @@ def set_profile(
         return Profile(options, name, profile.price_per_minute if price is None else _price(price))
 
     with open_app() as earmark:
-        if tenant == LOCAL_TENANT:
-            earmark.store.tenants.ensure(tenant)
+        earmark.tenants.create_if_local(tenant)
         profiles = earmark.profiles  # Now: its first use writes, which `edit` must not.
         _show([profiles.change(tenant, name, edit)], as_json)
 

@@ -13,7 +13,7 @@ from earmark.domain.tenants import LOCAL_TENANT
 from earmark.domain.usage import Period
 
 if TYPE_CHECKING:
-    from earmark.jobs.replay import Verdict
+    from earmark.jobs.replay import ReplayOutcome
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
 
@@ -42,7 +42,7 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Check failed jobs' recordings again, and queue the jobs. No other job is touched."""
-    from earmark.db.overview import DeadLetterFilter
+    from earmark.domain.overview import DeadLetterFilter
     from earmark.jobs.replay import failed_jobs, replay_each
 
     only = DeadLetterFilter(tenant, batch, error_code, Period(_time(since), _time(before)))
@@ -54,26 +54,26 @@ def replay(
         owner = LOCAL_TENANT if tenant is None else tenant
         app.require_tenant(owner)
         jobs = failed_jobs(app.store, only) if job is None else [(owner, job)]
-        verdicts = replay_each(app.store, app.recordings, jobs, dry_run=dry_run)
-        refused = _report(verdicts, dry_run, as_json)
+        outcomes = replay_each(app.store, app.recordings, jobs, dry_run=dry_run)
+        refused = _report(outcomes, dry_run, as_json)
     raise typer.Exit(1 if refused else 0)
 
 
-def _report(verdicts: Iterable["Verdict"], dry_run: bool, as_json: bool) -> int:
+def _report(outcomes: Iterable["ReplayOutcome"], dry_run: bool, as_json: bool) -> int:
     verb, queued, refused = "Would queue" if dry_run else "Queued", 0, 0
-    for verdict in verdicts:
-        error = verdict.refusal
+    for outcome in outcomes:
+        error = outcome.refusal
         queued, refused = queued + (error is None), refused + (error is not None)
         if as_json:
             status = "refused" if error else "would_queue" if dry_run else "queued"
             why = error and {"code": error.code, "message": error.message}
             show_json(
-                {"job": verdict.job, "tenant": verdict.tenant, "status": status, "error": why}
+                {"job": outcome.job, "tenant": outcome.tenant, "status": status, "error": why}
             )
         elif error:
-            say(f"Left {verdict.job} ({error.code}): {error.message}", style="yellow")
+            say(f"Left {outcome.job} ({error.code}): {error.message}", style="yellow")
         else:
-            show(f"{verb} {verdict.job} for {verdict.tenant}.")
+            show(f"{verb} {outcome.job} for {outcome.tenant}.")
     if not queued + refused:
         say("No failed job matches.")
     elif queued + refused > 1:

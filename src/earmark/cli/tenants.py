@@ -1,18 +1,15 @@
 """`earmark tenant`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
 from earmark.cli.common import JsonOption, counted, open_app, say, show, show_json, show_table
 from earmark.cli.keys import show_secret
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.tenants import LOCAL_TENANT, Tenant
+from earmark.domain.tenants import Tenant, TenantChanges
 from earmark.domain.usage import Quota
-
-if TYPE_CHECKING:
-    from earmark.db.accounts.tenants import TenantChanges
 
 app = typer.Typer(no_args_is_help=True, help="Create, limit, suspend, export and erase tenants.")
 
@@ -35,6 +32,7 @@ TextDays = Annotated[str | None, _limit_option("Erase a job this long after it e
 
 @app.command()
 def create(
+    context: typer.Context,
     name: Name,
     weight: Weight = None,
     max_running: MaxRunning = None,
@@ -46,12 +44,9 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Create a tenant and its first key. It has no limits but those given."""
-    limits = _changes(
-        weight, max_running, max_queued, monthly_minutes, requests_per_minute, audio_days, text_days
-    )
+    limits = _changes(context)
     with open_app() as earmark:
-        earmark.store.tenants.create(name, **limits)
-        _, secret = earmark.store.keys.create(name)
+        secret = earmark.tenants.create(name, limits)
     if as_json:
         show_json({"tenant": name, "api_key": secret})
     else:
@@ -62,11 +57,12 @@ def create(
 def list_tenants(as_json: JsonOption = False) -> None:
     """List tenants, with what each uses and its limits."""
     with open_app() as earmark:
-        _show(earmark.store.tenants.standings(), as_json)
+        _show(earmark.tenants.with_quotas(), as_json)
 
 
 @app.command()
 def update(
+    context: typer.Context,
     name: Name,
     weight: Weight = None,
     max_running: MaxRunning = None,
@@ -78,10 +74,7 @@ def update(
     as_json: JsonOption = False,
 ) -> None:
     """Change the limits given, at once. `none` lifts one."""
-    changes = _changes(
-        weight, max_running, max_queued, monthly_minutes, requests_per_minute, audio_days, text_days
-    )
-    if not changes:
+    if not (changes := _changes(context)):
         raise InvalidRequest("Give a limit to change, such as --max-running 4.")
     _update(name, changes, as_json)
 
@@ -123,32 +116,27 @@ def erase(
 ) -> None:
     """Erase all that a tenant has but its bill, for good. If it is cut off, run it again."""
     with open_app() as earmark:
-        earmark.store.tenants.get(name)
+        earmark.tenants.get(name)
         if not yes:
             typer.confirm(f"Erase every recording and transcript of {name}?", abort=True, err=True)
         earmark.eraser.tenant(name)
     show(f"Erased the tenant {name}. It is suspended, and its ledger stays.")
 
 
-def _update(name: str, changes: "TenantChanges", as_json: bool) -> None:
+def _update(name: str, changes: TenantChanges, as_json: bool) -> None:
     with open_app() as earmark:
-        if name == LOCAL_TENANT:
-            earmark.store.tenants.ensure(name)
-        earmark.store.tenants.update(name, **changes)
-        _show(earmark.store.tenants.standings(name), as_json)
+        earmark.tenants.create_if_local(name)
+        _show([earmark.tenants.update(name, changes)], as_json)
 
 
-def _changes(weight: float | None, *limits: str | None) -> "TenantChanges":
-    names = (
-        "max_running",
-        "max_queued",
-        "monthly_minutes",
-        "requests_per_minute",
-        "audio_days",
-        "text_days",
-    )
-    given = {n: _limit(n, text) for n, text in zip(names, limits, strict=True) if text is not None}
-    return cast("TenantChanges", given if weight is None else given | {"weight": weight})
+def _changes(context: typer.Context) -> TenantChanges:
+    """Collect the command's options that were given and that name a tenant's setting."""
+    given = {
+        name: value if name == "weight" else _limit(name, value)
+        for name, value in context.params.items()
+        if name in TenantChanges.__annotations__ and value is not None
+    }
+    return cast(TenantChanges, given)
 
 
 def _limit(name: str, text: str) -> int | None:
@@ -159,13 +147,13 @@ def _limit(name: str, text: str) -> int | None:
         raise InvalidRequest(f"--{option} takes a whole number in digits, or none.") from None
 
 
-def _show(standings: list[tuple[Tenant, Quota]], as_json: bool) -> None:
+def _show(tenants: list[tuple[Tenant, Quota]], as_json: bool) -> None:
     if as_json:
-        for tenant, quota in standings:
+        for tenant, quota in tenants:
             show_json(vars(tenant) | {"quota": quota})
-    elif standings:
+    elif tenants:
         headers = ("Tenant", "State", "Weight", "Running", "Queued", "Minutes", "Requests", "Keeps")
-        show_table(headers, (_row(*standing) for standing in standings))
+        show_table(headers, (_row(*pair) for pair in tenants))
     else:
         show("No tenants.")
 

@@ -25,7 +25,7 @@ from earmark.domain.tenants import LOCAL_TENANT
 from earmark.domain.usage import LedgerLine, Usage
 
 if TYPE_CHECKING:
-    from earmark.billing.report import Report
+    from earmark.billing.report import UsageReport
 
 _CALLS_SHOWN = 10
 
@@ -59,20 +59,16 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show what was accepted, what was completed and what is billable."""
-    from earmark.billing.lines import pages
     from earmark.billing.periods import choose_period
-    from earmark.billing.publisher import publish
-    from earmark.billing.report import report
 
     within = choose_period(period, _moment(start), _moment(end))
     with open_app() as app:
         app.require_tenant(tenant)
-        publish(app.store)
         if ledger:
-            _show_ledger(pages(app.store, tenant, within, profile), as_json)
+            _show_ledger(app.billing.ledger(tenant, within, profile), as_json)
             return
-        app.store.tenants.ensure(tenant)  # The built-in one has a quota before its first job.
-        found = report(app.store, tenant, within, profile)
+        app.tenants.create_if_local(tenant)
+        found = app.billing.report(tenant, within, profile)
     if as_json:
         show_json(vars(found) | {"quota": _quota(found)})
         return
@@ -95,7 +91,7 @@ def _moment(text: str | None) -> datetime | None:
         raise InvalidRequest("Write a time like 2026-03-14 or 2026-03-14T09:30+01:00.") from None
 
 
-def _quota(found: "Report") -> dict[str, object]:
+def _quota(found: "UsageReport") -> dict[str, object]:
     return vars(found.quota) | {"left_seconds": found.quota.left_seconds}
 
 
@@ -144,7 +140,7 @@ def _show_rows(title: str, rows: Iterable[tuple[str, Usage]]) -> None:
     )
 
 
-def _show_notes(found: "Report") -> None:
+def _show_notes(found: "UsageReport") -> None:
     quota, unbilled = found.quota, found.unbilled_calls
     if quota.limit_seconds is not None and quota.left_seconds is not None:
         left = f"{quota.left_seconds / 60:,.1f} of {quota.limit_seconds / 60:,.0f} minutes left"

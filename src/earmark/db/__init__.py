@@ -4,7 +4,7 @@ from pathlib import Path
 
 from earmark.db.accounts.deliveries import Deliveries
 from earmark.db.accounts.keys import Keys
-from earmark.db.accounts.profiles import Profiles
+from earmark.db.accounts.profiles import StoredProfiles
 from earmark.db.accounts.sessions import Sessions
 from earmark.db.accounts.tenants import Tenants
 from earmark.db.accounts.webhooks import Webhooks
@@ -70,7 +70,7 @@ class Store:
         self.outputs = Outputs(database)
         self.keys = Keys(database)
         self.sessions = Sessions(database)
-        self.profiles = Profiles(database)
+        self.profiles = StoredProfiles(database)
         self.batches = Batches(database)
         self.idempotency = Idempotency(database)
         self.webhooks = Webhooks(database)

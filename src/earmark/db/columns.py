@@ -1,7 +1,5 @@
 """Column types that behave alike on SQLite and PostgreSQL."""
 
-import math
-import re
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -18,24 +16,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB, TSVECTOR
 
+from earmark.domain.serializing import storable
+
 Document = JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
-
-# PostgreSQL refuses NUL, and UTF-8 has no surrogates, which stand for bad bytes in file names.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-def storable(value: Any) -> Any:
-    """Text or JSON that both databases take: U+FFFD for bad characters, and null for NaN."""
-    match value:
-        case str():
-            return _UNSTORABLE.sub("\ufffd", value)
-        case float() if not math.isfinite(value):
-            return None
-        case dict():
-            return {storable(key): storable(item) for key, item in value.items()}
-        case list() | tuple():
-            return [storable(item) for item in value]
-    return value
 
 
 class CleanText(TypeDecorator[str]):

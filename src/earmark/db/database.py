@@ -32,8 +32,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from earmark.db.columns import Moment, storable
+from earmark.db.columns import Moment
 from earmark.domain.errors import DiskFull, InvalidRequest, Unavailable
+from earmark.domain.serializing import storable
 
 Clock = Callable[[], datetime]
 Inserter = Callable[[Table], sqlite.Insert | postgresql.Insert]

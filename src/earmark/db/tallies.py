@@ -11,11 +11,11 @@ from functools import cache
 
 from sqlalchemy import TextClause, func, select, text
 
-from earmark.db.columns import storable
 from earmark.db.database import Transaction
 from earmark.db.rows import Row
 from earmark.db.schema import tallies
 from earmark.domain.jobs import AttemptOutcome, Failure
+from earmark.domain.serializing import storable
 
 LATENCY_BOUNDS = (1, 2, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400)
 UNBOUNDED = "+Inf"

@@ -1,4 +1,4 @@
-"""What shapes a transcript, and the limits on what is accepted."""
+"""What shapes a transcript, and what is checked of a file before it is accepted."""
 
 import hashlib
 import json
@@ -67,3 +67,14 @@ class Profile:
 class FileLimits:
     max_bytes: int = 5_000_000_000
     max_seconds: float = 10 * 3600
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    """`seconds` is an estimate: headers lie, and only the decoded length is billed."""
+
+    container: str
+    codec: str
+    channels: int
+    sample_rate: int
+    seconds: float

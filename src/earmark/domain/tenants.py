@@ -2,13 +2,19 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import TypedDict
 
 from earmark.domain.errors import InvalidRequest
 
 LOCAL_TENANT = "local"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
+MAX_LIMIT = 1_000_000_000
+MAX_DAYS = 36_500
+MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
+MAX_LABEL_CHARACTERS = 200
+SESSION_LASTS = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,17 @@ class Tenant:
     created_at: datetime
 
 
+class TenantChanges(TypedDict, total=False):
+    weight: float
+    max_running: int | None
+    max_queued: int | None
+    monthly_minutes: int | None
+    requests_per_minute: int | None
+    audio_days: int | None
+    text_days: int | None
+    suspended: bool
+
+
 class Role(StrEnum):
     READ = "read"
     WRITE = "write"
@@ -47,6 +64,16 @@ class Key:
     hint: str
     created_at: datetime
     revoked_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whose key a request carries, and the one limit that applies to every request."""
+
+    key: str
+    tenant: str | None
+    role: Role
+    requests_per_minute: int | None
 
 
 def checked_name(name: str, of: str = "tenant") -> str:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 
 from earmark.db import Store
-from earmark.db.overview import DeadLetter, DeadLetterFilter
 from earmark.domain.errors import Conflict, EarmarkError, Forbidden, LimitReached, Unusable
 from earmark.domain.jobs import Job, require_replayable
+from earmark.domain.overview import DeadLetter, DeadLetterFilter
 from earmark.jobs.recordings import Recordings
 
 _PAGE = 500
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ReplayOutcome:
     """Without a `refusal` the job was queued, or in a dry run would have been."""
 
     tenant: str
@@ -30,7 +30,7 @@ def replay(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:
 
 def replay_each(
     store: Store, recordings: Recordings, jobs: Iterable[tuple[str, str]], *, dry_run: bool
-) -> Iterator[Verdict]:
+) -> Iterator[ReplayOutcome]:
     """Replay (tenant, job) pairs. One that is refused stays as it is, and stops no other."""
     allowance = cache(store.control.allowance)
     for tenant, job in jobs:
@@ -41,9 +41,9 @@ def replay_each(
             else:
                 replay(store, recordings, tenant, job)
         except (Conflict, Forbidden, LimitReached, Unusable) as refusal:
-            yield Verdict(tenant, job, refusal)
+            yield ReplayOutcome(tenant, job, refusal)
         else:
-            yield Verdict(tenant, job)
+            yield ReplayOutcome(tenant, job)
 
 
 def failed_jobs(store: Store, only: DeadLetterFilter) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Submitting uploads, and recordings that were uploaded before."""
+"""Submitting files. The commands, the Python function and every route come through here."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from earmark.broker import LocalWakeups
 from earmark.db import Store
+from earmark.db.billing.quotas import require_active
 from earmark.db.calls.objects import Released
 from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
-from earmark.domain.jobs import Accepted, Details, Recording, Status
+from earmark.domain.jobs import Accepted, Batch, Details, Recording, Status
 from earmark.domain.options import Profile
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
@@ -18,6 +19,9 @@ from earmark.storage import Upload
 _REFERENCES_A_TRANSACTION = 200
 _CHECKS_AT_ONCE = 8  # With S3, each is a round trip.
 
+Source = Upload | Recording | str
+"""An upload, a local file that was linked or copied, or the id of a stored recording."""
+BatchEntry = tuple[Source | Unusable, Details]  # A file may be refused while it is received.
 Outcome = Accepted | EarmarkError
 Saved = TypeVar("Saved")
 
@@ -29,30 +33,62 @@ class Submitter:
     wakeups: LocalWakeups
 
     def require_active(self, tenant: str) -> None:
-        if self.store.tenants.get(tenant).suspended:
-            raise Forbidden(f"The tenant {tenant} is suspended.", code="tenant_suspended")
+        require_active(self.store.tenants.get(tenant))
 
     def store_upload(self, tenant: str, upload: Upload, name: str) -> Recording:
         recording = replace(self.recordings.describe(tenant, upload), name=name)
         return self._keep(recording, upload, self.store.intake.save_recording)
 
-    def submit_upload(
-        self, tenant: str, profile: Profile, upload: Upload, details: Details
-    ) -> Accepted:
-        recording = replace(self.recordings.describe(tenant, upload), name=details.name)
-        self.store.intake.check(recording, profile, details)
-        accepted = self._keep(
-            recording, upload, lambda copy: self.store.intake.accept(copy, profile, details)
-        )
+    def submit(self, tenant: str, profile: Profile, source: Source, details: Details) -> Accepted:
+        """Add a submission, and its job unless that exists. `Profiles.choose` gives `profile`."""
+        if isinstance(source, str):
+            [outcome] = self._submit_references(tenant, profile, [(source, details)])
+            if isinstance(outcome, EarmarkError):
+                raise outcome
+            return outcome
+        intake = self.store.intake
+        if isinstance(source, Recording):
+            accepted = intake.accept(source, profile, details)
+        else:
+            recording = replace(self.recordings.describe(tenant, source), name=details.name)
+            intake.check(recording, profile, details)
+            accepted = self._keep(
+                recording, source, lambda copy: intake.accept(copy, profile, details)
+            )
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
         self._signal([accepted])
         self.store.passages.follow_names([accepted])
         return accepted
 
-    def submit_references(
+    def submit_batch(
+        self, tenant: str, profile: Profile, batch: str | None, items: Sequence[BatchEntry]
+    ) -> tuple[Batch, list[Outcome]]:
+        """Submit to the given batch, or to a new one. A refused item stops no other."""
+        store = self.store
+        # All that can refuse the whole request comes before the batch is opened.
+        self.require_active(tenant)
+        batch = store.batches.get(tenant, batch).id if batch else store.intake.open_batch(tenant)
+        items = [(source, replace(details, batch=batch)) for source, details in items]
+        by_id = [(source, details) for source, details in items if isinstance(source, str)]
+        references = self._submit_references(tenant, profile, by_id)
+
+        def outcome(source: Source | Unusable, details: Details) -> Outcome:
+            if isinstance(source, str | Unusable):
+                return next(references) if isinstance(source, str) else source
+            try:
+                return self.submit(tenant, profile, source, details)
+            except (Unusable, LimitReached) as refusal:
+                return refusal
+
+        outcomes = [outcome(*item) for item in items]
+        if rejected := sum(isinstance(one, EarmarkError) for one in outcomes):
+            store.batches.count_rejected(tenant, batch, rejected)
+        return store.batches.get(tenant, batch), outcomes
+
+    def _submit_references(
         self, tenant: str, profile: Profile, references: Sequence[tuple[str, Details]]
     ) -> Iterator[Outcome]:
-        """One outcome for each recording id, in order. An empty name means the recording's own."""
+        """Yield an outcome for each recording id. An empty name means the recording's own."""
         for start in range(0, len(references), _REFERENCES_A_TRANSACTION):
             some = references[start : start + _REFERENCES_A_TRANSACTION]
             found = self.store.jobs.recordings(tenant, ids={reference for reference, _ in some})
@@ -75,13 +111,13 @@ class Submitter:
             try:
                 return save(copy)
             except Released:
-                continue  # The upload is still at hand, and this time it is stored.
-            except (LimitReached, Forbidden):  # Things changed since the check.
+                continue  # The shared copy was just deleted, so the next try stores the upload.
+            except (LimitReached, Forbidden):  # The tenant's state changed since the check.
                 self.store.objects.give_up(copy.storage_key or "")
                 raise
 
     def _signal(self, outcomes: Sequence[Outcome]) -> None:
-        """One signal wakes one worker of another process, so each waiting job gets its own."""
+        """Signal once for each queued job, since a signal wakes only one remote worker."""
         jobs = (outcome.job for outcome in outcomes if isinstance(outcome, Accepted))
         if queued := [job.id for job in jobs if job.status is Status.QUEUED]:
             self.wakeups.signal(*queued)

@@ -3,10 +3,10 @@
 import logging
 from dataclasses import dataclass, replace
 
-from earmark.db.columns import storable
 from earmark.domain.embedding import LEAST_EVIDENCE
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import Hit, SearchFilter
+from earmark.domain.serializing import storable
 from earmark.domain.transcript import Notice
 from earmark.search.ask_chat import ChatServer, ChatTrouble
 from earmark.search.ask_citations import Unsupported, cited_passages

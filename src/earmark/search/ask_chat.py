@@ -9,8 +9,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from earmark.db.columns import storable
 from earmark.domain.errors import EarmarkError
+from earmark.domain.serializing import storable
 
 _CONNECT_SECONDS = 10
 _MAX_REPLY_BYTES = 1_000_000

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from earmark.db import Store
-from earmark.db.columns import storable
 from earmark.db.search.filters import Narrowed
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import MAX_HITS, MAX_QUERY_CHARACTERS, Hit, Mode, Phrase, SearchFilter
+from earmark.domain.serializing import storable
 from earmark.search.matching import Match, match
 from earmark.search.words import Query, fold, parse
 

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from earmark.db.calls.idempotency import Answer, Hold
-from earmark.db.overview import DeadLetterFilter
 from earmark.domain.errors import Conflict, LeaseLost, NotFound
+from earmark.domain.idempotency import Hold, StoredResponse
 from earmark.domain.jobs import Details, Status
 from earmark.domain.options import Options, Profile
+from earmark.domain.overview import DeadLetterFilter
 from tests.support.queue import (
     CRASH,
     LEASE,
@@ -55,7 +55,7 @@ def test_worker_of_an_erased_job_can_write_nothing_more(store):
     ):
         with pytest.raises(LeaseLost):
             write()
-    [(tenant, quota)] = store.tenants.standings("acme")
+    [(tenant, quota)] = store.tenants.with_quotas("acme")
     assert (tenant.queued, tenant.running, quota.reserved_seconds) == (0, 0, 0)
     assert (bill(store), claim(store)) == ([], None)
 
@@ -140,7 +140,7 @@ def test_answer_about_a_job_erased_in_flight_is_not_kept(store):
     job, hold = submit(store), Hold("acme", "key", "first")
     store.idempotency.begin(hold)
     store.erasure.job("acme", job)
-    store.idempotency.finish(hold, Answer("print", 202, {"id": job, "name": "secret.wav"}))
+    store.idempotency.finish(hold, StoredResponse("print", 202, {"id": job, "name": "secret.wav"}))
     assert store.idempotency.begin(Hold("acme", "key", "second")) is None
 
 

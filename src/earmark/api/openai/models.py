@@ -1,6 +1,8 @@
 """What `model` may name: one of the tenant's profiles, an allowed model, or one of OpenAI's."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 
 from earmark.accounts.profiles import Choices, Profiles
 from earmark.domain.errors import InvalidRequest, NotFound
@@ -21,15 +23,16 @@ def model_ids(profiles: Profiles, tenant: str) -> list[str]:
     return list(dict.fromkeys([*named, *profiles.allowed_models, *_OPENAI_MODELS]))
 
 
-def profile_for(profiles: Profiles, tenant: str, model: str) -> Profile:
-    """A profile's name comes first, so a tenant can say what `whisper-1` is to mean."""
-    if profile := profiles.store.profiles.find(tenant, model):
-        return profile
-    if _SNAPSHOT_DATE.sub("", model) in (DEFAULT_PROFILE, *_OPENAI_MODELS):
-        return profiles.get(tenant, DEFAULT_PROFILE)
-    try:
-        allowed = profiles.allowed(model)
-    except InvalidRequest:
-        choices = ", ".join(model_ids(profiles, tenant))
-        raise NotFound(f"No such model. Choose from: {choices}.", code="model_not_found") from None
-    return profiles.choose(tenant, None, Choices(model=allowed))
+def profile_for(
+    profiles: Profiles, tenant: str, model: str, choices: Callable[[Profile], Choices]
+) -> Profile:
+    """Look for a profile's name first, so that a tenant can say what `whisper-1` means."""
+    named = {profile.name: profile for profile in profiles.all(tenant)}
+    profile, allowed = named.get(model, named[DEFAULT_PROFILE]), None
+    if model not in named and _SNAPSHOT_DATE.sub("", model) not in (profile.name, *_OPENAI_MODELS):
+        try:
+            allowed = profiles.allowed(model)
+        except InvalidRequest:
+            message = f"No such model. Choose from: {', '.join(model_ids(profiles, tenant))}."
+            raise NotFound(message, code="model_not_found") from None
+    return profiles.choose(tenant, profile.name, replace(choices(profile), model=allowed))

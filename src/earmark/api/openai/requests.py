@@ -1,7 +1,6 @@
 """The form that OpenAI's clients send, with earmark's own details beside it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
@@ -51,20 +50,19 @@ class TranscriptionFields(DetailFields):
     def wants_words(self) -> bool:
         return "word" in (self.timestamp_granularities or ())
 
-    def applied_to(self, profile: Profile) -> Profile:
+    def choices(self, profile: Profile) -> Choices:
         languages = [self.language] if self.language else self.languages or []
         glossary = [*profile.options.glossary, *(self.keywords or ())]
         # OpenAI takes a prompt of any length and heeds its end, and clients count on that.
         room = MAX_GLOSSARY_CHARACTERS - sum(map(len, glossary))
         if self.prompt and room > 0:
             glossary.append(self.prompt[-room:])
-        choices = Choices(
+        return Choices(
             language="auto" if len(languages) > 1 else next(iter(languages), None),
             channels=self.channels,
-            glossary=glossary,
+            glossary=glossary if self.keywords or self.prompt else None,
             words=self.wants_words or None,
         )
-        return replace(profile, options=choices.applied_to(profile.options))
 
 
 def _unsupported(message: str) -> InvalidRequest:

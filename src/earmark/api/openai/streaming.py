@@ -16,7 +16,7 @@ from earmark.api.openai.views import (
     TextDone,
 )
 from earmark.api.service import Service
-from earmark.db import Store
+from earmark.calls.reading import Transcripts
 from earmark.domain.engine import SETTLED_SECONDS
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Job, Status
@@ -37,8 +37,8 @@ _INTERRUPTED = OpenAIError(
 class Narration:
     """Tells each segment once. Only stored work is told, so no crash can take any of it back."""
 
-    def __init__(self, store: Store, *, diarized: bool, speakers: Sequence[str]) -> None:
-        self._store, self._diarized, self._speakers = store, diarized, speakers
+    def __init__(self, source: Transcripts, *, diarized: bool, speakers: Sequence[str]) -> None:
+        self._source, self._diarized, self._speakers = source, diarized, speakers
         self._checkpoints = self._count = 0
         self._held: list[Segment] = []
         self._told: Counter[tuple[object, ...]] = Counter()
@@ -50,7 +50,7 @@ class Narration:
     def _events(self, job: Job) -> Iterator[BaseModel]:
         if job.status is Status.SUCCEEDED:
             # What was told from checkpoints is the model's text, and a correction would repeat it.
-            transcript = self._store.jobs.transcript(job.tenant, job.id, 0 if self._count else None)
+            transcript = self._source.as_stored(job.tenant, job.id, 0 if self._count else None)
             yield from self._tell(list(self._untold(transcript.segments)))
             yield TextDone(text=transcript.text)
         elif job.status.is_final:
@@ -60,7 +60,7 @@ class Narration:
 
     def _settled(self, job: Job) -> list[Segment]:
         """A channel that is ahead waits for the others, so that the order is the transcript's."""
-        parts = self._store.partials.since(job.tenant, job.id, self._checkpoints)
+        parts = self._source.checkpoints_since(job.tenant, job.id, self._checkpoints)
         if not parts:
             return []
         self._checkpoints += len(parts)
@@ -95,7 +95,7 @@ async def stream(
     sent_at = time.monotonic()
     try:
         async for job in states:
-            news = await service.slowly(job.tenant, narration.news, job)
+            news = await service.offload(job.tenant, narration.news, job)
             if news or time.monotonic() - sent_at >= _KEEP_ALIVE_SECONDS:
                 yield news or ": waiting\n\n"
                 sent_at = time.monotonic()

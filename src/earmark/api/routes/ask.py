@@ -43,7 +43,7 @@ class AnswerView(BaseModel):
 async def ask(asked: Question, service: Services, tenant: TenantName) -> AnswerView:
     """The passages of your calls that answer a question. A read-only key may ask."""
     # In threads of their own, so that a slow chat server holds up no upload or search.
-    answer = await service.slowly(
+    answer = await service.offload(
         f"{tenant}/ask", service.asker.ask, tenant, asked.question, asked.to_filter(), asked.limit
     )
     return AnswerView.of(answer)

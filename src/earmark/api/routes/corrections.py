@@ -7,16 +7,14 @@ from fastapi import Request, Response
 from pydantic import AfterValidator, Field, model_validator
 
 from earmark.api.access import TenantName, tenant_router
-from earmark.api.document import IN_ANY_FORMAT
+from earmark.api.document import also_as_text
 from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
 from earmark.api.views import Format, TranscriptView, View
-from earmark.calls.corrections import correct
-from earmark.calls.reading import named_transcript
-from earmark.db.columns import storable
 from earmark.domain.corrections import MAX_SEGMENT_CHARACTERS, MAX_SEGMENTS_AN_EDIT, Edit
-from earmark.exports import MEDIA_TYPES, render
+from earmark.domain.serializing import storable
+from earmark.exports import MEDIA_TYPES
 from earmark.jobs.options import MAX_SPEAKER_CHARACTERS, MAX_SPEAKERS
 
 router = tenant_router("corrections")
@@ -63,15 +61,15 @@ class Revisions(View):
     items: list[RevisionView]
 
 
-@router.post("/jobs/{id}/revisions", status_code=201, responses=documented(404, 409, 413))
+@router.post("/jobs/{id}/revisions", status_code=201, responses=documented(404, 409))
 async def correct_transcript(
     id: str, sent: CorrectionRequest, request: Request, service: Services, tenant: TenantName
 ) -> RevisionView:
     """Correct segments and rename speakers, unless another edit came first. Nothing is billed."""
     texts = {segment.index: segment.text for segment in sent.segments}
     names = {speaker.channel: speaker.name for speaker in sent.speakers}
-    edit = await service.slowly(
-        tenant, correct, service.store, tenant, id, sent.revision, texts, names
+    edit = await service.offload(
+        tenant, service.transcripts.correct, tenant, id, sent.revision, texts, names
     )
     request.state.job = id
     return RevisionView.of(edit)
@@ -80,24 +78,18 @@ async def correct_transcript(
 @router.get("/jobs/{id}/revisions", responses=documented(404, 409))
 async def list_revisions(id: str, service: Services, tenant: TenantName) -> Revisions:
     """All of a transcript's revisions, oldest first."""
-    edits = await service.slowly(tenant, service.store.jobs.history, tenant, id)
+    edits = await service.offload(tenant, service.transcripts.revisions, tenant, id)
     return Revisions(items=[RevisionView.of(edit) for edit in edits])
 
 
 @router.get(
     "/jobs/{id}/revisions/{revision}",
     response_model=TranscriptView,
-    responses=IN_ANY_FORMAT | documented(404, 409),
+    responses=also_as_text() | documented(404, 409),
 )
 async def get_revision(
-    id: str,
-    revision: int,
-    service: Services,
-    tenant: TenantName,
-    format: Format = "json",
+    id: str, revision: int, service: Services, tenant: TenantName, format: Format = "json"
 ) -> Response:
     """The transcript as it was at a revision, in any format. Revision 0 is the model's."""
-    text = await service.slowly(
-        tenant, lambda: render(named_transcript(service.store, tenant, id, revision), format)
-    )
+    text = await service.offload(tenant, service.transcripts.export, tenant, id, format, revision)
     return Response(text, media_type=MEDIA_TYPES[format])

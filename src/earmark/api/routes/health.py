@@ -26,8 +26,5 @@ def is_ready(service: Services) -> Health:
     """Whether the database answers and storage takes a file."""
     if service.draining.is_set():
         raise Unavailable("The server is shutting down.", code="draining")
-    service.store.installation.stored_default_model()
-    storage = service.recordings.storage
-    with storage.receive():  # Sets up a new folder, which from then on must stay.
-        storage.check()
+    service.monitor.require_ready()
     return Health()

@@ -7,10 +7,10 @@ from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api.access import TenantName, tenant_router
-from earmark.api.document import IN_ANY_FORMAT
+from earmark.api.document import also_as_text
 from earmark.api.problems import documented
 from earmark.api.requests import Moment
-from earmark.api.service import Service, Services
+from earmark.api.service import Services
 from earmark.api.views import (
     AttemptView,
     Cursor,
@@ -27,12 +27,9 @@ from earmark.api.views import (
     TranscriptView,
     View,
 )
-from earmark.calls.reading import named_transcript
-from earmark.domain.errors import InvalidRequest
-from earmark.domain.jobs import Job, JobFilter, Status
+from earmark.domain.jobs import Accepted, Job, JobFilter, Status, Tombstone
 from earmark.domain.usage import Period
-from earmark.exports import MEDIA_TYPES, render
-from earmark.jobs.replay import replay
+from earmark.exports import MEDIA_TYPES
 
 router = tenant_router("jobs")
 
@@ -74,18 +71,8 @@ def list_jobs(
     """Your jobs, newest first."""
     created = Period(created_from, created_before)
     only = JobFilter(status, batch, external_id, profile, error_code, created)
-    if id is None:
-        jobs = service.store.jobs.page(tenant, only, before=cursor, limit=limit + 1)
-    elif only == JobFilter():
-        found = service.store.jobs.get_many(
-            tenant, [one for one in id if not cursor or one < cursor]
-        )
-        jobs = sorted(found, key=lambda job: job.id, reverse=True)
-    else:
-        raise InvalidRequest("`id` takes no other filter.")
-    latest = service.store.jobs.latest_submissions(tenant, [job.id for job in jobs], only)
-    views = [JobView.of(job, latest[job.id]) for job in jobs]
-    return Page[JobView].of(views, limit, lambda job: job.id)
+    found = service.jobs.page(tenant, only, id, cursor, limit + 1)
+    return Page[JobView].of([*map(JobView.of, found)], limit)
 
 
 @router.get("/jobs/{id}", responses=documented(404))
@@ -102,16 +89,15 @@ async def get_job(
     """A job's state, with its transcript once it has succeeded."""
 
     def polled(job: Job | None) -> PolledJob:
-        if job is None or job.status is Status.CANCELLED:  # To a wait, an erasure looks like that.
-            job = service.store.jobs.get(tenant, id)
+        if job is None or job.status is Status.CANCELLED:  # An erased job shows as cancelled.
+            job = service.jobs.get(tenant, id)
         wanted = transcript and job.status is Status.SUCCEEDED
-        text = named_transcript(service.store, tenant, id) if wanted else None
-        latest = service.store.jobs.latest_submissions(tenant, [id])[id]
-        return PolledJob.of(job, latest, transcript=text)
+        text = service.transcripts.named(tenant, id) if wanted else None
+        return PolledJob.of(service.jobs.with_submission(tenant, job), transcript=text)
 
     job = None
     if wait:
-        seen = await run_in_threadpool(service.store.jobs.get, tenant, id)
+        seen = await run_in_threadpool(service.jobs.get, tenant, id)
         job = await service.watcher.changed(seen, wait)
     return await run_in_threadpool(polled, job)
 
@@ -119,14 +105,12 @@ async def get_job(
 @router.get(
     "/jobs/{id}/transcript",
     response_model=TranscriptView,
-    responses=IN_ANY_FORMAT | documented(404, 409),
+    responses=also_as_text() | documented(404, 409),
 )
 async def get_transcript(
     id: str, service: Services, tenant: TenantName, format: Format = "json"
 ) -> Response:
-    text = await service.slowly(
-        tenant, lambda: render(named_transcript(service.store, tenant, id), format)
-    )
+    text = await service.offload(tenant, service.transcripts.export, tenant, id, format)
     return Response(text, media_type=MEDIA_TYPES[format])
 
 
@@ -136,10 +120,10 @@ def get_story(id: str, service: Services, tenant: TenantName) -> StoryView | Tom
 
     Only this route still answers for an erased job, with its tombstone.
     """
-    if tombstone := service.store.erasure.tombstone(tenant, id):
-        return TombstoneView.model_validate(tombstone)
-    story = service.store.jobs.story(tenant, id)
-    job = JobView.of(story.job, story.submissions[-1])
+    story = service.jobs.story(tenant, id)
+    if isinstance(story, Tombstone):
+        return TombstoneView.model_validate(story)
+    job = JobView.of(Accepted(story.submissions[-1], story.job))
     submissions = [SubmissionView.of(submission) for submission in story.submissions]
     return StoryView.model_validate(vars(story) | {"job": job, "submissions": submissions})
 
@@ -147,15 +131,13 @@ def get_story(id: str, service: Services, tenant: TenantName) -> StoryView | Tom
 @router.post("/jobs/{id}/cancel", responses=documented(404, 409))
 def cancel_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
     """Stop a queued or running job, for all its submissions. Nothing is billed."""
-    return _changed(request, service, service.store.control.cancel(tenant, id))
+    return _changed(request, service.jobs.cancel(tenant, id))
 
 
 @router.post("/jobs/{id}/replay", status_code=202, responses=documented(404, 409, 413, 415))
 async def replay_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
     """Check a failed job's recording again, and queue the job."""
-    job = await service.slowly(tenant, replay, service.store, service.recordings, tenant, id)
-    service.submitter.wakeups.signal()
-    return await run_in_threadpool(_changed, request, service, job)
+    return _changed(request, await service.offload(tenant, service.jobs.replay, tenant, id))
 
 
 @router.delete("/jobs/{id}", status_code=204, responses=documented(404))
@@ -164,10 +146,10 @@ async def delete_job(id: str, request: Request, service: Services, tenant: Tenan
 
     Usage and the ledger keep their figures. The same file sent again is a new job.
     """
-    await service.slowly(tenant, service.eraser.job, tenant, id)
+    await service.offload(tenant, service.eraser.job, tenant, id)
     request.state.job = id
 
 
-def _changed(request: Request, service: Service, job: Job) -> JobView:
-    request.state.job = job.id
-    return JobView.of(job, service.store.jobs.latest_submissions(job.tenant, [job.id])[job.id])
+def _changed(request: Request, changed: Accepted) -> JobView:
+    request.state.job = changed.job.id
+    return JobView.of(changed)

@@ -15,18 +15,18 @@ MAX_WORKING_KEYS = 100
 @router.get("/keys")
 def list_own_keys(service: Services, tenant: TenantName) -> Page[Key]:
     """The keys that are not revoked, oldest first."""
-    return Page[Key](items=service.store.keys.all(tenant, revoked=False), next_cursor=None)
+    return Page[Key].of(service.access.list_keys(tenant, revoked=False))
 
 
 @router.post("/keys", status_code=201, responses=documented(409))
 def create_own_key(new: NewKey, service: Services, tenant: TenantName) -> CreatedKey:
     """It stays good when the key that made it is revoked."""
-    keys = service.store.keys
-    key, secret = keys.create(tenant, Role(new.role), new.label, at_most=MAX_WORKING_KEYS)
+    role = Role(new.role)
+    key, secret = service.access.create_key(tenant, role, new.label, at_most=MAX_WORKING_KEYS)
     return CreatedKey(key=key, api_key=secret)
 
 
 @router.delete("/keys/{id}", responses=documented(404))
 def revoke_own_key(id: str, service: Services, tenant: TenantName) -> Key:
     """Revoke a key, and so end its sessions."""
-    return service.store.keys.revoke(id, tenant)
+    return service.access.revoke_key(id, tenant)

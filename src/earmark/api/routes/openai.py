@@ -5,8 +5,9 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from earmark.accounts.profiles import Choices
 from earmark.api.access import TenantName, tenant_router
-from earmark.api.document import form_schema, request_body
+from earmark.api.document import also_as_text, form_schema, request_body
 from earmark.api.openai.following import following, why_no_transcript
 from earmark.api.openai.models import model_ids, profile_for
 from earmark.api.openai.requests import TranscriptionFields
@@ -22,15 +23,11 @@ from earmark.api.openai.views import (
 )
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File, receiving_form
-from earmark.db import Store
+from earmark.calls.reading import Transcripts
 from earmark.domain.jobs import Accepted, Job, Status
 from earmark.exports import MEDIA_TYPES, render
 
 _EVENTS = "text/event-stream"
-_AS_TEXT = {
-    media_type.partition(";")[0]: {"schema": {"type": "string"}}
-    for media_type in (MEDIA_TYPES["txt"], MEDIA_TYPES["srt"], MEDIA_TYPES["vtt"], _EVENTS)
-}
 
 
 def _documented(*statuses: int | str) -> dict[int | str, dict[str, Any]]:
@@ -44,14 +41,14 @@ router = tenant_router("openai", responses=_documented(401, 403, 429, "4XX", 503
 @router.post(
     "/audio/transcriptions",
     response_model=Transcription | VerboseTranscription | DiarizedTranscription,
-    responses={200: {"content": _AS_TEXT}} | _documented(400, 404, 408, 409, 413, 500, 507),
+    responses=also_as_text(_EVENTS) | _documented(400, 404, 408, 409, 413, 500, 507),
     openapi_extra=request_body(form=form_schema(TranscriptionFields)),
 )
 async def create_transcription(request: Request, service: Services, tenant: TenantName) -> Response:
     """Upload a file and wait for its transcript. `X-Request-Id` in the answer is the job's id."""
     async with receiving_form(request, service, tenant) as form:
         sent, [file] = TranscriptionFields.read(form.fields), form.files
-        accepted = await service.slowly(tenant, _submit, service, tenant, sent, file)
+        accepted = await service.offload(tenant, _submit, service, tenant, sent, file)
     job, speakers = accepted.job, accepted.submission.details.speakers
     request.state.job = job.id
     headers = {"X-Request-Id": job.id}
@@ -59,14 +56,14 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
     if sent.stream and job.status is not Status.FAILED:
         diarized = sent.response_format == "diarized_json"
         events = stream(
-            service, states, Narration(service.store, diarized=diarized, speakers=speakers)
+            service, states, Narration(service.transcripts, diarized=diarized, speakers=speakers)
         )
         unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingResponse(events, headers=headers | unbuffered, media_type=_EVENTS)
     async for state in states:
         job = state
     if job.status is Status.SUCCEEDED:
-        body, kind = await service.slowly(tenant, _answer, service.store, job, sent, speakers)
+        body, kind = await service.offload(tenant, _body, service.transcripts, job, sent, speakers)
         return Response(body, headers=headers, media_type=kind)
     status, error = why_no_transcript(job)
     request.state.error_code = error.error.code
@@ -84,27 +81,25 @@ def list_models(service: Services, tenant: TenantName) -> ModelList:
 
 @router.get("/models/{id:path}", responses=_documented(404))
 def get_model(id: str, service: Services, tenant: TenantName) -> Model:
-    profile_for(service.profiles, tenant, id)
+    profile_for(service.profiles, tenant, id, lambda _: Choices())
     return Model(id=id, created=_created(service, tenant))
 
 
 def _created(service: Service, tenant: str) -> int:
-    return int(service.store.tenants.get(tenant).created_at.timestamp())
+    return int(service.tenants.get(tenant).created_at.timestamp())
 
 
 def _submit(service: Service, tenant: str, sent: TranscriptionFields, file: File) -> Accepted:
-    profile = sent.applied_to(profile_for(service.profiles, tenant, sent.model))
-    details = sent.details(file.name, None)
-    return service.submitter.submit_upload(tenant, profile, file.upload, details)
+    profile = profile_for(service.profiles, tenant, sent.model, sent.choices)
+    return service.submitter.submit(tenant, profile, file.upload, sent.details(file.name, None))
 
 
-def _answer(
-    store: Store, job: Job, sent: TranscriptionFields, speakers: tuple[str, ...]
+def _body(
+    source: Transcripts, job: Job, sent: TranscriptionFields, speakers: tuple[str, ...]
 ) -> tuple[str, str]:
-    """The body and its media type."""
-    transcript = store.jobs.transcript(job.tenant, job.id)
-    # From the attempt, because the ledger may be a moment behind.
-    seconds = store.jobs.story(job.tenant, job.id).attempts[-1].reported_seconds
+    """Return the response's body and its media type."""
+    transcript = source.as_stored(job.tenant, job.id)
+    seconds = source.billable_seconds(job.tenant, job.id)
     usage = None if seconds is None else DurationUsage(seconds=seconds)
     match format := sent.response_format:
         case "text":

@@ -1,6 +1,6 @@
 """What an operator's key opens: tenants, their keys and the queue, but no speech or file names."""
 
-from datetime import datetime
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self, cast
 
 from fastapi import Response
@@ -14,10 +14,19 @@ from earmark.api.problems import documented
 from earmark.api.requests import Moment, Sent
 from earmark.api.service import Services
 from earmark.api.views import Cursor, Limit, Page, View
-from earmark.db.accounts.keys import MAX_LABEL_CHARACTERS
-from earmark.db.accounts.tenants import MAX_DAYS, MAX_LIMIT, MAX_WEIGHT, MIN_WEIGHT, TenantChanges
-from earmark.db.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
-from earmark.domain.tenants import NAME_PATTERN, Key, Role, Tenant
+from earmark.domain.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
+from earmark.domain.tenants import (
+    MAX_DAYS,
+    MAX_LABEL_CHARACTERS,
+    MAX_LIMIT,
+    MAX_WEIGHT,
+    MIN_WEIGHT,
+    NAME_PATTERN,
+    Key,
+    Role,
+    Tenant,
+    TenantChanges,
+)
 from earmark.domain.usage import Period, Quota
 
 router = operator_router("operator")
@@ -56,25 +65,13 @@ class NewKey(Sent):
     label: str = Field("", max_length=MAX_LABEL_CHARACTERS)
 
 
-class TenantView(View):
-    name: str
-    weight: float
-    max_running: int | None
-    max_queued: int | None
-    monthly_minutes: int | None
-    requests_per_minute: int | None
-    audio_days: int | None
-    text_days: int | None
-    suspended: bool
-    erasing: bool
-    queued: int
-    running: int
+@dataclass(frozen=True)
+class TenantView(Tenant):
     quota: Quota
-    created_at: datetime
 
     @classmethod
     def of(cls, tenant: Tenant, quota: Quota) -> Self:
-        return cls.model_validate(vars(tenant) | {"quota": quota})
+        return cls(**vars(tenant), quota=quota)
 
 
 class CreatedTenant(View):
@@ -89,57 +86,53 @@ class CreatedKey(View):
 
 @router.get(_TENANTS)
 def list_tenants(service: Services) -> Page[TenantView]:
-    views = [TenantView.of(*standing) for standing in service.store.tenants.standings()]
-    return Page[TenantView](items=views, next_cursor=None)
+    return Page[TenantView].of([TenantView.of(*pair) for pair in service.tenants.with_quotas()])
 
 
 @router.post(_TENANTS, status_code=201, responses=documented(409))
 def create_tenant(new: NewTenant, service: Services) -> CreatedTenant:
     """Create a tenant and its first key."""
-    service.store.tenants.create(new.name, **new.changes())
-    return CreatedTenant(tenant=new.name, api_key=service.store.keys.create(new.name)[1])
+    return CreatedTenant(tenant=new.name, api_key=service.tenants.create(new.name, new.changes()))
 
 
 @router.get(_TENANTS + "/{name}", responses=documented(404))
 def get_tenant(name: str, service: Services) -> TenantView:
-    return TenantView.of(*service.store.tenants.standings(name)[0])
+    return TenantView.of(*service.tenants.with_quotas(name)[0])
 
 
 @router.patch(_TENANTS + "/{name}", responses=documented(404, 409))
 def update_tenant(name: str, fields: TenantFields, service: Services) -> TenantView:
     """Change a tenant's limits or retention, or suspend or resume it."""
-    service.store.tenants.update(name, **fields.changes())
-    service.submitter.wakeups.signal()
-    return get_tenant(name, service)
+    return TenantView.of(*service.tenants.update(name, fields.changes()))
 
 
 @router.get(_TENANTS + "/{name}/keys", responses=documented(404))
 def list_keys(name: str, service: Services) -> Page[Key]:
-    return Page[Key](items=service.store.keys.all(name), next_cursor=None)
+    return Page[Key].of(service.access.list_keys(name))
 
 
 @router.post(_TENANTS + "/{name}/keys", status_code=201, responses=documented(404))
 def create_key(name: str, new: NewKey, service: Services) -> CreatedKey:
     """Operators' keys are made only on the command line."""
-    key, secret = service.store.keys.create(name, Role(new.role), new.label)
+    key, secret = service.access.create_key(name, Role(new.role), new.label)
     return CreatedKey(key=key, api_key=secret)
 
 
 @router.delete(_TENANTS + "/{name}/keys/{id}", responses=documented(404))
 def revoke_key(name: str, id: str, service: Services) -> Key:
-    return service.store.keys.revoke(id, name)
+    return service.access.revoke_key(id, name)
 
 
 @router.get("/v1/operator/overview")
 def get_overview(service: Services) -> Snapshot:
     """The queue's depth and age, live processes, failures by reason and the outbox's lag."""
-    return service.store.overview.snapshot()
+    return service.monitor.snapshot()
 
 
 @router.get("/v1/operator/broker")
 def get_broker(service: Services) -> BrokerStatus:
     """What the service's processes last saw of RabbitMQ. It answers while the broker is down."""
-    return service.store.overview.broker()
+    return service.monitor.broker()
 
 
 @router.get("/v1/operator/dead-letters")
@@ -155,12 +148,12 @@ def list_dead_letters(
 ) -> Page[DeadLetter]:
     """Every tenant's failed jobs, newest first."""
     only = DeadLetterFilter(tenant, batch, error_code, Period(failed_from, failed_before))
-    found = service.store.overview.dead_letters(only, past=cursor, limit=limit + 1)
-    return Page[DeadLetter].of(found, limit, lambda letter: letter.job)
+    found = service.monitor.dead_letters(only, past=cursor, limit=limit + 1)
+    return Page[DeadLetter].of(found, limit, "job")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(service: Services) -> Response:
     """For Prometheus. Every API process gives the same figures."""
-    text = generate_latest(Metrics(service.store.overview.snapshot()))
+    text = generate_latest(Metrics(service.monitor.snapshot()))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -12,17 +12,18 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from earmark.api.access import TenantName, tenant_router
+from earmark.api.document import BINARY
 from earmark.api.problems import documented
 from earmark.api.service import Service, Services
 from earmark.api.views import ErrorView, View
-from earmark.calls.playback import Playable, Unplayable, playback
+from earmark.calls.playback import Playable, Unplayable
 from earmark.domain.errors import Conflict
 from earmark.storage.protocol import CHUNK_BYTES
 
 router = tenant_router("playback")
 
 _MEDIA_TYPE = "audio/mpeg"
-_AUDIO = {"content": {_MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+_AUDIO = {"content": {_MEDIA_TYPE: {"schema": BINARY}}}
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})", re.IGNORECASE)
 
 
@@ -39,13 +40,12 @@ async def get_waveform(id: str, service: Services, tenant: TenantName) -> Wavefo
     """Whether the audio can be played, and its peaks. The first request has both prepared."""
 
     def look() -> WaveformView:
-        found = playback(service.store, service.recordings.storage, tenant, id)
+        found = service.player.find(tenant, id)
         if isinstance(found, Unplayable):
             return WaveformView(status=found.status, reason=ErrorView.model_validate(found))
-        stored = b"".join(service.recordings.storage.read(found.waveform_key))
-        return WaveformView(status="ready", **json.loads(stored))
+        return WaveformView(status="ready", **json.loads(service.player.waveform(found)))
 
-    return await service.slowly(tenant, look)
+    return await service.offload(tenant, look)
 
 
 @router.get(
@@ -61,9 +61,7 @@ async def get_audio(
     if_range: Annotated[str | None, Header()] = None,
 ) -> Response:
     """The recording as MP3 on the transcript's timeline. 409 until its waveform is `ready`."""
-    found = await service.slowly(
-        tenant, playback, service.store, service.recordings.storage, tenant, id
-    )
+    found = await service.offload(tenant, service.player.find, tenant, id)
     if isinstance(found, Unplayable):
         raise Conflict(found.message, code=found.code)
     tag = f'"{hashlib.sha256(found.audio_key.encode()).hexdigest()[:32]}"'
@@ -100,5 +98,4 @@ async def _pieces(
     """Each is read apart, so that a paused player holds no thread, file or connection to S3."""
     for start in part[::CHUNK_BYTES]:
         stop = min(start + CHUNK_BYTES, part.stop)
-        chunks = service.recordings.storage.read(found.audio_key, start, stop)
-        yield await service.slowly(tenant, b"".join, chunks)
+        yield await service.offload(tenant, service.player.audio, found, start, stop)

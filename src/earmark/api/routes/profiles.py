@@ -16,8 +16,7 @@ router = tenant_router("profiles")
 
 @router.get("/profiles")
 def list_profiles(service: Services, tenant: TenantName) -> Page[ProfileView]:
-    views = [ProfileView.of(profile) for profile in service.profiles.all(tenant)]
-    return Page[ProfileView](items=views, next_cursor=None)
+    return Page[ProfileView].of([*map(ProfileView.of, service.profiles.all(tenant))])
 
 
 @router.get("/profiles/{name}", responses=documented(404))

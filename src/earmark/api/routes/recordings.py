@@ -8,11 +8,11 @@ from pydantic import Field
 
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import BINARY, form_schema, request_body
-from earmark.api.idempotency import IdempotencyKey, created, once
+from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented
 from earmark.api.requests import Sent, from_form
 from earmark.api.routes.submissions import REFUSALS
-from earmark.api.service import Service, Services
+from earmark.api.service import Services
 from earmark.api.uploads import (
     MAX_NAME_CHARACTERS,
     File,
@@ -21,9 +21,6 @@ from earmark.api.uploads import (
     receiving_form,
 )
 from earmark.api.views import Page, RecordingView, View
-from earmark.domain.errors import Unusable
-from earmark.domain.jobs import Recording
-from earmark.jobs import direct_uploads
 
 router = tenant_router("recordings")
 
@@ -69,31 +66,29 @@ async def upload_recording(
         stored = service.submitter.store_upload(tenant, file.upload, file.name)
         return 201, RecordingView.model_validate(stored)
 
-    async with once(service, tenant, key) as first:
+    async with idempotent(service, tenant, key) as respond:
         if is_multipart(request):
             async with receiving_form(request, service, tenant) as form:
                 fields, [file] = from_form(RecordingFields, form.fields), form.files
                 file.name = name or file.name
-                answer = await first.answer(fields, [file], lambda: keep(file))
+                response = await respond(fields, [file], lambda: keep(file))
         else:
             async with receiving_file(request, service, tenant, name or "recording") as file:
-                answer = await first.answer(RecordingFields(), [file], lambda: keep(file))
-    return created(answer, "/v1/recordings")
+                response = await respond(RecordingFields(), [file], lambda: keep(file))
+    return created(response, "/v1/recordings")
 
 
 @router.post("/uploads", status_code=201, responses=documented(409))
 def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -> UploadView:
     """Get a URL that takes the file straight to S3. PUT it there, then complete the upload."""
-    ticket = direct_uploads.begin(
-        service.submitter, tenant, wanted.bytes, wanted.sha256.lower(), wanted.name
-    )
-    return UploadView.model_validate(ticket)
+    upload = service.uploads.begin(tenant, wanted.bytes, wanted.sha256.lower(), wanted.name)
+    return UploadView.model_validate(upload)
 
 
 @router.post("/uploads/{id}/complete", responses=documented(404, 409, 413, 415, 507))
 async def complete_upload(id: str, service: Services, tenant: TenantName) -> RecordingView:
     """Check the size, hash and type of what arrived, and make it a recording. Safe to repeat."""
-    recording = await service.slowly(tenant, direct_uploads.complete, service.submitter, tenant, id)
+    recording = await service.offload(tenant, service.uploads.complete, tenant, id)
     return RecordingView.model_validate(recording)
 
 
@@ -104,25 +99,16 @@ def find_recordings(
     sha256: Annotated[list[str], Query(min_length=1, max_length=MAX_HASHES)],
 ) -> Page[RecordingView]:
     """Which of these contents you need not upload again. Repeat `sha256` for each."""
-    found = service.store.jobs.recordings(tenant, sha256s={digest.lower() for digest in sha256})
-    usable = [RecordingView.model_validate(each) for each in found if _is_usable(service, each)]
-    return Page[RecordingView](items=usable, next_cursor=None)
+    found = service.uploads.find_usable(tenant, {digest.lower() for digest in sha256})
+    return Page[RecordingView].of(list(found))
 
 
 @router.get("/recordings/{id}", responses=documented(404))
 def get_recording(id: str, service: Services, tenant: TenantName) -> RecordingView:
-    return RecordingView.model_validate(service.store.jobs.recording(tenant, id))
+    return RecordingView.model_validate(service.uploads.get(tenant, id))
 
 
 @router.delete("/recordings/{id}", status_code=204, responses=documented(404, 409))
 async def delete_recording(id: str, service: Services, tenant: TenantName) -> None:
     """Erase a recording that no job uses."""
-    await service.slowly(tenant, service.eraser.recording, tenant, id)
-
-
-def _is_usable(service: Service, recording: Recording) -> bool:
-    try:
-        service.recordings.check(recording)
-    except Unusable:
-        return False
-    return True
+    await service.offload(tenant, service.eraser.recording, tenant, id)

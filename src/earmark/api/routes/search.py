@@ -75,4 +75,4 @@ async def search(
         hits = finder.search(tenant, asked.q, asked.to_filter(), asked.limit, mode)
         return SearchView(results=[HitView(**vars(hit)) for hit in hits], mode=mode, notice=notice)
 
-    return await service.slowly(tenant, find)
+    return await service.offload(tenant, find)

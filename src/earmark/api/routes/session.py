@@ -15,9 +15,8 @@ from earmark.api.problems import documented
 from earmark.api.requests import Id, Sent, from_body
 from earmark.api.service import Service, Services
 from earmark.api.views import View
-from earmark.db.accounts.keys import Caller
 from earmark.domain.errors import Unauthorized
-from earmark.domain.tenants import Role
+from earmark.domain.tenants import Caller, Role
 
 router = open_router("session")
 
@@ -45,7 +44,7 @@ class SessionView(View):
 
 @router.post(
     "/session",
-    responses=documented(408, 413, 415),
+    responses=documented(415),
     openapi_extra={
         "requestBody": request_body(json=json_schema(LinkRequest))["requestBody"]
         | {"required": False},
@@ -55,14 +54,14 @@ class SessionView(View):
 async def sign_in(request: Request, response: Response, service: Services) -> SessionView:
     """Exchange a key, or a one-time link in the body, for a cookie that stands for the key."""
     cookies.require_own_origin(request)
-    sessions = service.store.sessions
+    access = service.access
     if caller := await identify_key(request):
-        secret = await run_in_threadpool(sessions.start, caller.key)
+        secret = await run_in_threadpool(access.sign_in, caller.key)
     else:
-        caller, secret = await run_in_threadpool(sessions.redeem, await _link(request, service))
+        caller, secret = await run_in_threadpool(access.redeem_link, await _link(request, service))
         request.state.caller = caller
     if earlier := request.cookies.get(cookies.COOKIE):
-        await run_in_threadpool(sessions.end, earlier)
+        await run_in_threadpool(access.sign_out, earlier)
     cookies.set_cookie(request, response, secret)
     return SessionView.of(caller, secret)
 
@@ -78,7 +77,7 @@ async def sign_out(request: Request, response: Response, service: Services) -> N
     """End the cookie's session. The key goes on working."""
     _, secret = await admit(request)
     if secret:
-        await run_in_threadpool(service.store.sessions.end, secret)
+        await run_in_threadpool(service.access.sign_out, secret)
         cookies.set_cookie(request, response, None)
 
 

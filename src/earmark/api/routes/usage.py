@@ -1,7 +1,6 @@
 """What a tenant has used, and the ledger behind it."""
 
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
 from datetime import date, datetime
 from typing import Annotated, Literal
 
@@ -13,11 +12,9 @@ from earmark.api.access import TenantName, tenant_router
 from earmark.api.requests import Moment
 from earmark.api.service import Service, Services
 from earmark.api.views import Cursor, LedgerEntryView, Limit, Money, Page, ProviderCallView, View
-from earmark.billing.lines import pages, to_csv
+from earmark.billing.lines import to_csv
 from earmark.billing.periods import choose_period
-from earmark.billing.publisher import publish
-from earmark.billing.report import LATEST_CALLS, report
-from earmark.domain.errors import Unavailable
+from earmark.billing.report import LATEST_CALLS
 from earmark.domain.usage import AcceptedUsage, BillableUsage, CompletedUsage, Period
 
 router = tenant_router("usage")
@@ -93,8 +90,7 @@ async def get_usage(
     service: Services, tenant: TenantName, period: Within, profile: OnlyProfile = None
 ) -> ReportView:
     """Accepted, completed and billable, apart: in all, by profile and by day."""
-    await _catch_up(service, tenant)
-    found = await service.slowly(tenant, report, service.store, tenant, period, profile)
+    found = await service.offload(tenant, service.billing.report, tenant, period, profile)
     return ReportView.model_validate(found)
 
 
@@ -115,27 +111,17 @@ async def get_ledger(
     limit: Limit = 100,
 ) -> Page[LedgerLineView] | Response:
     """One line for each job that was billed, oldest first."""
-    await _catch_up(service, tenant)
     if format == "csv":
         headers = {"Content-Disposition": 'attachment; filename="ledger.csv"'}
-        rows = _csv(service, tenant, period, profile)
+        pages = await service.offload(tenant, service.billing.ledger, tenant, period, profile)
+        rows = _offloaded(service, tenant, to_csv(pages))
         return StreamingResponse(rows, headers=headers, media_type="text/csv")
-    lines = await service.slowly(
-        tenant, service.store.ledger.lines, tenant, period, profile, after=cursor, limit=limit + 1
+    lines = await service.offload(
+        tenant, service.billing.ledger_page, tenant, period, profile, cursor, limit + 1
     )
-    views = [LedgerLineView.model_validate(line) for line in lines]
-    return Page[LedgerLineView].of(views, limit, lambda line: line.usage_event)
+    return Page[LedgerLineView].of(lines, limit, "usage_event")
 
 
-async def _catch_up(service: Service, tenant: str) -> None:
-    """So that a client who has just seen a job succeed finds it billed."""
-    with suppress(Unavailable):  # A database that cannot be written may still be read.
-        await service.slowly(tenant, publish, service.store)
-
-
-async def _csv(
-    service: Service, tenant: str, period: Period, profile: str | None
-) -> AsyncIterator[str]:
-    texts = to_csv(pages(service.store, tenant, period, profile))
-    while text := await service.slowly(tenant, lambda: next(texts, "")):
+async def _offloaded(service: Service, tenant: str, texts: Iterator[str]) -> AsyncIterator[str]:
+    while text := await service.offload(tenant, lambda: next(texts, "")):
         yield text

@@ -10,7 +10,6 @@ from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
 from earmark.api.views import Cursor, Limit, Page, View
-from earmark.domain.addresses import AddressGuard
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import EventType
 from earmark.domain.webhooks import EVENT_TYPES, DeliveryStatus, TryOutcome
@@ -62,32 +61,25 @@ def create_webhook(wanted: WebhookRequest, service: Services, tenant: TenantName
     url = wanted.url
     if url.username or url.password:
         raise InvalidRequest("A webhook's URL holds no user name or password: check its signature.")
-    # Only a courtesy. What counts is the address that each delivery connects to.
-    if not AddressGuard(service.webhook_allow).could_permit(url.host or ""):
-        raise InvalidRequest(
-            "That address is not public. The operator can allow it with EARMARK_WEBHOOK_ALLOW.",
-            code="address_refused",
-        )
     event_types = wanted.event_types or EVENT_TYPES
-    webhook, secret = service.store.webhooks.create(tenant, str(url), event_types)
+    webhook, secret = service.webhooks.create(tenant, str(url), url.host or "", event_types)
     return CreatedWebhook(**vars(webhook), secret=secret)
 
 
 @router.get("/webhooks")
 def list_webhooks(service: Services, tenant: TenantName) -> Page[WebhookView]:
-    views = [WebhookView.model_validate(webhook) for webhook in service.store.webhooks.all(tenant)]
-    return Page[WebhookView](items=views, next_cursor=None)
+    return Page[WebhookView].of(service.webhooks.all(tenant))
 
 
 @router.get("/webhooks/{id}", responses=documented(404))
 def get_webhook(id: str, service: Services, tenant: TenantName) -> WebhookView:
-    return WebhookView.model_validate(service.store.webhooks.get(tenant, id))
+    return WebhookView.model_validate(service.webhooks.get(tenant, id))
 
 
 @router.delete("/webhooks/{id}", status_code=204, responses=documented(404))
 async def delete_webhook(id: str, service: Services, tenant: TenantName) -> None:
     """Delete an endpoint, with its log and all that was still to be sent to it."""
-    await service.slowly(tenant, service.store.webhooks.delete, tenant, id)
+    await service.offload(tenant, service.webhooks.delete, tenant, id)
 
 
 @router.get("/webhooks/{id}/deliveries", responses=documented(404))
@@ -100,9 +92,8 @@ def list_deliveries(
     limit: Limit = 50,
 ) -> Page[DeliveryView]:
     """The endpoint's log, newest first."""
-    found = service.store.deliveries.page(tenant, id, status, before=cursor, limit=limit + 1)
-    views = [DeliveryView.model_validate(delivery) for delivery in found]
-    return Page[DeliveryView].of(views, limit, lambda delivery: delivery.id)
+    found = service.webhooks.deliveries(tenant, id, status, before=cursor, limit=limit + 1)
+    return Page[DeliveryView].of(found, limit)
 
 
 @router.post(
@@ -110,4 +101,4 @@ def list_deliveries(
 )
 def redeliver(id: str, delivery: str, service: Services, tenant: TenantName) -> DeliveryView:
     """Send it again now, with the same `webhook-id` and a new series of tries."""
-    return DeliveryView.model_validate(service.store.deliveries.redeliver(tenant, id, delivery))
+    return DeliveryView.model_validate(service.webhooks.redeliver(tenant, id, delivery))

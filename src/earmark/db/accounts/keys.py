@@ -14,21 +14,10 @@ from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import api_keys, tenants
 from earmark.domain.errors import Conflict, InvalidRequest, NotFound
 from earmark.domain.ids import new_id
-from earmark.domain.tenants import Key, Role
+from earmark.domain.tenants import MAX_LABEL_CHARACTERS, Caller, Key, Role
 
-MAX_LABEL_CHARACTERS = 200
 _PREFIX = "em_"
 _HINT_LENGTH = len(_PREFIX) + 6
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Whose key a request carries, and the one limit that applies to every request."""
-
-    key: str
-    tenant: str | None
-    role: Role
-    requests_per_minute: int | None
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ MAX_PROFILES = 200
 
 
 @dataclass(frozen=True)
-class Profiles:
+class StoredProfiles:
     database: Database
 
     def find(self, tenant: str, name: str) -> Profile | None:

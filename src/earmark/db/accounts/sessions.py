@@ -9,12 +9,12 @@ from datetime import timedelta
 
 from sqlalchemy import bindparam, delete, insert, select
 
-from earmark.db.accounts.keys import CALLERS, Caller, caller_of, digest
+from earmark.db.accounts.keys import CALLERS, caller_of, digest
 from earmark.db.database import Database, Transaction
 from earmark.db.schema import api_keys, sessions
 from earmark.domain.errors import Unauthorized
+from earmark.domain.tenants import SESSION_LASTS, Caller
 
-SESSION_LASTS = timedelta(days=7)
 LINK_LASTS = timedelta(hours=1)
 MAX_SESSIONS_A_KEY = 1000
 

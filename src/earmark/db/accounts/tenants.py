@@ -1,7 +1,7 @@
 """Tenants and their limits."""
 
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from sqlalchemy import select, update
 
@@ -11,24 +11,16 @@ from earmark.db.database import Database, Transaction
 from earmark.db.queue.transitions import THE_TENANT, lock_tenant
 from earmark.db.schema import tenants
 from earmark.domain.errors import Conflict, InvalidRequest, NotFound
-from earmark.domain.tenants import Tenant, checked_name
+from earmark.domain.tenants import (
+    MAX_DAYS,
+    MAX_LIMIT,
+    MAX_WEIGHT,
+    MIN_WEIGHT,
+    Tenant,
+    TenantChanges,
+    checked_name,
+)
 from earmark.domain.usage import Quota
-
-
-class TenantChanges(TypedDict, total=False):
-    weight: float
-    max_running: int | None
-    max_queued: int | None
-    monthly_minutes: int | None
-    requests_per_minute: int | None
-    audio_days: int | None
-    text_days: int | None
-    suspended: bool
-
-
-MAX_LIMIT = 1_000_000_000
-MAX_DAYS = 36_500
-MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
 
 _TENANT = select(tenants).where(THE_TENANT)
 
@@ -65,8 +57,8 @@ class Tenants:
         with self.database.read() as tx:
             return quotas.standing(tx, read_tenant(tx, name))
 
-    def standings(self, name: str | None = None) -> list[tuple[Tenant, Quota]]:
-        """The named tenant, or else all, each with this month's use."""
+    def with_quotas(self, name: str | None = None) -> list[tuple[Tenant, Quota]]:
+        """List the named tenant, or else all, each with this month's quota."""
         every = select(tenants).order_by(tenants.c.name)
         with self.database.read() as tx:
             found = tx.execute(every).all() if name is None else [read_tenant(tx, name)]

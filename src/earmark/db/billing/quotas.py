@@ -5,6 +5,7 @@ from typing import Any
 from earmark.db.database import Transaction
 from earmark.db.rows import Row
 from earmark.domain.errors import Forbidden, LimitReached
+from earmark.domain.tenants import Tenant
 from earmark.domain.usage import Quota, month_of
 
 _QUEUE_RETRY_SECONDS = 5
@@ -28,7 +29,7 @@ def settle(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
     }
 
 
-def require_active(tenant: Row) -> None:
+def require_active(tenant: Row | Tenant) -> None:
     if tenant.suspended:
         raise Forbidden(f"The tenant {tenant.name} is suspended.", code="tenant_suspended")
 

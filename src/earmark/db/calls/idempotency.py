@@ -1,10 +1,9 @@
-"""Idempotency keys: the first request with a key runs, and later ones get its answer."""
+"""Idempotency keys: the first request with a key runs, and later ones get its response."""
 
 import json
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from sqlalchemy import ColumnElement, Text, cast, delete, insert, select, update
 
@@ -13,8 +12,8 @@ from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import idempotency_keys as keys
 from earmark.db.schema import jobs, recordings
 from earmark.domain.errors import Conflict
+from earmark.domain.idempotency import HOLD_TIME, Hold, StoredResponse
 
-HOLD_TIME = timedelta(seconds=30)
 KEEP_TIME = timedelta(hours=24)
 
 _JOB_ID = re.compile(r'"(job_\w+)"')
@@ -22,29 +21,11 @@ _IDS_A_QUERY = 1000
 
 
 @dataclass(frozen=True)
-class Hold:
-    """One request's claim to a key."""
-
-    tenant: str
-    key: str
-    holder: str
-
-
-@dataclass(frozen=True)
-class Answer:
-    """`fingerprint` stands for the request that got this answer."""
-
-    fingerprint: str
-    status: int
-    body: Any
-
-
-@dataclass(frozen=True)
 class Idempotency:
     database: Database
 
-    def begin(self, hold: Hold) -> Answer | None:
-        """The key's answer; or None, and then the key is held until `finish` or `release`."""
+    def begin(self, hold: Hold) -> StoredResponse | None:
+        """Return the stored response, or else hold the key until `finish` or `release`."""
         theirs = keys.c.tenant == hold.tenant
         with self.database.write() as tx:
             lock_tenant(tx, hold.tenant)
@@ -56,16 +37,16 @@ class Idempotency:
         if row.answer is None:
             message = "The first request with this Idempotency-Key is still in flight."
             raise Conflict(message, code="idempotency_key_in_use")
-        return Answer(**row.answer)
+        return StoredResponse(**row.answer)
 
     def renew(self, hold: Hold) -> None:
         with self.database.write() as tx:
             tx.execute(update(keys).where(*_is_held(hold)), {"expires_at": tx.now + HOLD_TIME})
 
-    def finish(self, hold: Hold, answer: Answer) -> None:
+    def finish(self, hold: Hold, answer: StoredResponse) -> None:
         with self.database.write() as tx:
             lock_tenant(tx, hold.tenant)
-            if _tells_of_erased(tx, answer):  # Erased while the request was in flight.
+            if _mentions_erased(tx, answer):  # Erased while the request was in flight.
                 tx.execute(delete(keys).where(*_is_held(hold)))
                 return
             values = {"answer": vars(answer), "expires_at": tx.now + KEEP_TIME}
@@ -78,15 +59,15 @@ class Idempotency:
 
 
 def forget_answers(tx: Transaction, tenant: str, about: str, last_sent: datetime | None) -> None:
-    """Drop the answers that name this job or recording, and their keys with them."""
+    """Drop the responses that name this job or recording, and their keys with them."""
     theirs = delete(keys).where(keys.c.tenant == tenant)
     tx.execute(theirs.where(keys.c.expires_at <= tx.now))
-    # Retention erases old things in bulk, and no live answer need be read for those.
+    # Retention erases old things in bulk, and unexpired responses cannot mention those.
     if last_sent and last_sent > tx.now - 2 * KEEP_TIME:
         tx.execute(theirs.where(cast(keys.c.answer, Text).contains(about, autoescape=True)))
 
 
-def _tells_of_erased(tx: Transaction, answer: Answer) -> bool:
+def _mentions_erased(tx: Transaction, answer: StoredResponse) -> bool:
     if isinstance(answer.body, dict) and "sha256" in answer.body:
         uploaded = select(recordings.c.id).where(recordings.c.id == answer.body["id"])
         return tx.execute(uploaded).first() is None

@@ -12,7 +12,6 @@ from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls.jobs import require_batch
 from earmark.db.calls.objects import adopt, audio_expired, with_audio
-from earmark.db.columns import storable
 from earmark.db.database import Database, Inserter, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
@@ -28,6 +27,7 @@ from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusab
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
+from earmark.domain.serializing import storable
 
 MAX_PRIORITY = 2**31 - 1
 

@@ -9,7 +9,6 @@ from sqlalchemy import bindparam, insert, select, update
 
 from earmark.db.billing import quotas
 from earmark.db.billing.provider_calls import keep_held, record_result
-from earmark.db.columns import storable
 from earmark.db.database import Database, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.failures import count_failure
@@ -30,6 +29,7 @@ from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.domain.leases import Checkpoint, Lease
 from earmark.domain.providers import ProviderResult
+from earmark.domain.serializing import storable
 from earmark.domain.transcript import Segment, Transcript
 
 _LOST = "The lease is no longer held."

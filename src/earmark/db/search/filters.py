@@ -19,10 +19,10 @@ from sqlalchemy import (
 )
 
 from earmark.db.calls.jobs import within
-from earmark.db.columns import storable
 from earmark.db.database import Transaction
 from earmark.db.schema import indexed_jobs, jobs, submissions
 from earmark.domain.search import SearchFilter
+from earmark.domain.serializing import storable
 
 # A recording is indexed once, and is known by the submissions of all its jobs.
 SUBMITTED = indexed_jobs.join(

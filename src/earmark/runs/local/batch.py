@@ -41,7 +41,7 @@ class Batch:
         price = default.price_per_minute if default else None
         self._profile = Profile(request.options, DEFAULT_PROFILE, price)
         self._id = app.store.intake.open_batch(request.tenant)
-        self._watch = Watch(app.store, request.tenant)
+        self._watch = Watch(app.jobs, request.tenant)
         self._submitted: defaultdict[str, list[Submitted]] = defaultdict(list)
         self._exits = ExitStack()
         self._working = False

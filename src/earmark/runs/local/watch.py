@@ -2,13 +2,11 @@
 
 import math
 import time
-from dataclasses import replace
 from queue import Empty, SimpleQueue
 
-from earmark.db import Store
-from earmark.domain.jobs import Job, Status
+from earmark.domain.jobs import Job
+from earmark.jobs.tracking import JobTracker
 
-_IDS_A_QUERY = 500
 _MIN_SWEEP_SECONDS = 1.0
 _SWEEP_SECONDS_A_JOB = 0.005  # So that asking after a long queue costs little of the time.
 
@@ -16,8 +14,8 @@ _SWEEP_SECONDS_A_JOB = 0.005  # So that asking after a long queue costs little o
 class Watch:
     """This process's workers report at once; what other processes do is found by asking."""
 
-    def __init__(self, store: Store, tenant: str) -> None:
-        self._store, self._tenant = store, tenant
+    def __init__(self, jobs: JobTracker, tenant: str) -> None:
+        self._jobs, self._tenant = jobs, tenant
         self._news: SimpleQueue[str | Exception] = SimpleQueue()
         self._waiting: dict[str, Job] = {}
         self._swept_at = -math.inf
@@ -42,13 +40,8 @@ class Watch:
         pause = max(_MIN_SWEEP_SECONDS, len(self._waiting) * _SWEEP_SECONDS_A_JOB)
         if now - self._swept_at >= pause:
             ids, self._swept_at = list(self._waiting), now
-        fresh = [
-            job
-            for start in range(0, len(ids), _IDS_A_QUERY)
-            for job in self._store.jobs.get_many(self._tenant, ids[start : start + _IDS_A_QUERY])
-        ]
-        erased = set(ids) - {job.id for job in fresh}
-        fresh += [replace(self._waiting[job], status=Status.CANCELLED) for job in erased]
+        stale = [self._waiting[job] for job in ids]
+        fresh = list(self._jobs.refresh(self._tenant, stale).values()) if stale else []
         for job in fresh:
             self.seconds_done += _seconds_done(job) - _seconds_done(self._waiting.pop(job.id))
             if not job.status.is_final:

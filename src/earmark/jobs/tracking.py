@@ -1,0 +1,52 @@
+"""Listing, following, cancelling and replaying a tenant's jobs, and reading its batches."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from earmark.broker import LocalWakeups
+from earmark.db import Store
+from earmark.domain.errors import InvalidRequest
+from earmark.domain.jobs import Accepted, Job, JobFilter, Status, Story, Tombstone
+from earmark.jobs.recordings import Recordings
+from earmark.jobs.replay import replay
+
+
+class JobTracker:
+    def __init__(self, store: Store, recordings: Recordings, wakeups: LocalWakeups) -> None:
+        self._store, self._recordings, self._wakeups = store, recordings, wakeups
+        self.get = store.jobs.get
+        self.batch, self.batches = store.batches.get, store.batches.page
+        self.batch_items = store.batches.items
+
+    def page(
+        self, tenant: str, only: JobFilter, ids: list[str] | None, before: str | None, limit: int
+    ) -> list[Accepted]:
+        """List jobs, newest first, each with its latest submission that fits the filter."""
+        if ids is None:
+            jobs = self._store.jobs.page(tenant, only, before=before, limit=limit)
+        elif only == JobFilter():
+            found = self._store.jobs.get_many(tenant, [i for i in ids if not before or i < before])
+            jobs = sorted(found, key=lambda job: job.id, reverse=True)
+        else:
+            raise InvalidRequest("`id` takes no other filter.")
+        latest = self._store.jobs.latest_submissions(tenant, [job.id for job in jobs], only)
+        return [Accepted(latest[job.id], job) for job in jobs]
+
+    def with_submission(self, tenant: str, job: Job) -> Accepted:
+        return Accepted(self._store.jobs.latest_submissions(tenant, [job.id])[job.id], job)
+
+    def refresh(self, tenant: str, jobs: Collection[Job]) -> dict[str, Job]:
+        """Read the jobs again, by id. One that has been erased is reported as cancelled."""
+        erased = {job.id: replace(job, status=Status.CANCELLED) for job in jobs}
+        return erased | {job.id: job for job in self._store.jobs.get_many(tenant, erased)}
+
+    def story(self, tenant: str, job: str) -> Story | Tombstone:
+        return self._store.erasure.tombstone(tenant, job) or self._store.jobs.story(tenant, job)
+
+    def cancel(self, tenant: str, job: str) -> Accepted:
+        return self.with_submission(tenant, self._store.control.cancel(tenant, job))
+
+    def replay(self, tenant: str, job: str) -> Accepted:
+        queued = replay(self._store, self._recordings, tenant, job)
+        self._wakeups.signal()
+        return self.with_submission(tenant, queued)
