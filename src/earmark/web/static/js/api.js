@@ -12,11 +12,14 @@ export class Problem extends Error {
   }
 }
 
-/** Relative, so that the client also works under a proxy's prefix. Empty values are left out. */
-export function url(path, query = {}) {
+/** Empty values are left out. */
+export function withQuery(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  return `.${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
+
+/** Relative, so that the client also works under a proxy's prefix. */
+export const url = (path, query) => `.${withQuery(path, query)}`;
 
 /** A template tag that keeps each value within one segment of a path. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));

@@ -2,10 +2,9 @@
 
 import { get, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
-import { count, language, midnight, moment } from "./format.js";
+import { count, languageChoices, midnight, moment } from "./format.js";
 import { href, remember } from "./router.js";
 import { field, notice, pageHead, select, tabs } from "./ui.js";
-import { LANGUAGES } from "./work/known.js";
 
 const TABS = [["Search", "/search"], ["Ask", "/ask"]];
 
@@ -60,8 +59,6 @@ export async function findingPage({ query, signal }, { at, title, subtitle, labe
 function filterFields(query, batches) {
   const input = (name, props) => h("input", { name, value: query[name], ...props });
   const day = { type: "date", max: "9998-12-31" };
-  const codes = [...new Set([...LANGUAGES, query.language].filter(Boolean))];
-  const languages = codes.map((code) => [code, language(code)]).sort(([, a], [, b]) => a.localeCompare(b));
   const sent = batches.map(({ id, created_at, counts }) => [id, `${moment(created_at)} (${count(counts.total, "file")})`]);
   if (query.batch && !batches.some(({ id }) => id === query.batch)) sent.push([query.batch, query.batch]);
   return h("details", { open: ["from", "to", "speaker", "language", "batch", "metadata"].some((name) => query[name]) },
@@ -70,7 +67,7 @@ function filterFields(query, batches) {
       field("From", input("from", day)),
       field("To", input("to", day)),
       field("Speaker", input("speaker", { dir: "auto", placeholder: "Anyone" })),
-      field("Language", select({ name: "language", value: query.language }, [["", "Any"], ...languages])),
+      field("Language", select({ name: "language", value: query.language }, [["", "Any"], ...languageChoices(query.language)])),
       field("Batch", select({ name: "batch", value: query.batch }, [["", "Any"], ...sent])),
       field("Metadata", input("metadata", { dir: "auto", placeholder: "team=west" }), "Sent with the recording.")));
 }

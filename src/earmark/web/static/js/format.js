@@ -1,5 +1,7 @@
+import { LANGUAGES } from "./work/known.js";
+
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const LANGUAGES = new Intl.DisplayNames(["en"], { type: "language" });
+const LANGUAGE_NAMES = new Intl.DisplayNames(["en"], { type: "language" });
 const two = (number) => String(number).padStart(2, "0");
 
 export const number = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 1 });
@@ -27,7 +29,11 @@ export function size(bytes) {
 }
 
 /** A provider may name a language by something that is no language tag. */
-export const language = (code) => (/^[a-z]{2,3}$/.test(code ?? "") ? LANGUAGES.of(code) : (code ?? "–"));
+export const language = (code) => (/^[a-z]{2,3}$/.test(code ?? "") ? LANGUAGE_NAMES.of(code) : (code ?? "–"));
+
+/** [code, name] for each known language and for `current`, sorted by name. */
+export const languageChoices = (current) =>
+  [...new Set([...LANGUAGES, current].filter(Boolean))].map((code) => [code, language(code)]).sort(([, a], [, b]) => a.localeCompare(b));
 
 /** The moment at which a date field's day begins in the user's time zone, or null without a day. */
 export function midnight(day, daysLater = 0) {

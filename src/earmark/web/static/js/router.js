@@ -3,7 +3,7 @@
 // A page is a module of pages/ whose default export takes { id, query, signal } and resolves to its
 // content. `signal` ends when the page is left.
 
-import { session } from "./api.js";
+import { session, withQuery } from "./api.js";
 import { fill, h } from "./dom.js";
 import { empty, pageHead } from "./ui.js";
 
@@ -24,12 +24,7 @@ const OPERATOR_PAGES = [[/^\/operator$/, "operator", "operator"]];
 
 let visit = new AbortController();
 
-export const href = (path, query = {}) => {
-  const given = new URLSearchParams(Object.entries(query).filter(([, v]) => v != null && v !== ""));
-  return `#${path}${given.size ? `?${given}` : ""}`;
-};
-
-export const go = (path, query) => location.assign(href(path, query));
+export const href = (path, query) => `#${withQuery(path, query)}`;
 
 /** Change the address without showing the page anew. */
 export const remember = (path, query) => history.replaceState(null, "", href(path, query));

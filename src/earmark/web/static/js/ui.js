@@ -26,6 +26,10 @@ export const pageHead = (title, subtitle, ...actions) =>
 export const empty = (picture, title, advice, action) =>
   h("div", { class: "empty" }, icon(picture), h("h2", null, title), h("p", null, advice), action);
 
+export const figure = (name, value, note) =>
+  h("div", { class: "card figure", role: "group", "aria-label": name },
+    h("span", { class: "muted" }, name), h("strong", null, value), h("span", { class: "muted small" }, note));
+
 /** `links` are [text, href, whether it is the current one]. */
 export const tabs = (label, links) =>
   h("nav", { class: "tabs", "aria-label": label },

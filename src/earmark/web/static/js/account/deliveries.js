@@ -2,8 +2,9 @@ import { canWrite, keepFresh, path, post } from "../api.js";
 import { h } from "../dom.js";
 import { moment, number } from "../format.js";
 import { href } from "../router.js";
-import { badge, empty, select, table, toast } from "../ui.js";
-import { actions, pagedList, rowButton, section, twoLines } from "./parts.js";
+import { badge, empty, select, toast } from "../ui.js";
+import { pagedList } from "../work/paged.js";
+import { actions, rowButton, section, twoLines } from "./parts.js";
 
 export const EVENTS = { "job.succeeded": "Transcribed", "job.failed": "Failed", "job.cancelled": "Cancelled" };
 const STATUSES = { pending: ["Waiting", "warn"], delivered: ["Delivered", "good"], failed: ["Given up", "bad"] };
@@ -25,7 +26,7 @@ function outcome({ tries }) {
 export async function deliveryLog(hook, signal) {
   const deliveries = path`/v1/webhooks/${hook.id}/deliveries`;
   const choices = Object.entries(STATUSES).map(([status, [text]]) => [status, text]);
-  const filter = select({ "aria-label": "Show", onchange: () => log.restart() }, [["", "All messages"], ...choices]);
+  const filter = select({ "aria-label": "Show", onchange: () => log.toFirstPage() }, [["", "All messages"], ...choices]);
   const columns = [
     ["Event", (sent) => twoLines(h("a", { href: href(`/jobs/${sent.job}`), "data-id": sent.event }, EVENTS[sent.event_type]), moment(sent.created_at))],
     ["Status", (sent) => twoLines(badge(...STATUSES[sent.status]), outcome(sent))],
@@ -41,8 +42,8 @@ export async function deliveryLog(hook, signal) {
   }
 
   const nothing = () => empty("pulse", "No messages", filter.value ? "None has this status." : "One appears here for each recording that ends from now on.");
-  const draw = (items) => (items.length ? table("Deliveries", columns, items) : nothing());
-  const log = pagedList(deliveries, signal, draw, () => ({ status: filter.value }));
+  const query = () => ({ status: filter.value, limit: 20 });
+  const log = pagedList({ label: "Deliveries", path: deliveries, columns, signal, query, nothing, inSection: true });
   await log.refresh();
   keepFresh(log.refresh, 3, signal);
   return [h("p", null, h("a", { href: href("/settings/webhooks") }, "All webhooks")), section("Deliveries", hook.url, filter, log.element)];

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { count, moment, number, span } from "../format.js";
-import { badge, notice, table } from "../ui.js";
+import { badge, figure, notice, table } from "../ui.js";
 import { quietly, twoLines } from "./parts.js";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -19,8 +19,6 @@ export function warnings({ queue, processes, broker, events }) {
 }
 
 export function figures({ queue, processes, dead_letters, totals }) {
-  const figure = (title, value, note) =>
-    h("div", { class: "card figure" }, h("span", { class: "muted" }, title), h("strong", null, value), h("span", { class: "muted small" }, note));
   return [
     figure("Waiting", number(queue.queued), queue.held ? `and ${number(queue.held)} of suspended tenants` : "in the queue"),
     figure("Longest wait", queue.queued ? span(queue.oldest_age_seconds) : "–", "age of the oldest job"),

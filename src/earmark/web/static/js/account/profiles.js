@@ -1,17 +1,11 @@
 import { canWrite, get, path, request } from "../api.js";
 import { h } from "../dom.js";
-import { count, language } from "../format.js";
+import { count, language, languageChoices } from "../format.js";
 import { reload } from "../router.js";
 import { badge, dialog, field, select, table, toast } from "../ui.js";
-import { LANGUAGES } from "../work/known.js";
 import { actions, checkbox, rowButton, section, twoLines } from "./parts.js";
 
 const CHANNELS = { auto: "Decide for each recording", split: "One on each channel", mix: "Don't tell them apart" };
-
-function languageChoices(current) {
-  const named = [...new Set([...LANGUAGES, current].filter(Boolean))].map((code) => [code, language(code)]);
-  return [["auto", "Detect it"], ...named.sort(([, a], [, b]) => a.localeCompare(b))];
-}
 
 const extras = (profile) => h("div", { class: "row" },
   profile.mask_cards && badge("Cards masked", "good"),
@@ -53,7 +47,7 @@ async function edit(profile, taken) {
   const saved = await dialog(taken ? "New profile" : `Edit ${profile.name}`, [
     taken && field("Name", name, "Letters, digits, dots and hyphens, with no spaces."),
     h("div", { class: "columns" },
-      field("Language", select({ name: "language", value: profile.language ?? "auto" }, languageChoices(profile.language))),
+      field("Language", select({ name: "language", value: profile.language ?? "auto" }, [["auto", "Detect it"], ...languageChoices(profile.language)])),
       field("Model", h("input", { name: "model", required: true, value: profile.model, readonly: profile.engine !== "whisper" }))),
     field("Speakers", select({ name: "channels", value: profile.channels }, Object.entries(CHANNELS))),
     field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),

@@ -1,10 +1,12 @@
 import { failures, figures, reason, warnings, workers } from "../account/health.js";
-import { pagedList, quietly, redraw, section, twoLines } from "../account/parts.js";
+import { quietly, section, twoLines } from "../account/parts.js";
 import { tenantTable } from "../account/tenants.js";
 import { get, keepFresh } from "../api.js";
 import { h } from "../dom.js";
 import { moment, number } from "../format.js";
-import { badge, pageHead, table } from "../ui.js";
+import { badge, pageHead } from "../ui.js";
+import { patch } from "../work/live.js";
+import { pagedList } from "../work/paged.js";
 
 const LETTER_COLUMNS = [
   ["Job", (letter) => twoLines(letter.tenant, h("code", null, letter.job))],
@@ -18,22 +20,29 @@ export default async function operator({ signal }) {
   const warned = h("div", { class: "stack warnings" });
   const summary = h("div", { class: "account-figures" });
   const [working, failing, customers] = [h("div"), h("div"), h("div")];
-  const letters = pagedList("/v1/operator/dead-letters", signal, (items) =>
-    items.length ? table("Dead letters", LETTER_COLUMNS, items) : quietly("No job has failed for good."));
+  const letters = pagedList({
+    label: "Dead letters",
+    path: "/v1/operator/dead-letters",
+    columns: LETTER_COLUMNS,
+    signal,
+    query: () => ({ limit: 20 }),
+    nothing: () => quietly("No job has failed for good."),
+    inSection: true,
+  });
 
   async function refresh() {
     try {
       const [overview, tenants] = await Promise.all([
         get("/v1/operator/overview", {}, signal), get("/v1/operator/tenants", {}, signal), letters.refresh(),
       ]);
-      redraw(connection, badge("Live", "good"));
-      redraw(warned, warnings(overview));
-      redraw(summary, figures(overview));
-      redraw(working, workers(overview));
-      redraw(failing, failures(overview));
-      redraw(customers, tenantTable(tenants.items, refresh));
+      patch(connection, badge("Live", "good"));
+      patch(warned, warnings(overview));
+      patch(summary, figures(overview));
+      patch(working, workers(overview));
+      patch(failing, failures(overview));
+      patch(customers, tenantTable(tenants.items, refresh));
     } catch (error) {
-      redraw(connection, badge("Out of date: trying again", "bad"));
+      patch(connection, badge("Out of date: trying again", "bad"));
       throw error;
     }
   }

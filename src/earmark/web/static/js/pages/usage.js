@@ -4,7 +4,7 @@ import { fill, h, words } from "../dom.js";
 import { count, size, span } from "../format.js";
 import { icon } from "../icons.js";
 import { remember } from "../router.js";
-import { empty, notice, pageHead, select, table, toast } from "../ui.js";
+import { empty, figure, notice, pageHead, select, table, toast } from "../ui.js";
 
 const MONTH = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC", calendar: "gregory" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC", calendar: "gregory" });
@@ -45,9 +45,6 @@ export default async function usage({ query, signal }) {
 }
 
 function totals({ accepted, completed, billable, amount }) {
-  const figure = (name, value, note) =>
-    h("div", { class: "card figure", role: "group", "aria-label": name },
-      h("span", { class: "muted" }, name), h("strong", null, value), h("span", { class: "muted small" }, note));
   return h("div", { class: "totals" },
     figure("Accepted", span(accepted.seconds), `${count(accepted.files, "file")}, ${size(accepted.bytes)}`),
     figure("Completed", span(completed.seconds), count(completed.jobs, "transcript")),

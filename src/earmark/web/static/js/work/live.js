@@ -4,23 +4,30 @@ import { fill, h } from "../dom.js";
 
 const CONTROLS = "a, button, summary";
 
-/** Like `fill`, but children that have not changed stay as they are. */
-export function patch(element, ...content) {
-  const fresh = [...fill(h("div"), content).childNodes];
-  keepingFocus(element, () => {
-    const old = [...element.childNodes];
-    fresh.forEach((node, i) => (old[i] ? old[i].isEqualNode(node) || old[i].replaceWith(node) : element.append(node)));
-    old.slice(fresh.length).forEach((node) => node.remove());
+/** Like `fill`, but changes only what differs, so that focus, selection and scrolling stay. */
+export const patch = (element, ...content) => keepingFocus(element, () => update(element, fill(h("div"), content)));
+
+function update(element, wanted) {
+  const [had, wants] = [[...element.childNodes], [...wanted.childNodes]];
+  had.slice(wants.length).forEach((node) => node.remove());
+  wants.forEach((node, at) => {
+    const old = had[at];
+    if (!old) element.append(node);
+    else if (old.isEqualNode(node)) return;
+    // A button that changes is replaced whole, since its listener changes too.
+    else if (old.nodeName !== "BUTTON" && old.cloneNode().isEqualNode(node.cloneNode())) update(old, node);
+    else old.replaceWith(node);
   });
-  return element;
 }
 
+/** If `change` replaces the focused control, focus its equal, or the control with its `data-id`. */
 function keepingFocus(element, change) {
   const focused = element.contains(document.activeElement) && document.activeElement;
   change();
   if (!focused || focused.isConnected) return;
   // Never another control: the next Enter would do something else than was meant.
-  const twin = [...element.querySelectorAll(CONTROLS)].find((control) => control.isEqualNode(focused));
+  const { id } = focused.dataset;
+  const twin = [...element.querySelectorAll(CONTROLS)].find((control) => (id ? control.dataset.id === id : control.isEqualNode(focused)));
   if (!twin && !element.hasAttribute("tabindex")) element.tabIndex = -1;
   (twin ?? element).focus({ preventScroll: true });
 }

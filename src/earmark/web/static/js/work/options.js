@@ -1,9 +1,8 @@
 // The options of an upload. They begin as the profile's, and only what is changed is sent.
 
 import { h } from "../dom.js";
-import { language } from "../format.js";
+import { languageChoices } from "../format.js";
 import { field, select } from "../ui.js";
-import { LANGUAGES } from "./known.js";
 
 const CHANNELS = [["auto", "Decide for each file"], ["split", "One speaker on each channel"], ["mix", "Do not tell speakers apart"]];
 
@@ -13,10 +12,9 @@ let chosen = { profile: "default" };
 const listed = (text) => text.split(/[,\n]/).map((part) => part.trim()).filter(Boolean);
 
 export function optionsForm(profiles) {
-  const languages = [...LANGUAGES].map((code) => [code, language(code)]).sort((a, b) => a[1].localeCompare(b[1]));
   const controls = {
     profile: select(null, profiles.map(({ name }) => [name, name])),
-    language: select(null, [["auto", "Detect automatically"], ...languages]),
+    language: select(null, [["auto", "Detect automatically"], ...languageChoices()]),
     channels: select(null, CHANNELS),
     speakers: h("input", { dir: "auto", placeholder: "Agent, Customer", autocomplete: "off" }),
     glossary: h("textarea", { dir: "auto", rows: 1, placeholder: "Product names, people, places" }),

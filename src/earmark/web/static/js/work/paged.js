@@ -2,7 +2,7 @@
 
 import { get, keepFresh } from "../api.js";
 import { h } from "../dom.js";
-import { notice, toast } from "../ui.js";
+import { notice, table, toast } from "../ui.js";
 import { liveTable, pager, patch } from "./live.js";
 
 const TICK_SECONDS = 2;
@@ -13,13 +13,14 @@ const previous = new Map();
 
 /**
  * `query()` gives the filters, `isBusy(item)` whether an item will change soon, and `nothing()` the
- * empty state. `onPage(cursor)` is told of each page that is turned to.
+ * empty state. `onPage(cursor)` is told of each page that is turned to. A list that is `inSection`
+ * has no card of its own, and is a table that scrolls sideways on a narrow screen.
  */
-export function pagedList({ label, path, columns, cursor, signal, query = () => ({}), isBusy, nothing, onPage }) {
-  const table = liveTable(label, columns);
-  const [trouble, blank] = [h("div"), h("div")];
+export function pagedList({ label, path, columns, cursor, signal, query = () => ({}), isBusy, nothing, onPage, inSection }) {
+  const listing = inSection ? null : liveTable(label, columns);
+  const [trouble, body] = [h("div"), h("div")];
   const pages = pager("Newer", "Older", turn);
-  const element = h("div", { class: "card flush" }, trouble, table.element, blank, pages.element);
+  const element = h("div", { class: listing && "card flush" }, trouble, listing?.element, body, pages.element);
   let [page, requests, ticks] = [null, 0, 0];
 
   async function refresh() {
@@ -28,21 +29,22 @@ export function pagedList({ label, path, columns, cursor, signal, query = () => 
     if (request !== requests) return;
     page = found;
     if (cursor && !page.items.length) return open(previous.get(cursor));
-    table.show(page.items);
-    patch(blank, !page.items.length && nothing());
+    listing?.show(page.items);
+    patch(body, page.items.length ? inSection && table(label, columns, page.items) : nothing());
     patch(trouble);
     pages.show(Boolean(cursor), Boolean(page.next_cursor));
   }
 
   function open(wanted) {
-    onPage((cursor = wanted));
+    cursor = wanted;
+    onPage?.(cursor);
     return refresh().catch((error) => signal.aborted || toast(error.message, "bad"));
   }
 
   async function turn(step) {
     if (step > 0 && page.next_cursor !== cursor) previous.set(page.next_cursor, cursor);
     await open(step > 0 ? page.next_cursor : previous.get(cursor));
-    element.scrollIntoView();
+    if (!inSection) element.scrollIntoView();
   }
 
   async function tick() {
@@ -59,5 +61,5 @@ export function pagedList({ label, path, columns, cursor, signal, query = () => 
     return element;
   }
 
-  return { start, refresh, toFirstPage: () => open(undefined) };
+  return { element, start, refresh, toFirstPage: () => open(undefined) };
 }
