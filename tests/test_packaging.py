@@ -45,7 +45,7 @@ def test_wheel_holds_every_file_of_the_package(unpacked):
 
     assert shipped == files_under(ROOT / "src/earmark")
     assert "py.typed" in shipped
-    assert any(name.startswith("store/migrations/") for name in shipped)
+    assert any(name.startswith("db/migrations/") for name in shipped)
     assert {"web/static/index.html", "web/static/js/main.js", "web/static/css/base.css"} <= shipped
 
 
