@@ -126,7 +126,7 @@ def print_calls(recordings: list[Recording]) -> None:
         while lease := timed("claim", store.claims.claim_next, "benchmark", LEASE):
             timed("renew", store.leases.renew, lease, LEASE)
             timed("checkpoint", store.leases.checkpoint, lease, Checkpoint(1.0, SEGMENTS, {}))
-            timed("ask whether to make way", store.claims.is_in_the_way, lease, Scope())
+            timed("check for preemption", store.claims.should_preempt, lease, Scope())
             timed("complete", complete, store, lease)
             publish(store)
             timed("upkeep", lambda: (store.recovery.expire_leases(), publish(store)))

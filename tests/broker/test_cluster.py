@@ -73,7 +73,7 @@ def test_a_command_in_the_foreground_takes_no_signals(queues, start_node):
 def test_each_retry_is_signalled_through_its_delay_queue(queues, start_node, monkeypatch):
     # The database's waits alone are cut short.
     monkeypatch.setattr(
-        "earmark.db.queue.failures.retry_delay", {1: timedelta(), 2: timedelta()}.get
+        "earmark.db.queue.recovery.retry_delay", {1: timedelta(), 2: timedelta()}.get
     )
     node = start_node(queues.url, workers=1, engine={"mishap": "raise"})
     job = node.submit()

@@ -271,7 +271,7 @@ def test_a_stopping_worker_begins_no_call(context, store, provider, send, work):
 
 
 @only_sqlite
-def test_a_job_makes_way_between_calls_and_repeats_none(store, clock, provider, send, work):
+def test_a_job_is_preempted_between_calls_and_repeats_none(store, clock, provider, send, work):
     def newcomer_arrives(request):
         clock.advance(1)
         send(turns(1), tenant="zenith")

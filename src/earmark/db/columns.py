@@ -45,7 +45,7 @@ class Money(TypeDecorator[Decimal]):
 
 
 class Moment(TypeDecorator[datetime]):
-    """A time in UTC. SQLite keeps no zone, so it is put back on the way out."""
+    """A time in UTC. SQLite stores no time zone, so it is added when a value is read."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -79,4 +79,4 @@ class _TsVector(TypeDecorator[str]):
 
 
 Terms = Text().with_variant(_TsVector(), "postgresql")
-"""Written as words with spaces between."""
+"""A full-text column, which is written as a string of words separated by spaces."""

@@ -43,10 +43,10 @@ Inserter = Callable[[Table], sqlite.Insert | postgresql.Insert]
 ONE = literal_column("1", BigInteger)
 
 _SQLITE_BUSY_SECONDS = 30
-_SCRUB_WAIT_MILLISECONDS = 500  # Writers wait as long as a checkpoint waits for readers.
+_SCRUB_WAIT_MILLISECONDS = 500  # Short, as writers wait while a WAL checkpoint waits for readers.
 # A server whose machine is lost closes no connection. Left to the system's defaults, a statement
 # would wait up to two hours for its answer, and its worker would never reach the next server.
-_POSTGRESQL_PATIENCE = {
+_POSTGRESQL_TIMEOUTS = {
     "connect_timeout": "10",
     "keepalives_idle": "10",
     "keepalives_interval": "5",
@@ -79,12 +79,12 @@ class LockingQuery:
 
     def __init__(self, query: Select[*tuple[Any, ...]], name: str) -> None:
         self.plain = query
-        # Beside the locked columns, the clock would be read before the wait.
+        # The clock is read in an outer query. In the same one, it would be read before the wait.
         self.timed = select(query.subquery(name), _NOW)
 
 
 class Transaction:
-    """Building a statement costs more than running it, so those of every job are built once."""
+    """Runs statements. Building one costs more than running it, so build frequent ones once."""
 
     def __init__(self, connection: Connection, clock: Clock | None) -> None:
         self.connection = connection
@@ -119,12 +119,12 @@ class Transaction:
         return now
 
     def lock(self, lock: Lock) -> None:
-        # SQLite has one writer at a time, which BEGIN IMMEDIATE has already made us.
+        # SQLite needs no lock: BEGIN IMMEDIATE has made this transaction the only writer.
         if not self.embedded:
             self._waited_until(self.execute(_ADVISORY_LOCK, {"key": int(lock)}).scalar_one())
 
     def wait_for(self, query: LockingQuery, parameters: Any) -> Row[*tuple[Any, ...]] | None:
-        """Lock a row. `now` moves on to when the lock came, so no lease starts in the past."""
+        """Lock a row, and advance `now` to when it was locked, so no lease starts in the past."""
         row = self.execute(query.plain if self.embedded else query.timed, parameters).first()
         self._waited_until(row.now if row and not self.embedded else None)
         return row
@@ -173,7 +173,7 @@ class Database:
             connection.commit()  # After an error, closing the connection rolls back.
 
     def scrub(self) -> None:
-        """Empty SQLite's log, which holds old pages. A long reader leaves that to a later call."""
+        """Truncate SQLite's WAL, which holds erased data. If a reader blocks it, call again."""
         if self.file:
             with self._writer, self.read() as tx:
                 tx.execute(text(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MILLISECONDS}"))
@@ -194,7 +194,7 @@ def _driver_url(url: str | Path) -> URL:
     except (exc.ArgumentError, ValueError):
         parsed = URL.create("unknown")
     if parsed.get_backend_name() in ("postgres", "postgresql"):
-        query = {**_POSTGRESQL_PATIENCE, **parsed.query}
+        query = {**_POSTGRESQL_TIMEOUTS, **parsed.query}
         return parsed.set(drivername="postgresql+psycopg", query=query)
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return parsed.set(drivername="sqlite")
@@ -214,7 +214,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """Tell trouble with the database apart from a fault in our own statements."""
+    """Turn outages into `Unavailable`. Errors in our own statements pass unchanged."""
     try:
         yield
     except exc.TimeoutError as error:

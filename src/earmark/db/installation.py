@@ -1,4 +1,4 @@
-"""Choices made once for a whole installation."""
+"""Settings that are stored once for a whole installation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Installation:
         return model
 
     def default_model(self, choose: Callable[[], str]) -> str:
-        """The first choice stands, so that an upgrade or a new GPU bills no archive again."""
+        """Store and keep the first default, so an upgrade or a new GPU bills no file again."""
         if model := self.stored_default_model():
             return model
         first = func.coalesce(installation.c.default_model, choose())

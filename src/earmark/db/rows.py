@@ -1,4 +1,4 @@
-"""From rows to domain types."""
+"""Converting database rows to domain types."""
 
 from dataclasses import fields
 from datetime import datetime
@@ -48,7 +48,7 @@ def build(record: type[Record], row: Row, **given: Any) -> Record:
 
 
 def job(row: Row) -> Job:
-    # The error of a job that is still being retried is kept only to be reported as the original.
+    # While a job is being retried, its first error is stored but not shown.
     error = _failure(row, row.error_at) if row.status == Status.FAILED else None
     return build(Job, row, status=Status(row.status), error=error)
 

@@ -1,7 +1,7 @@
-"""Running totals of all the work ever done, so that reading them never means counting jobs.
+"""Running totals for metrics, so that reading them never has to count jobs.
 
-They are added to in the transaction that does the work. Each tenant has rows of its own, under the
-tenant's lock that the transaction already holds, so no tenant waits for another's.
+They are updated in the transaction that does the work. Each tenant has its own rows, guarded by
+the tenant's lock that the transaction already holds, so no tenant waits for another.
 """
 
 from collections import Counter, defaultdict
@@ -24,7 +24,7 @@ UNBOUNDED = "+Inf"
 class Tally(StrEnum):
     ATTEMPTS = "attempts"  # By outcome.
     FAILURES = "failures"  # By error code.
-    LATENCIES = "latencies"  # By the least bound that holds them.
+    LATENCIES = "latencies"  # By histogram bucket.
     MILLISECONDS = "milliseconds"  # Of "work", "audio" and "latency".
 
 

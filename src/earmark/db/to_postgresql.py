@@ -1,4 +1,4 @@
-"""Copying an embedded database into PostgreSQL. The schema's metadata says what there is."""
+"""Copying an embedded database into PostgreSQL, table by table from the schema's metadata."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -11,13 +11,14 @@ from earmark.db import rows
 from earmark.db.calls.objects import State
 from earmark.db.database import Database, Transaction
 from earmark.db.migrate import SCHEMA_VERSION, schema_version
-from earmark.db.queue.transitions import end_attempt, has_status, lock_tenant, requeue
+from earmark.db.queue.recovery import take_back
+from earmark.db.queue.transitions import has_status, lock_tenant
 from earmark.db.schema import indexed_jobs, installation, jobs, metadata, objects, recordings
 from earmark.domain.errors import Conflict, InvalidRequest
-from earmark.domain.jobs import AttemptOutcome, Recording, Status
+from earmark.domain.jobs import Recording, Status
 
 KeyFor = Callable[[Recording], str]
-"""Where the target keeps a recording."""
+"""Returns a recording's storage key in the target."""
 
 _ROWS_AT_ONCE = 200  # A row may be the transcript of ten hours.
 
@@ -36,14 +37,14 @@ class Source:
         return (rows.build(Recording, row) for row in self.tx.execute(select(recordings)))
 
     def derived_keys(self) -> Iterable[str]:
-        """What was made from recordings. Every other object is only waiting to be swept."""
+        """List the keys of objects derived from recordings. Unused objects are not copied."""
         kept = select(objects.c.key).where(objects.c.state == State.DERIVED)
         return self.tx.execute(kept).scalars()
 
 
 @contextmanager
 def held_source(file: Path) -> Iterator[Source]:
-    """An embedded database, which no other process has open or can open until the block ends."""
+    """Open an embedded database exclusively. Fail if any other process has it open."""
     if not file.is_file():
         raise InvalidRequest(f"{file.parent} is not an earmark home: it has no {file.name}.")
     with closing(Database(file)) as database, database.read() as tx:
@@ -74,7 +75,7 @@ def require_empty(target: Database) -> None:
 
 
 def copy_tables(source: Source, target: Database, key_for: KeyFor) -> Copied:
-    """In one transaction: however this ends, the target holds everything or nothing."""
+    """Copy all tables in one transaction, so the target gets everything or nothing."""
     with target.write() as tx:
         tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
         quote = tx.connection.dialect.identifier_preparer.format_table
@@ -86,7 +87,7 @@ def copy_tables(source: Source, target: Database, key_for: KeyFor) -> Copied:
         tx.execute(update(indexed_jobs), {"embedder": ""})  # Vectors are made again there.
         _point_to_storage(source, tx, key_for)
         requeued = _requeue_running(tx)
-        tx.execute(text(f"ANALYZE {names}"))  # Or the first claims are planned for empty tables.
+        tx.execute(text(f"ANALYZE {names}"))  # Otherwise claims are planned for empty tables.
     return Copied(counts, requeued)
 
 
@@ -120,10 +121,9 @@ def _point_to_storage(source: Source, tx: Transaction, key_for: KeyFor) -> None:
 
 
 def _requeue_running(tx: Transaction) -> int:
-    """As if handed back: the job keeps its checkpoint, and no failure is counted."""
+    """Queue the running jobs again. They keep their checkpoints, and no failure is counted."""
     running = tx.execute(select(jobs).where(has_status(Status.RUNNING))).all()
     for job in running:
         lock_tenant(tx, job.tenant)
-        end_attempt(tx, job, AttemptOutcome.INTERRUPTED)
-        requeue(tx, job)
+        take_back(tx, job)
     return len(running)

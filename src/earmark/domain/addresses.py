@@ -1,4 +1,4 @@
-"""Which addresses a tenant may have the server connect to."""
+"""Checking the addresses that a tenant's webhooks may connect to, to prevent SSRF."""
 
 import re
 from collections.abc import Iterable
@@ -29,8 +29,8 @@ class AddressGuard:
         self._networks: list[IPv4Network | IPv6Network] = []
         self._names: set[str] = set()
         for entry in allow:
-            if _HOST_NAME.fullmatch(_plain(entry)):
-                self._names.add(_plain(entry))
+            if _HOST_NAME.fullmatch(_normalized(entry)):
+                self._names.add(_normalized(entry))
                 continue
             try:
                 self._networks.append(ip_network(entry, strict=False))
@@ -41,25 +41,25 @@ class AddressGuard:
                 ) from None
 
     def permits(self, host: str, address: Address) -> bool:
-        """Whether to connect to `address`, which `host` resolved to."""
+        """Return whether to connect to `address`, which `host` resolved to."""
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
         return (
-            _plain(host) in self._names
+            _normalized(host) in self._names
             or any(address in network for network in self._networks)
             or _is_public(address)
         )
 
     def could_permit(self, host: str) -> bool:
-        """False for a host that needs no look-up to be refused."""
-        known = ["127.0.0.1", "::1"] if _plain(host) == "localhost" else [host.strip("[]")]
+        """Return False if the host can be refused without a DNS look-up."""
+        known = ["127.0.0.1", "::1"] if _normalized(host) == "localhost" else [host.strip("[]")]
         try:
             return any(self.permits(host, ip_address(address)) for address in known)
         except ValueError:
             return True
 
 
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
     return name.lower().removesuffix(".")
 
 

@@ -20,7 +20,7 @@ MAX_CHARACTERS_A_JOB = 1_000_000
 
 @dataclass(frozen=True)
 class Edit:
-    """Only what changed: segments by their index, and speakers' names by their channel."""
+    """One revision's changes: segments by their index, and speakers' names by their channel."""
 
     revision: int
     segments: Mapping[int, Segment]
@@ -47,7 +47,7 @@ def edited(original: Transcript, edits: Iterable[Edit]) -> Transcript:
 
 
 def reworded(segment: Segment, text: str) -> Segment:
-    """Words that stay keep their times. New ones share the time between those."""
+    """Replace the text. Unchanged words keep their times, and new ones share the gaps."""
     if text == segment.text or segment.words is None:
         return replace(segment, text=text)
     old, new = segment.words, list(_split(text))
@@ -70,7 +70,7 @@ def reworded(segment: Segment, text: str) -> Segment:
 
 
 def _split(text: str) -> Iterator[str]:
-    """At spaces, and at each letter of a script that has none."""
+    """Split at spaces, and at each letter of a script that has none."""
     for spaced in text.split():
         pieces: list[str] = []
         for unspaced, characters in groupby(spaced, is_unspaced):

@@ -1,4 +1,4 @@
-"""Say plainly when a write has failed."""
+"""Turning a failed write to disk into an error that says what to do."""
 
 import errno
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
-"""Errors that users meet. Each has a stable code.
+"""Errors that users see. Each has a stable code.
 
-An error raised while a job runs is kept for good, so its message holds no speech, file name or
+An error raised while a job runs is stored forever, so its message holds no speech, file name or
 credential.
 """
 
@@ -23,13 +23,13 @@ class InvalidRequest(EarmarkError):
 
 
 class NotFound(EarmarkError):
-    """No such thing, or it belongs to another tenant."""
+    """The resource does not exist, or it belongs to another tenant."""
 
     code = "not_found"
 
 
 class Conflict(EarmarkError):
-    """The thing is not in a state that allows the request."""
+    """The resource is not in a state that allows the request."""
 
     code = "conflict"
 
@@ -41,7 +41,7 @@ class Unauthorized(EarmarkError):
 
 
 class Forbidden(EarmarkError):
-    """The key is good, but not for this."""
+    """The key is valid, but its role does not allow the request."""
 
     code = "forbidden"
 
@@ -67,13 +67,13 @@ class ModelUnavailable(EarmarkError):
 
 
 class Unavailable(EarmarkError):
-    """The database or the storage cannot be reached. The job is not to blame."""
+    """The database or the storage cannot be reached. This is not counted against a job."""
 
     code = "unavailable"
 
 
 class DiskFull(Unavailable):
-    """A write found no room. All that was committed before it is safe."""
+    """A write failed for lack of space. All that was committed before it is safe."""
 
     code = "disk_full"
 

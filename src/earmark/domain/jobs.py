@@ -1,4 +1,4 @@
-"""Jobs, and the records that tell their story."""
+"""Jobs, and their recordings, submissions, attempts and events."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -54,13 +54,13 @@ class Failure:
         name = type(error).__name__
         if isinstance(error, EarmarkError):
             return cls(error.code, name, error.message)
-        # A foreign error's text may quote speech or a path, and failures are kept for good.
+        # A library's error text may quote speech or a path, and failures are stored forever.
         return cls("internal_error", name, f"The work stopped with {name}; see the worker's log.")
 
 
 @dataclass(frozen=True)
 class Recording:
-    """Audio kept under `storage_key`, or left where it lies and known by its `link` (a URI).
+    """Audio that is stored under `storage_key`, or is a local file at `link` (a URI).
 
     With neither, the audio has expired.
     """
@@ -77,7 +77,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Details:
-    """What the sender says about a file. None of it shapes the transcript."""
+    """The details submitted with a file. None of them affects the transcript."""
 
     name: str
     batch: str | None = None
@@ -123,7 +123,7 @@ class Job:
     def progress(self) -> float:
         if self.status is Status.SUCCEEDED:
             return 1.0
-        # The length is only an estimate until the end, so never promise that all is done.
+        # The length is only an estimate until the end, so an unfinished job never shows 100%.
         return round(min(0.99, self.seconds_done / max(self.estimated_seconds, 1.0)), 2)
 
 
@@ -181,6 +181,8 @@ class Event:
 
 @dataclass(frozen=True)
 class Story:
+    """A job's full history."""
+
     job: Job
     options: Options
     recording: Recording

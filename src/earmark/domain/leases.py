@@ -1,4 +1,4 @@
-"""A worker's hold on a job."""
+"""Leases, the scope of a claim, and checkpoints."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Lease:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The segments up to `seconds`, and the engine's `state` from which to go on."""
+    """The segments up to `seconds`, and the engine's `state` from which to resume."""
 
     seconds: float = 0.0
     segments: tuple[Segment, ...] = ()

@@ -1,4 +1,4 @@
-"""When a job that failed is tried again."""
+"""The retry policy for failed attempts."""
 
 from datetime import timedelta
 
@@ -7,5 +7,5 @@ MAX_FAILURES = len(RETRY_DELAYS) + 1
 
 
 def retry_delay(failures: int) -> timedelta | None:
-    """The wait after this many failures in a row, or None when the job has run out of tries."""
+    """Return the delay after this many failures in a row, or None if no retry is left."""
     return RETRY_DELAYS[failures - 1] if failures < MAX_FAILURES else None

@@ -1,4 +1,4 @@
-"""What is indexed, what may be asked, and what is found."""
+"""Search filters, indexed passages and hits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

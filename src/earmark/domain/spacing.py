@@ -15,7 +15,7 @@ _UNSPACED = re.compile(
 
 
 def is_unspaced(character: str) -> bool:
-    """Whether the character belongs to a script written without spaces between words."""
+    """Return whether the character belongs to a script written without spaces between words."""
     return _UNSPACED.match(character) is not None
 
 

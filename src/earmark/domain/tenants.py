@@ -19,7 +19,7 @@ SESSION_LASTS = timedelta(days=7)
 
 @dataclass(frozen=True)
 class Tenant:
-    """`audio_days` and `text_days` are its retention. None keeps for good."""
+    """`audio_days` and `text_days` are its retention periods. None means forever."""
 
     name: str
     weight: float
@@ -55,7 +55,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Key:
-    """An API key, less its secret. `hint` is how the secret begins. An operator's has no tenant."""
+    """An API key without its secret, which begins with `hint`. An operator's has no tenant."""
 
     id: str
     tenant: str | None

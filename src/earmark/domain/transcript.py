@@ -70,7 +70,7 @@ class Transcript:
         return join_text(segment.text for segment in self.segments)
 
     def with_speakers(self, names: Sequence[str]) -> Self:
-        """Call each labelled channel by its name: the first name is channel 0."""
+        """Replace the speaker labels with names. The first name is for channel 0."""
         given = {channel: name for channel, name in enumerate(names) if channel not in self.renamed}
         named = tuple(
             replace(segment, speaker=given[segment.channel])

@@ -11,14 +11,14 @@ _AMOUNT_PLACES = 6
 
 @dataclass(frozen=True)
 class Period:
-    """From `start` up to, but without, `end`. None leaves that side open."""
+    """A range that includes `start` and excludes `end`. None leaves that side open."""
 
     start: datetime | None = None
     end: datetime | None = None
 
 
 def month_of(moment: datetime) -> tuple[datetime, datetime]:
-    """The start of this UTC month, and of the next."""
+    """Return the start of this UTC month and of the next."""
     moment = moment.astimezone(UTC)
     start = datetime(moment.year, moment.month, 1, tzinfo=UTC)
     return start, (start + timedelta(days=32)).replace(day=1)
@@ -41,7 +41,7 @@ class Quota:
 
 
 def amount_for(seconds: float | None, price_per_minute: Decimal | None) -> Decimal | None:
-    """One entry's charge. Each is rounded alone, so that a bill is the exact sum of its lines."""
+    """Price one entry. Each is rounded alone, so that a bill is the exact sum of its lines."""
     if seconds is None or price_per_minute is None:
         return None
     exact = Fraction(round(seconds * 1000), 60_000) * Fraction(price_per_minute)
@@ -121,7 +121,7 @@ class LedgerEntry:
 
 @dataclass(frozen=True, kw_only=True)
 class LedgerLine(LedgerEntry):
-    """An entry, with how many submissions its job has, and how the first one named the call."""
+    """An entry, with its job's number of submissions and the first one's name and external id."""
 
     submissions: int
     name: str | None

@@ -16,7 +16,7 @@ RETRY_DELAYS = (
     *(timedelta(minutes=minutes) for minutes in (5, 30)),
     *(timedelta(hours=hours) for hours in (2, 5, 10, 14, 20, 24)),
 )
-# Listed, so that a field added to an event does not leave the server unnoticed.
+# An allow-list, so that a field added to an event is not sent by accident.
 _SENT_FIELDS = ("attempt", "profile", "duration", "billable_seconds", "error_code")
 
 
@@ -92,8 +92,8 @@ def payload(event: Event) -> bytes:
 
 
 def retry_delay(failures: int) -> timedelta | None:
-    """The wait after this many failures in a row, or None when the tries have run out."""
+    """Return the delay after this many failures in a row, or None if no retry is left."""
     if failures > len(RETRY_DELAYS):
         return None
-    # What failed together should not come back together.
+    # Jitter, so that deliveries that failed together are not retried together.
     return RETRY_DELAYS[failures - 1] * random.uniform(0.8, 1)

@@ -133,7 +133,7 @@ class Attempt:
         if abs(left) > _NEARLY_DONE_SECONDS and self._should_preempt():
             self._save()
             claims, scope = context.store.claims, context.scope_now()
-            if other := claims.make_way(self._lease, self._worker, context.lease_time, scope):
+            if other := claims.preempt(self._lease, self._worker, context.lease_time, scope):
                 return other
         if context.monotonic() - self._saved_at < context.checkpoint_seconds:
             self._inference.next_step()
@@ -154,7 +154,7 @@ class Attempt:
             return False
         self._checked_at = now
         try:
-            return self._context.store.claims.is_in_the_way(self._lease, self._context.scope_now())
+            return self._context.store.claims.should_preempt(self._lease, self._context.scope_now())
         except Unavailable:
             return False  # The heartbeat decides how long an outage is tolerated.
 

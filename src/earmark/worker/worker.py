@@ -90,7 +90,7 @@ class Worker:
         try:
             heartbeat.with_retries(lambda: self._settle(lease, outcome, heartbeat))
         except LeaseLost:
-            # Whoever has the job now decides. That may be us: a commit whose answer was lost.
+            # The job was taken over or cancelled, or our own commit's reply was lost.
             found = self._context.store.jobs.get_many(lease.tenant, [lease.job])
             status = found[0].status if found else "erased"
             log.info("lease lost", extra=_about(lease) | {"status": status})
@@ -122,7 +122,7 @@ class Worker:
                 self._context.wakeups.signal(lease.job)
                 log.info("job handed back", extra=about)
             case Preempted(other):
-                log.info("job made way", extra=about | {"for_job": other.job})
+                log.info("job preempted", extra=about | {"for_job": other.job})
             case Lost():
                 raise LeaseLost("The lease is no longer held.")
             case _:

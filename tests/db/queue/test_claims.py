@@ -99,7 +99,7 @@ def test_newcomer_is_next_whoever_has_more_waiting(store, clock, backlog, brough
 
 
 @pytest.mark.parametrize("reached", [100, 20_000])
-def test_newcomer_is_next_when_a_long_file_makes_way(store, reached):
+def test_newcomer_is_next_when_a_long_file_is_preempted(store, reached):
     submit(store, seconds=36_000)
     lease = claim(store)
     checkpoint(store, lease, reached)

@@ -20,9 +20,9 @@ def occupy(store, clock, workers, tenant="acme"):
     return leases
 
 
-def make_way(store, lease):
+def preempt(store, lease):
     scope = Scope(TINY)
-    return store.claims.make_way(lease, "worker", LEASE, scope)
+    return store.claims.preempt(lease, "worker", LEASE, scope)
 
 
 def queue_copies(store, job, count):
@@ -48,14 +48,14 @@ def test_behind_ten_thousand_clips_another_tenants_job_is_claimed_next(store, cl
     assert claim(store).job == theirs
 
 
-def test_a_long_file_makes_way_keeps_its_checkpoint_and_has_not_failed(store, clock):
+def test_a_preempted_job_keeps_its_checkpoint_and_has_not_failed(store, clock):
     [long] = occupy(store, clock, 1)
     checkpoint(store, long, 900)
     theirs = submit(store, "zenith")
     clock.advance(2)
 
-    assert store.claims.is_in_the_way(long, Scope(TINY))
-    newcomer = make_way(store, long)
+    assert store.claims.should_preempt(long, Scope(TINY))
+    newcomer = preempt(store, long)
     complete(store, newcomer)
     resumed = claim(store)
 
@@ -66,7 +66,7 @@ def test_a_long_file_makes_way_keeps_its_checkpoint_and_has_not_failed(store, cl
 
 
 @pytest.mark.parametrize("newcomers", [1, 2])
-def test_of_workers_asking_at_once_one_makes_way_for_each_tenant(
+def test_of_workers_asking_at_once_one_is_preempted_for_each_tenant(
     store, open_store, clock, newcomers
 ):
     leases = occupy(store, clock, 4)
@@ -75,7 +75,7 @@ def test_of_workers_asking_at_once_one_makes_way_for_each_tenant(
         submit(store, name)
     clock.advance(2)
 
-    taken = race(lambda asker: make_way(*asker), [(open_store(), lease) for lease in leases])
+    taken = race(lambda asker: preempt(*asker), [(open_store(), lease) for lease in leases])
 
     assert sorted(lease.tenant for lease in taken if lease) == names
     assert store.tenants.get("acme").running == 4 - newcomers
@@ -84,7 +84,7 @@ def test_of_workers_asking_at_once_one_makes_way_for_each_tenant(
 @pytest.mark.parametrize(
     "reason", ["an idle worker may come", "other model", "suspended", "limit 0", "running", "done"]
 )
-def test_nobody_makes_way_without_need(store, clock, reason):
+def test_no_job_is_preempted_without_need(store, clock, reason):
     [long] = occupy(store, clock, 1)
     for _ in range(2):
         submit(store, "zenith", options=Options("turbo" if reason == "other model" else "tiny"))
@@ -100,19 +100,19 @@ def test_nobody_makes_way_without_need(store, clock, reason):
             complete(store, claim(store))
     checkpoint(store, long, 5000)
 
-    assert not store.claims.is_in_the_way(long, Scope(TINY))
-    assert make_way(store, long) is None
+    assert not store.claims.should_preempt(long, Scope(TINY))
+    assert preempt(store, long) is None
     assert store.jobs.get("acme", long.job).status == "running"
 
 
-def test_a_tenant_with_several_workers_makes_way_before_one_with_a_single(store, clock):
+def test_a_tenant_with_several_workers_is_preempted_before_one_with_a_single(store, clock):
     [only] = occupy(store, clock, 1, "modest")
     several = occupy(store, clock, 2)
     submit(store, "zenith")
     clock.advance(2)
 
-    assert make_way(store, only) is None
-    assert make_way(store, several[0]).tenant == "zenith"
+    assert preempt(store, only) is None
+    assert preempt(store, several[0]).tenant == "zenith"
 
 
 def test_two_long_files_on_one_worker_take_turns_of_a_minute(store, clock):
@@ -123,7 +123,7 @@ def test_two_long_files_on_one_worker_take_turns_of_a_minute(store, clock):
         clock.advance(10)
         done[lease.tenant] += 100
         checkpoint(store, lease, done[lease.tenant], text=f"at {second}")
-        if other := make_way(store, lease):
+        if other := preempt(store, lease):
             lease = other
             swaps.append((second, lease.tenant))
 
@@ -139,7 +139,7 @@ def test_three_long_files_on_two_workers_do_not_chase_each_other(store, clock):
         for worker, lease in enumerate(leases):
             done[lease.tenant] += 50
             checkpoint(store, lease, done[lease.tenant], text=f"at {second}")
-            if other := make_way(store, lease):
+            if other := preempt(store, lease):
                 if worker in started:
                     turns.append(second - started[worker])
                 leases[worker], started[worker] = other, second

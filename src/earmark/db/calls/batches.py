@@ -24,7 +24,7 @@ class Batches:
         raise NotFound("There is no such batch.")
 
     def page(self, tenant: str, *, before: str | None = None, limit: int = 50) -> list[Batch]:
-        """Newest first."""
+        """List the batches, newest first."""
         query = select(batches).where(batches.c.tenant == tenant)
         if before:
             query = query.where(batches.c.id < before)
@@ -35,7 +35,7 @@ class Batches:
     def items(
         self, tenant: str, batch: str, *, after: str | None = None, limit: int = 50
     ) -> list[Accepted]:
-        """In the order in which they were submitted."""
+        """List a batch's submissions in the order in which they were made."""
         query = select(submissions).where(submissions.c.batch == batch)
         if after is not None:
             query = query.where(submissions.c.id > after)

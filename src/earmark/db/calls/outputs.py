@@ -1,4 +1,4 @@
-"""Which input each output file on this machine was written for."""
+"""Recording which job and input each output file on this machine belongs to."""
 
 import hashlib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Reading what a tenant's unfinished job has found so far."""
+"""Reading the partial transcript of a running job from its checkpoints."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Partials:
     database: Database
 
     def since(self, tenant: str, job: str, seen: int) -> list[Checkpoint]:
-        """The checkpoints after the first `seen`, each with only its own segments."""
+        """Return the checkpoints after the first `seen`, each with only its own segments."""
         query = (
             select(checkpoints)
             .join(jobs)

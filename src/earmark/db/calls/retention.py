@@ -1,6 +1,6 @@
-"""What is due to go: by a tenant's retention, or because the whole tenant is being erased.
+"""Erasing data whose retention period has passed, or whose tenant is being erased.
 
-A step erases one thing, and keeps no place: any process may take the next, also after a kill.
+A step erases one job or recording and keeps no state, so any process can continue after a crash.
 """
 
 from dataclasses import dataclass
@@ -43,27 +43,27 @@ class Retention:
     database: Database
 
     def tenants(self) -> list[str]:
-        """Those that may have something due."""
+        """List the tenants that have a retention period or are being erased."""
         limited = or_(tenants.c.audio_days.is_not(None), tenants.c.text_days.is_not(None))
         with self.database.read() as tx:
             query = select(tenants.c.name).where(limited | tenants.c.erasing)
             return list(tx.execute(query).scalars())
 
     def condemn_tenant(self, name: str) -> None:
-        """Shut the tenant out, and make all that it has due."""
+        """Suspend the tenant, delete its keys and webhooks, and mark all its data for erasure."""
         with self.database.write() as tx:
             lock_tenant(tx, name)
             closed = {"suspended": True, "erasing": True}
             tx.execute(update(tenants).where(tenants.c.name == name), closed)
             tx.execute(delete(api_keys).where(api_keys.c.tenant == name))
-            # Locked first, or the publisher could add a delivery between the two deletions.
+            # Locked first. Otherwise the publisher could add a delivery between the deletions.
             tx.execute(select(webhooks.c.id).where(webhooks.c.tenant == name).with_for_update())
             for table in (deliveries, webhooks):
                 tx.execute(delete(table).where(table.c.tenant == name))
 
     def step(self, name: str) -> list[str] | None:
-        """Erase one thing, and return the storage keys that it freed. None if nothing is due."""
-        with self.database.read() as tx:  # Usually nothing is, and finding that takes no lock.
+        """Erase one item and return the storage keys that it freed, or None if nothing is due."""
+        with self.database.read() as tx:  # Usually nothing is due, and this check takes no lock.
             tenant = read_tenant(tx, name)
             if not (tenant.erasing or _due_job(tx, tenant) or _due_recording(tx, tenant)):
                 return None
@@ -126,5 +126,5 @@ def _finish_erasing(tx: Transaction, name: str) -> list[str]:
         tx.execute(delete(table).where(table.c.tenant == name))
     tx.execute(update(tenants).where(tenants.c.name == name), {"erasing": False})
     search_words.scrub(tx)
-    # Also those that an erasure which was killed had freed, and not yet deleted.
+    # This includes objects that an interrupted erasure freed but did not delete.
     return discard_all(tx, objects.c.tenant == name, objects.c.state != State.DELETED)

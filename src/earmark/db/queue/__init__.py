@@ -1,1 +1,1 @@
-"""The job queue. Read transitions, claims, leases, failures, recovery, fairness, preemption."""
+"""The job queue. Read in order: transitions, claims, leases, recovery, fairness, preemption."""

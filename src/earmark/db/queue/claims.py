@@ -1,4 +1,4 @@
-"""Giving a worker its next job."""
+"""Claiming jobs: a worker's next job, or another tenant's job that preempts its current one."""
 
 import secrets
 from contextlib import suppress
@@ -11,8 +11,8 @@ from sqlalchemy import Select, bindparam, func, insert, literal_column, select
 
 from earmark.db.database import ONE, Database, Lock, Transaction
 from earmark.db.queue import fairness
-from earmark.db.queue.leases import give_up
-from earmark.db.queue.preemption import kept_waiting
+from earmark.db.queue.leases import hand_back
+from earmark.db.queue.preemption import waiting_tenant
 from earmark.db.queue.transitions import lock_tenant, move
 from earmark.db.rows import Row
 from earmark.db.schema import attempts, jobs, recordings, revisions, tenants
@@ -22,13 +22,13 @@ from earmark.domain.options import Options
 
 _ANY_QUEUED = select(tenants.c.name).where(tenants.c.queued > literal_column("0")).limit(ONE)
 # Not a count of running jobs, for which SQLite reads an index of all jobs.
-_RUNNING = select(func.sum(tenants.c.running))
+_RUNNING = select(func.coalesce(func.sum(tenants.c.running), literal_column("0")))
 _ITS_REVISION = (revisions.c.tenant == jobs.c.tenant) & (revisions.c.id == jobs.c.profile)
 _ADD_ATTEMPT = insert(attempts)
 
 
-class _Outrun(Exception):
-    """The chosen tenant's job was cancelled, or its limits changed, before we had its lock."""
+class _StaleChoice(Exception):
+    """The chosen tenant's job was cancelled, or its limits changed, before it was locked."""
 
 
 @dataclass(frozen=True)
@@ -46,53 +46,49 @@ class Claims:
         scope = scope or Scope()
         with self.database.read() as tx:
             if not tx.execute(_ANY_QUEUED).first():
-                return None  # An idle worker's look costs one query, and takes no lock.
+                return None  # An idle worker's poll costs one query, and takes no lock.
         while True:
             try:
                 with self.database.write() as tx:
                     # Limits are counted and then acted on, so claims must not overlap.
                     tx.lock(Lock.CLAIM)
-                    if max_running is not None and _running(tx) >= max_running:
+                    if max_running is not None and tx.execute(_RUNNING).one()[0] >= max_running:
                         return None
-                    name = fairness.next_in_turn(tx, scope)
+                    name = fairness.next_tenant(tx, scope)
                     if name is None:
                         return None
                     return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
-            except _Outrun:
-                continue  # In a new transaction, which lets go of that tenant's lock.
+            except _StaleChoice:
+                continue  # In a new transaction, which releases that tenant's lock.
 
-    def is_in_the_way(self, lease: Lease, scope: Scope) -> bool:
-        """Whether `make_way` is worth a checkpoint. It only reads, so it can be asked often."""
+    def should_preempt(self, lease: Lease, scope: Scope) -> bool:
+        """Return whether `preempt` would find a job. It only reads, so it can be called often."""
         with self.database.read() as tx:
-            return kept_waiting(tx, lease, scope) is not None
+            return waiting_tenant(tx, lease, scope) is not None
 
-    def make_way(
+    def preempt(
         self, lease: Lease, worker: str, lease_time: timedelta, scope: Scope
     ) -> Lease | None:
-        """Exchange this job for that of a tenant kept waiting. None, and no change, if none is.
+        """Hand this job back and claim a waiting tenant's. If none waits, change nothing.
 
         It is one transaction, so the next worker to ask finds that tenant with a job running.
         """
-        with suppress(_Outrun), self.database.write() as tx:
+        with suppress(_StaleChoice), self.database.write() as tx:
             tx.lock(Lock.CLAIM)
-            if name := kept_waiting(tx, lease, scope):
-                # Two tenants' locks, both before the fair clock's. The claim lock makes that
-                # safe: nobody without it ever holds one tenant and waits for another.
+            if name := waiting_tenant(tx, lease, scope):
+                # Both tenants are locked before the fair clock. This cannot deadlock, because
+                # only the holder of the claim lock ever locks two tenants.
                 lock_tenant(tx, lease.tenant)
                 tenant, job = _lock_first(tx, scope, name)
-                give_up(tx, lease)
+                hand_back(tx, lease)
                 return _start(tx, tenant, job, worker, lease_time, scope)
         return None
 
 
-def _running(tx: Transaction) -> int:
-    return tx.execute(_RUNNING).scalar() or 0
-
-
 @lru_cache
 def _first_job_to_run(scope: Scope) -> Select[*tuple[Any, ...]]:
-    """Locks the job, and brings its recording and options along."""
-    first = fairness.first_job_at(fairness.NOW, scope, bindparam("tenant"))
+    """Build the query that locks a tenant's next job and reads its recording and options."""
+    first = fairness.first_job(fairness.NOW, scope, bindparam("tenant"))
     return (
         select(jobs, recordings, revisions.c.options)
         .select_from(jobs.join(recordings).join(revisions, _ITS_REVISION))
@@ -106,7 +102,7 @@ def _lock_first(tx: Transaction, scope: Scope, name: str) -> tuple[Row, Row]:
     at_limit = tenant.max_running is not None and tenant.running >= tenant.max_running
     job = tx.execute(_first_job_to_run(scope), {"now": tx.now, "tenant": name}).first()
     if job is None or at_limit or tenant.suspended:
-        raise _Outrun
+        raise _StaleChoice
     return tenant, job
 
 

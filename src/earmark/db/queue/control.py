@@ -28,7 +28,7 @@ class Control:
     database: Database
 
     def cancel(self, tenant: str, job: str) -> Job:
-        """Revoke any lease. Checkpoints stay, for when the file is submitted again."""
+        """Cancel a job and revoke its lease. Checkpoints stay, in case it is submitted again."""
         with self.database.write() as tx:
             row = lock_own_job(tx, tenant, job)
             if row.status in (Status.SUCCEEDED, Status.FAILED):
@@ -49,7 +49,7 @@ class Control:
             return read_job(tx, tenant, job)
 
     def allowance(self, tenant: str) -> quotas.Allowance:
-        """For a dry run: taking from it reserves nothing."""
+        """Return the tenant's allowance for a dry run. Taking from it reserves nothing."""
         with self.database.read() as tx:
             return quotas.Allowance(tx, read_tenant(tx, tenant))
 

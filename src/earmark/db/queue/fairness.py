@@ -1,9 +1,9 @@
-"""Whose turn it is: start-time fair queuing over seconds of audio.
+"""Choosing the next tenant, by start-time fair queuing over seconds of audio.
 
 `served` is the audio that a tenant has been given, divided by its weight, and the tenant with the
-least goes next. The fair clock follows the lowest `served` among those who want a worker. A tenant
-that was idle or held back starts from the clock, so it has banked no credit. Of two who are
-level, the one whose last turn is longer ago goes first.
+least goes next. The fair clock follows the lowest `served` among the tenants with a job ready. A
+tenant that was idle or at its limit starts from the clock, so it saves up no credit. A tie goes to
+the tenant whose last claim is older.
 """
 
 from datetime import datetime
@@ -34,7 +34,7 @@ from earmark.domain.leases import Lease, Scope
 # A claim pays in advance for at most this much; the rest is charged as it is done. Otherwise one
 # ten-hour file would cost its tenant every turn for hours before any of it had been served.
 MAX_ADVANCE_SECONDS = 300.0
-# No job is free, or a flood of empty ones would never lose its turn.
+# Without a minimum, a tenant with many empty files would always stay first.
 MIN_CHARGE_SECONDS = 1.0
 
 NOW = bindparam("now", type_=Moment)
@@ -46,14 +46,10 @@ _ADVANCE_CLOCK = (
 )
 
 
-def first_job(tx: Transaction, scope: Scope, tenant: str | ColumnElement[str]) -> Select[str]:
-    """The job that a worker with this scope would take from this tenant now."""
-    return first_job_at(tx.now, scope, tenant)
-
-
-def first_job_at(
+def first_job(
     now: datetime | ColumnElement[datetime], scope: Scope, tenant: str | ColumnElement[str]
 ) -> Select[str]:
+    """Select the job that a worker with this scope would take from this tenant."""
     ready = [jobs.c.available_at <= now]
     if scope.runners is not None:
         ready.append(jobs.c.runner.in_(sorted(scope.runners)))
@@ -72,27 +68,23 @@ def first_job_at(
     return queue.order_by(submissions.c.queued_priority.desc(), submissions.c.job).limit(ONE)
 
 
-def eligible(tx: Transaction, scope: Scope) -> Select[str, float]:
-    """The tenants that a worker could serve now, in turn order. Flat in the queue's length."""
-    return eligible_at(tx.now, scope)
-
-
-def next_in_turn(tx: Transaction, scope: Scope) -> str | None:
-    return tx.execute(_next_in_turn(scope), {"now": tx.now}).scalar()
+def next_tenant(tx: Transaction, scope: Scope) -> str | None:
+    return tx.execute(_next_tenant(scope), {"now": tx.now}).scalar()
 
 
 @lru_cache
-def _next_in_turn(scope: Scope) -> Select[str, float]:
-    return eligible_at(NOW, scope).limit(ONE)
+def _next_tenant(scope: Scope) -> Select[str, float]:
+    return eligible(NOW, scope).limit(ONE)
 
 
-def eligible_at(now: datetime | ColumnElement[datetime], scope: Scope) -> Select[str, float]:
+def eligible(now: datetime | ColumnElement[datetime], scope: Scope) -> Select[str, float]:
+    """Select the tenants that a worker could serve, in order. No queue is scanned."""
     query = select(tenants.c.name, tenants.c.served).where(
         tenants.c.queued > literal_column("0"),
         ~tenants.c.suspended,
         or_(tenants.c.max_running.is_(None), tenants.c.running < tenants.c.max_running),
         # Not EXISTS, which PostgreSQL may turn into a join over every queued job.
-        first_job_at(now, scope, tenants.c.name).scalar_subquery().is_not(None),
+        first_job(now, scope, tenants.c.name).scalar_subquery().is_not(None),
     )
     if scope.tenant is not None:
         query = query.where(tenants.c.name == scope.tenant)
@@ -104,30 +96,30 @@ def catch_up(tx: Transaction, tenant: str) -> None:
 
 
 def charge_claim(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
-    """Begin a locked tenant's turn. Returns its new columns, for `move` to write."""
+    """Charge a locked tenant for a claim, and return its new columns for `move` to write."""
     if tenant.served > tenant.fair_clock:
         tx.execute(_ADVANCE_CLOCK, {"reached": tenant.served})
     start = max(tenant.served, tenant.fair_clock)
     return {"served": start + seconds / tenant.weight, "last_claim_at": tx.now}
 
 
-def correct(tx: Transaction, tenant: Row, lease: Lease, seconds: float) -> None:
-    """Charge for more audio than was paid for, or give some back."""
+def correct_charge(tx: Transaction, tenant: Row, lease: Lease, seconds: float) -> None:
+    """Charge for audio beyond what the claim paid for, or refund what was not done."""
     served = tenant.served + seconds / tenant.weight
     if seconds < 0:
-        # Or a tenant that hands its job back would go ahead of the newcomer that it made way for.
+        # Otherwise a preempted tenant would go ahead of the tenant that preempted it.
         served = max(served, tenant.fair_clock)
     if served != tenant.served:
         tx.execute(_CHANGE_TENANT, {"tenant_name": tenant.name, "served": served})
     if served > tenant.fair_clock:
-        tx.execute(_follow_the_last(lease.runners), {"now": tx.now, "reached": served})
+        tx.execute(_advance_clock_for(lease.runners), {"now": tx.now, "reached": served})
 
 
 @lru_cache
-def _follow_the_last(runners: frozenset[str] | None) -> Update:
+def _advance_clock_for(runners: frozenset[str] | None) -> Update:
     """Advance the clock to `reached`, or only as far as a waiting tenant who is behind that."""
-    # What nobody else was waiting for leaves no debt. A job that this worker cannot run was not
-    # waiting for it, and one that no worker can run would otherwise stop the clock.
-    behind = _next_in_turn(Scope(runners)).where(tenants.c.served < _REACHED)
+    # Work done while no other tenant waited is not held against a tenant later. Only jobs that
+    # this worker can run count as waiting, or one that no worker can run would stop the clock.
+    behind = _next_tenant(Scope(runners)).where(tenants.c.served < _REACHED)
     to = func.coalesce(behind.with_only_columns(tenants.c.served).scalar_subquery(), _REACHED)
     return update(installation).where(installation.c.fair_clock < to).values(fair_clock=to)

@@ -11,7 +11,7 @@ from earmark.db.billing import quotas
 from earmark.db.billing.provider_calls import keep_held, record_result
 from earmark.db.database import Database, Transaction
 from earmark.db.queue import fairness
-from earmark.db.queue.failures import count_failure
+from earmark.db.queue.recovery import count_failure
 from earmark.db.queue.transitions import (
     NO_ERROR,
     THE_JOB,
@@ -63,7 +63,7 @@ class Leases:
                 tx.execute(update(attempts).where(attempt), {"runtime": dict(runtime)})
 
     def saved_work(self, lease: Lease) -> Checkpoint:
-        """All that earlier attempts finished."""
+        """Return the checkpoints of earlier attempts, merged into one."""
         with self.database.read() as tx:
             parts = tx.execute(_SAVED_PARTS, {"job": lease.job}).all()
         if not parts:
@@ -74,7 +74,7 @@ class Leases:
     def checkpoint(
         self, lease: Lease, part: Checkpoint, result: ProviderResult | None = None
     ) -> None:
-        """Keep the segments found since the last checkpoint. Safe to call again with the same.
+        """Save the segments found since the last checkpoint. Repeating the call is safe.
 
         `result` is that of the provider's call that gave them.
         """
@@ -82,7 +82,7 @@ class Leases:
         row = {"job": lease.job, "seconds": part.seconds, "segments": segments, "state": part.state}
         earlier = select(checkpoints).where(checkpoints.c.job == lease.job)
         with self.database.write() as tx:
-            tenant, job = _hold(tx, lease)
+            tenant, job = _lock_if_held(tx, lease)
             if result:
                 record_result(tx, lease, result)
             last = tx.execute(earlier.order_by(checkpoints.c.number.desc()).limit(1)).first()
@@ -96,11 +96,11 @@ class Leases:
                 "seconds_done": part.seconds,
                 "seconds_saved": part.seconds,
                 "seconds_charged": charged,
-                # A job that is getting somewhere is forgiven its earlier failures.
+                # New progress resets the count of failures.
                 "failures": 0 if round(part.seconds, 3) > job.seconds_saved else job.failures,
             }
             tx.execute(update(jobs).where(jobs.c.id == job.id), values)
-            fairness.correct(tx, tenant, lease, charged - job.seconds_charged)
+            fairness.correct_charge(tx, tenant, lease, charged - job.seconds_charged)
 
     def complete(
         self,
@@ -114,7 +114,7 @@ class Leases:
         duration = round(finished.duration, 3)
         billable = finished.billable_seconds and round(finished.billable_seconds, 3)
         with self.database.write() as tx:
-            tenant, job = _hold(tx, lease)
+            tenant, job = _lock_if_held(tx, lease)
             price = job.price_per_minute
             usage = {
                 "profile": job.profile,
@@ -137,9 +137,8 @@ class Leases:
             tx.execute(_ADD_TRANSCRIPT, row)
             keep_held(tx, lease)
             drop_checkpoints(tx, job)
-            end_attempt(
-                tx, job, AttemptOutcome.SUCCEEDED, reported_seconds=billable, **_ran(runtime)
-            )
+            reported = {"reported_seconds": billable, **_runtime(runtime)}
+            end_attempt(tx, job, AttemptOutcome.SUCCEEDED, **reported)
             figures = {
                 "language": finished.language,
                 "duration": duration,
@@ -148,7 +147,7 @@ class Leases:
             used = quotas.settle(tx, tenant, duration)
             move(tx, job, Status.SUCCEEDED, used, **figures, **NO_ERROR)
             cost = max(duration, fairness.MIN_CHARGE_SECONDS)
-            fairness.correct(tx, tenant, lease, cost - job.seconds_charged)
+            fairness.correct_charge(tx, tenant, lease, cost - job.seconds_charged)
         return transcript
 
     def fail(
@@ -160,36 +159,36 @@ class Leases:
         retry_after: float = 0.0,
         runtime: Mapping[str, str] | None = None,
     ) -> Status:
-        """Queue the job for a retry, or fail it when that is useless or it has had its tries."""
+        """End the attempt as failed, and return whether the job is now queued or failed."""
         with self.database.write() as tx:
-            _, job = _hold(tx, lease)
-            end_attempt(tx, job, AttemptOutcome.FAILED, failure, **_ran(runtime))
+            _, job = _lock_if_held(tx, lease)
+            end_attempt(tx, job, AttemptOutcome.FAILED, failure, **_runtime(runtime))
             asked = timedelta(seconds=retry_after)
             return count_failure(tx, job, failure, terminal=terminal, at_least=asked)
 
     def hand_back(self, lease: Lease) -> None:
-        """Queue the job again at once, with its checkpoint. This is no failure."""
+        """Queue the job again at once, with its checkpoint. This does not count as a failure."""
         with self.database.write() as tx:
-            give_up(tx, lease)
+            hand_back(tx, lease)
 
 
-def give_up(tx: Transaction, lease: Lease) -> None:
-    tenant, job = _hold(tx, lease)
+def hand_back(tx: Transaction, lease: Lease) -> None:
+    tenant, job = _lock_if_held(tx, lease)
     end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
     requeue(tx, job)
-    fairness.correct(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
+    fairness.correct_charge(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
 
 
 def _fence(lease: Lease) -> dict[str, Any]:
     return {"job_id": lease.job, "token": lease.token}
 
 
-def _hold(tx: Transaction, lease: Lease) -> tuple[Row, Row]:
+def _lock_if_held(tx: Transaction, lease: Lease) -> tuple[Row, Row]:
     tenant = lock_tenant(tx, lease.tenant)
     if job := tx.execute(_LOCK_IF_HELD, _fence(lease)).first():
         return tenant, job
     raise LeaseLost(_LOST)
 
 
-def _ran(runtime: Mapping[str, str] | None) -> dict[str, Any]:
+def _runtime(runtime: Mapping[str, str] | None) -> dict[str, Any]:
     return {"runtime": dict(runtime)} if runtime else {}

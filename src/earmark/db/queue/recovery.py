@@ -1,16 +1,28 @@
-"""Taking jobs back from workers that are gone. Any process may do it, at any time."""
+"""Retrying failed attempts, and taking jobs back from expired leases and dead workers."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, select
 
+from earmark.db import rows
+from earmark.db.billing import provider_calls
 from earmark.db.database import ONE, Database, Transaction
-from earmark.db.queue.failures import count_failure
-from earmark.db.queue.transitions import end_attempt, has_status, lock_job, lock_tenant, requeue
+from earmark.db.queue.transitions import (
+    drop_checkpoints,
+    emit,
+    end_attempt,
+    has_status,
+    lock_job,
+    lock_tenant,
+    move,
+    requeue,
+)
 from earmark.db.rows import Row
 from earmark.db.schema import attempts, jobs
-from earmark.domain.jobs import AttemptOutcome, Failure, Status
+from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
+from earmark.domain.retry import retry_delay
 
 EXPIRED = Failure("lease_expired", "LeaseExpired", "The worker stopped renewing its lease.")
 DIED = Failure("worker_died", "WorkerDied", "The worker's process ended without a word.")
@@ -24,6 +36,8 @@ _ANY_EXPIRED = (
 
 @dataclass(frozen=True)
 class Recovery:
+    """Any process may call these methods at any time."""
+
     database: Database
 
     def expire_leases(self) -> int:
@@ -43,28 +57,53 @@ class Recovery:
         return self._take_back(theirs.exists(), DIED if blame else None)
 
     def _take_back(self, abandoned: ColumnElement[bool], failure: Failure | None) -> int:
+        running = (has_status(Status.RUNNING), abandoned)
+        with self.database.read() as tx:
+            candidates = tx.execute(select(jobs.c.id, jobs.c.tenant).where(*running)).all()
         taken = 0
-        for found in self._running(abandoned):
+        for found in candidates:
             with self.database.write() as tx:
                 lock_tenant(tx, found.tenant)
-                # Asked again under the lock: the holder may have renewed or finished since.
-                still = (jobs.c.id == found.id, has_status(Status.RUNNING), abandoned)
-                if job := lock_job(tx, *still):
-                    _end(tx, job, failure)
+                # Checked again under the lock: the holder may have renewed or finished since.
+                if job := lock_job(tx, jobs.c.id == found.id, *running):
+                    take_back(tx, job, failure)
                     taken += 1
         return taken
 
-    def _running(self, condition: ColumnElement[bool]) -> Iterator[Row]:
-        query = select(jobs.c.id, jobs.c.tenant).where(has_status(Status.RUNNING), condition)
-        with self.database.read() as tx:
-            return iter(tx.execute(query).all())
+
+def count_failure(
+    tx: Transaction,
+    job: Row,
+    failure: Failure,
+    *,
+    terminal: bool = False,
+    wait: bool = True,
+    at_least: timedelta = timedelta(0),
+) -> Status:
+    """Queue the job for a retry, or fail it if the error is terminal or no retry is left."""
+    values: dict[str, Any] = {"failures": job.failures + 1}
+    # A job that runs out of tries reports the error that began the series; attempts keep the rest.
+    if terminal or job.failures == 0:
+        values |= rows.error_columns(failure) | {"error_at": tx.now}
+    delay = None if terminal else retry_delay(job.failures + 1)
+    if delay is not None:
+        requeue(tx, job, max(delay, at_least) if wait else timedelta(0), **values)
+        return Status.QUEUED
+    # A replay starts afresh, in case the engine failed because it could not resume.
+    drop_checkpoints(tx, job)
+    provider_calls.discard(tx, job.id)
+    move(tx, job, Status.FAILED, seconds_done=0.0, seconds_saved=0.0, **values)
+    error = {key: values.get(key) or getattr(job, key) for key in ("error_code", "error_class")}
+    emit(tx, job, EventType.FAILED, attempt=job.attempts, **error)
+    return Status.FAILED
 
 
-def _end(tx: Transaction, job: Row, failure: Failure | None) -> None:
+def take_back(tx: Transaction, job: Row, failure: Failure | None = None) -> None:
+    """End a locked job's attempt without its worker. It counts as a failure if one is given."""
     if failure is None:
         end_attempt(tx, job, AttemptOutcome.INTERRUPTED)
         requeue(tx, job)
     else:
         end_attempt(tx, job, AttemptOutcome.EXPIRED, failure)
-        # Waiting out the lease was delay enough.
+        # The job has already waited for the lease to expire, so the retry has no delay.
         count_failure(tx, job, failure, wait=False)

@@ -1,4 +1,4 @@
-"""The steps from which every change of a job's status is made.
+"""The state transitions of a job, which all other modules of the queue use.
 
 Locks are taken in one order, so that no two transactions can wait for each other: the claim lock,
 one tenant (or two, under the claim lock), its jobs, the fair clock. A job's status changes only
@@ -81,7 +81,7 @@ _ADD_EVENT = insert(events)
 
 
 def lock_tenant(tx: Transaction, name: str) -> Row:
-    """The tenant's row, with the `fair_clock` beside it."""
+    """Lock and return the tenant's row, with `fair_clock` as an extra column."""
     if tenant := tx.wait_for(_LOCK_TENANT, {"tenant_name": name}):
         return tenant
     raise NotFound(f"There is no tenant named {name}.")
@@ -128,14 +128,8 @@ def recount(
 
 
 def requeue(tx: Transaction, job: Row, delay: timedelta = timedelta(0), **values: Any) -> None:
-    move(
-        tx,
-        job,
-        Status.QUEUED,
-        available_at=tx.now + delay,
-        seconds_done=job.seconds_saved,
-        **values,
-    )
+    due = tx.now + delay
+    move(tx, job, Status.QUEUED, available_at=due, seconds_done=job.seconds_saved, **values)
 
 
 def end_attempt(
