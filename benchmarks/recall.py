@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.app import App
+from earmark.background.schedule import catch_up
 from earmark.db import Store
 from earmark.domain.engine import Finished
 from earmark.domain.search import Hit
 from earmark.domain.transcript import Segment
 from earmark.search.ask import Asker
-from earmark.search.indexing import catch_up
 from earmark.settings import Settings
 from tests.support.queue import claim, submit
 

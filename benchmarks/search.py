@@ -19,6 +19,7 @@ import numpy as np
 from sqlalchemy import text
 
 from earmark.app import App
+from earmark.background.schedule import catch_up
 from earmark.db import Store
 from earmark.db.schema import jobs, passage_terms, submissions
 from earmark.domain.engine import Finished
@@ -26,7 +27,6 @@ from earmark.domain.search import SearchFilter
 from earmark.domain.transcript import Segment
 from earmark.domain.usage import Period
 from earmark.search.finder import Finder
-from earmark.search.indexing import catch_up
 from earmark.settings import Settings
 from tests.support.pgvector import postgres_with_pgvector
 from tests.support.queue import claim, submit

@@ -3,8 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from earmark import models
@@ -12,13 +12,17 @@ from earmark.accounts.access import Access
 from earmark.accounts.profiles import Profiles
 from earmark.accounts.tenants import TenantAdmin
 from earmark.accounts.webhooks import WebhookAdmin
-from earmark.background.playback import Preparer
+from earmark.background import schedule
+from earmark.background.playback import PlaybackEncoder
+from earmark.background.tasks import TaskRunner
+from earmark.background.webhooks.dispatcher import Dispatcher, send_over_http
 from earmark.billing.report import Billing
 from earmark.broker import LocalWakeups, open_broker
 from earmark.calls.erasure import Eraser
 from earmark.calls.playback import Player
 from earmark.calls.reading import Transcripts
 from earmark.db import Store
+from earmark.domain.addresses import AddressGuard
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
 from earmark.domain.leases import Scope
@@ -160,24 +164,32 @@ class App:
     def background(
         self, role: str, workers: int | None, on_progress: models.OnProgress | None = None
     ) -> Iterator[Pool]:
-        """What a service does besides answering: workers, upkeep, webhooks and indexing."""
-        from earmark.background.webhooks.dispatcher import dispatching
-        from earmark.search.indexing import indexing
-
+        """Run what a service does besides answering: workers, upkeep, webhooks and tasks."""
         default, *_ = allowed = self.profiles.allowed_models
         if workers != 0:
             room = min(self.prepare_model(model, on_progress) for model in allowed)
             workers = workers or room
+        send = partial(send_over_http, AddressGuard(self.settings.webhook_allow))
+        runners = schedule.indexers(self.store, self.embedder, self.settings.lease_time)
+        if workers:  # A tenant gets one of the two threads, so it keeps no other tenant waiting.
+            runners += 2 * [self.playback_runner()]
+
+        def pull() -> None:
+            if not (self._engine or self.embedder()) and self.store.vectors.available():
+                self.pull_embedder()
+
         with (
             self.pool(role, workers, self.what_runs_here, warm_model=default) as pool,
-            self.preparer().running() if workers else nullcontext(),
-            dispatching(self.store, self.settings.webhook_allow),
-            indexing(self.store, self.embedder, None if self._engine else self.pull_embedder),
+            schedule.services(Dispatcher(self.store, send), runners, pull),
         ):
             yield pool
 
-    def preparer(self) -> Preparer:
-        return Preparer(self.store, self.recordings, self.settings.lease_time)
+    def playback_runner(self) -> TaskRunner:
+        encoder = PlaybackEncoder(self.store, self.recordings)
+        return TaskRunner(self.store.tasks, encoder, self.settings.lease_time)
+
+    def update_index(self, tenant: str | None = None, *, by_meaning: bool = True) -> None:
+        schedule.catch_up(self.store, self.embedder() if by_meaning else None, tenant)
 
     def what_runs_here(self) -> Scope:
         """Asked at every claim and step. A model pulled meanwhile shows within seconds."""
@@ -222,7 +234,7 @@ class App:
         warm_model: str | None = None,
         on_settled: Callable[[str], None] = lambda job: None,
         on_trouble: Callable[[Exception], None] = log_trouble,
-    ) -> Pool:
+    ) -> AbstractContextManager[Pool]:
         settings = self.settings
         context = Context(
             store=self.store,
@@ -239,11 +251,12 @@ class App:
         presence = Presence(settings.home / "processes", role)
         link = None
         if self.broker and role != FOREGROUND_ROLE:
-            from earmark.background.broker_upkeep import relay
+            from earmark.background.broker_upkeep import upkeep_link
 
             self.broker.connect()
-            link = relay(self.broker.rabbit, self.store)
-        return Pool(context, presence, inferences, on_settled, on_trouble, link)
+            link = upkeep_link(self.broker.rabbit, self.store)
+        pool = Pool(context, presence, inferences, on_settled, on_trouble, link)
+        return schedule.upkeep(pool, self.eraser, link, on_trouble)
 
 
 def _chat_server(settings: Settings) -> ChatServer | None:

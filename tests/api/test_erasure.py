@@ -7,11 +7,11 @@ import pytest
 from sqlalchemy import text
 
 from earmark.accounts.export import export_tenant
+from earmark.background.schedule import catch_up
 from earmark.db.calls.outputs import Owner
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details, Failure
 from earmark.domain.options import Options
-from earmark.search.indexing import catch_up
 from tests.support.queue import checkpoint, claim, complete
 from tests.support.service import refusal
 

@@ -23,6 +23,7 @@ BODIES = {
         {"files": file, "data": {"batch": theirs["batches"]}},
         {"files": file, "data": {"profile": theirs["profiles"]}},
     ],
+    "POST /v1/tasks/retry": lambda theirs, file: [{"json": {"job": theirs["jobs"]}}],
     "POST /v1/batches": lambda theirs, file: [
         {"json": {"items": [], "batch": theirs["batches"]}},
         {"json": {"items": [], "profile": theirs["profiles"]}},
@@ -92,7 +93,7 @@ def test_no_route_shows_or_changes_what_is_another_tenants(api, routes, monkeypa
     alone = read(stranger, None)
     theirs = belongings(api, owner)
     call(owner, "GET /v1/jobs/{id}/waveform", theirs)
-    assert api.app.preparer().work_once()
+    assert api.app.playback_runner().run_next()
     before = read(owner, theirs)
     assert {status for status, _ in before.values()} == {200}
     assert read(stranger, theirs) == alone

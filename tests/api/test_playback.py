@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from earmark.audio.playable import Waveform
-from earmark.db.calls.playbacks import AUDIO
+from earmark.background.loop import Routine, running
+from earmark.calls.playback import AUDIO
 from earmark.domain.jobs import Details
 from earmark.domain.tenants import Role
 from tests.support import media, queue
@@ -34,9 +35,9 @@ def status(client, job):
 def test_a_mu_law_call_is_heard_on_its_own_timeline_by_its_tenant_alone(api):
     client, stranger = api.client(), api.client("other")
     job = submit(client)
-    assert not api.app.preparer().work_once()
+    assert not api.app.playback_runner().run_next()
     assert refusal(client.get(f"{job}/audio")) == (409, "audio_preparing")
-    with api.app.preparer().running():
+    with running(Routine("playback", api.app.playback_runner().run_next, every=0.05)):
         until(lambda: status(client, job) == "ready")
 
     whole = api.client(role=Role.READ).get(f"{job}/audio")
@@ -73,7 +74,7 @@ def test_a_mu_law_call_is_heard_on_its_own_timeline_by_its_tenant_alone(api):
     recording = client.get(job).json()["recording"]
     api.app.recordings.storage.delete(api.store.objects.derived("acme", recording, AUDIO))
     assert status(client, job) == "preparing"
-    assert api.app.preparer().work_once()
+    assert api.app.playback_runner().run_next()
     assert client.get(f"{job}/audio").content == content
 
     assert client.delete(job).status_code == 204
@@ -89,11 +90,25 @@ def test_a_linked_file_plays_and_one_that_is_gone_says_so(api, tmp_path):
         jobs.append(api.store.intake.accept(linked, queue.OPTIONS, Details(name)).job.id)
         assert status(client, f"/v1/jobs/{jobs[-1]}") == "preparing"
     path.unlink()
-    while api.app.preparer().work_once():
+    while api.app.playback_runner().run_next():
         pass
     here, gone = (client.get(f"/v1/jobs/{job}/waveform").json() for job in jobs)
     assert (here["status"], here["duration"]) == ("ready", 1)
     assert (gone["status"], gone["reason"]["code"]) == ("failed", "recording_missing")
+
+    [task] = client.get("/v1/tasks").json()["tasks"]
+    assert (task["job"], task["kind"], task["failed"]) == (jobs[1], "playback", True)
+    assert client.get(f"/v1/jobs/{jobs[1]}/story").json()["tasks"] == [task]
+    assert "earmark_failed_tasks 1.0" in api.client(None).get("/metrics").text
+    stranger = api.client("other")
+    assert stranger.get("/v1/tasks").json() == {"tasks": []}
+    assert stranger.post("/v1/tasks/retry", json={}).json() == {"queued": 0}
+    media.write(path, media.tone(2))
+    assert client.post("/v1/tasks/retry", json={"kind": "index"}).json() == {"queued": 0}
+    assert client.post("/v1/tasks/retry", json={"job": jobs[1]}).json() == {"queued": 1}
+    assert api.app.playback_runner().run_next()
+    assert status(client, f"/v1/jobs/{jobs[1]}") == "ready"
+    assert client.get("/v1/tasks").json() == {"tasks": []}
 
 
 def test_the_decoders_refusal_is_passed_on(api):
@@ -102,7 +117,7 @@ def test_the_decoders_refusal_is_passed_on(api):
     status(client, job)
     recordings = api.app.recordings
     api.app.recordings = replace(recordings, limits=replace(recordings.limits, max_seconds=2))
-    assert api.app.preparer().work_once()
+    assert api.app.playback_runner().run_next()
     assert refusal(client.get(f"{job}/audio")) == (409, "too_long")
 
 
@@ -111,7 +126,7 @@ def test_masked_card_numbers_cannot_be_heard(api):
     client.put("/v1/profiles/masked", json={"mask_cards": True}).raise_for_status()
     job = submit(client, profile="masked")
     assert refusal(client.get(f"{job}/audio")) == (409, "audio_withheld")
-    assert not api.app.preparer().work_once()
+    assert not api.app.playback_runner().run_next()
 
 
 def test_a_long_waveform_stays_small_and_keeps_its_peaks_in_place():

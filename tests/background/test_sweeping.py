@@ -98,7 +98,7 @@ def test_a_copy_whose_process_died_is_swept_but_not_too_soon(site):
     assert site.stored() == []
     site.sweep(after=LONG)
     site.clock.advance(LONG)
-    assert site.store.objects.condemn(1) == []
+    assert site.store.objects.claim_garbage(1) == []
 
 
 def test_a_submission_that_wakes_between_the_verdict_and_the_deletion_is_refused(site):

@@ -31,7 +31,7 @@ def no_polling(monkeypatch):
 
 
 @pytest.fixture
-def no_relay(monkeypatch):
+def no_upkeep(monkeypatch):
     """So that no signal is sent but those which the test causes."""
     monkeypatch.setattr("earmark.background.broker_upkeep.take_turn", lambda session, store: None)
 

@@ -34,7 +34,7 @@ def attempts_and_charges(node, job):
     return node.store.jobs.get("acme", job).attempts, len(node.store.ledger.entries("acme"))
 
 
-@pytest.mark.usefixtures("no_polling", "no_relay")
+@pytest.mark.usefixtures("no_polling", "no_upkeep")
 def test_an_upload_wakes_a_worker_of_another_process(queues, start_api, start_node):
     api = start_api(broker_url=queues.url)
     worker = start_node(queues.url, workers=1)
@@ -45,7 +45,7 @@ def test_an_upload_wakes_a_worker_of_another_process(queues, start_api, start_no
     until(lambda: worker.has(job))
 
 
-@pytest.mark.usefixtures("no_polling", "no_relay")
+@pytest.mark.usefixtures("no_polling", "no_upkeep")
 def test_a_repeated_signal_costs_one_claim(queues, start_node, monkeypatch):
     claims, claim_next = [], Claims.claim_next
     monkeypatch.setattr(Claims, "claim_next", lambda *a: claims.append(1) or claim_next(*a))
@@ -69,7 +69,7 @@ def test_a_command_in_the_foreground_takes_no_signals(queues, start_node):
     assert node.store.overview.snapshot().processes == []
 
 
-@pytest.mark.usefixtures("no_relay")
+@pytest.mark.usefixtures("no_upkeep")
 def test_each_retry_is_signalled_through_its_delay_queue(queues, start_node, monkeypatch):
     # The database's waits alone are cut short.
     monkeypatch.setattr(
@@ -132,7 +132,9 @@ def test_signals_are_published_again_after_a_wipe(queues, start_node):
     until(lambda: node.has(job))
 
 
-def test_a_job_longer_than_the_heartbeat_keeps_its_signal(queues, start_node, no_polling, no_relay):
+def test_a_job_longer_than_the_heartbeat_keeps_its_signal(
+    queues, start_node, no_polling, no_upkeep
+):
     gate = Gate()
     worker = start_node(f"{queues.url}&heartbeat=1", workers=1, engine={"before": gate})
     until_listening(queues)
@@ -147,7 +149,7 @@ def test_a_job_longer_than_the_heartbeat_keeps_its_signal(queues, start_node, no
     assert attempts_and_charges(worker, job) == (1, 1)
 
 
-@pytest.mark.usefixtures("no_polling", "no_relay")
+@pytest.mark.usefixtures("no_polling", "no_upkeep")
 def test_a_job_whose_channel_the_broker_closes_finishes_once(queues, start_node):
     gate = Gate()
     worker = start_node(queues.url, workers=1, engine={"before": gate})

@@ -55,11 +55,11 @@ def test_only_the_latest_failure_of_a_job_still_failed_is_parked_again(store, cl
     store.control.replay("acme", twice)
     store.leases.fail(claim(store), CRASH, terminal=True)
     store.control.replay("acme", fail_one(store))
-    store.relay.mark_parked([event.id for event in store.relay.unparked(10)])
+    store.broker_upkeep.mark_parked([event.id for event in store.broker_upkeep.unparked(10)])
 
-    store.relay.unpark()
+    store.broker_upkeep.unpark()
 
-    assert [(e.job, e.payload["attempt"]) for e in store.relay.unparked(10)] == [(twice, 2)]
+    assert [(e.job, e.payload["attempt"]) for e in store.broker_upkeep.unparked(10)] == [(twice, 2)]
 
 
 def test_only_jobs_that_could_be_claimed_are_signalled_again(store):
@@ -70,13 +70,13 @@ def test_only_jobs_that_could_be_claimed_are_signalled_again(store):
         store.tenants.update(tenant, **limit)
     due = {submit(store), submit(store, "other")}
 
-    assert set(store.relay.due_jobs(10)) == due
-    assert len(store.relay.due_jobs(1)) == 1
+    assert set(store.broker_upkeep.due_jobs(10)) == due
+    assert len(store.broker_upkeep.due_jobs(1)) == 1
 
 
 def test_a_process_that_falls_silent_is_forgotten(store, clock):
-    store.registry.report("silent", 2)
-    store.registry.report("working", 4)
+    store.processes.report("silent", 2)
+    store.processes.report("working", 4)
     submit(store)
     claim(store, "working")
     seen = [(p.name, p.slots, p.running) for p in store.overview.snapshot().processes]
@@ -84,7 +84,7 @@ def test_a_process_that_falls_silent_is_forgotten(store, clock):
 
     clock.now += ALIVE_FOR + timedelta(seconds=1)
     assert store.overview.snapshot().processes == []
-    store.registry.report("working", 4)
+    store.processes.report("working", 4)
 
     clock.now -= ALIVE_FOR  # It would show again, had its row been left.
     assert [process.name for process in store.overview.snapshot().processes] == ["working"]

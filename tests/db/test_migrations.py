@@ -6,7 +6,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 
 from earmark.db.database import Database
-from earmark.db.migrate import MIGRATIONS, SCHEMA_VERSION, migrate
+from earmark.db.migrate import MIGRATIONS, SCHEMA_VERSION, VECTORS_VERSION, VERSION_TABLES, migrate
 from earmark.db.schema import metadata
 from earmark.domain.errors import (
     Conflict,
@@ -47,7 +47,8 @@ def describe(database):
                 "unique": sorted(map(str, found.get_unique_constraints(table))),
                 "indexes": set(tx.execute(indexes, {"table": table}).scalars()),
             }
-            for table in set(found.get_table_names()) - {"alembic_version"}
+            for table in set(found.get_table_names())
+            - {*VERSION_TABLES.values(), "passage_vectors"}
             if not table.startswith("passage_words")  # FTS5's, which metadata cannot declare.
         }
 
@@ -63,6 +64,8 @@ def test_migrations_build_exactly_the_schema(store, new_database_url):
 
 def test_schema_version_is_the_last_migration():
     assert ScriptDirectory(MIGRATIONS).get_heads() == [SCHEMA_VERSION]
+    vectors = ScriptDirectory(MIGRATIONS, version_locations=[MIGRATIONS / "vectors"])
+    assert vectors.get_heads() == [VECTORS_VERSION]
 
 
 def test_first_starts_at_the_same_moment_all_succeed(open_store):

@@ -91,7 +91,7 @@ def test_alerts_fire_when_they_should_and_not_otherwise():
 
 @only_sqlite
 def test_alerts_read_only_metrics_that_a_new_installation_gives(store):
-    store.registry.report("worker", slots=1, broker_connected=False)
+    store.processes.report("worker", slots=1, broker_connected=False)
     families = Metrics(store.overview.snapshot()).collect()
     given = {sample.name for family in families for sample in family.samples}
     expressions = " ".join(re.findall(r"expr: (.*)", RULES))

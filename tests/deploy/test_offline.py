@@ -49,10 +49,10 @@ def test_a_worker_that_lives_but_has_stopped_reporting_is_unhealthy(tmp_path):
     with App(Settings(home=tmp_path)) as app:
         worker = Presence(tmp_path / "processes", "worker")
         worker.arrive()
-        app.store.registry.report("worker.elsewhere", slots=1)
+        app.store.processes.report("worker.elsewhere", slots=1)
         with pytest.raises(Unavailable, match="stopped reporting"):
             require_health(app)
-        app.store.registry.report(worker.name, slots=1)
+        app.store.processes.report(worker.name, slots=1)
         require_health(app)
         worker.leave(holding_jobs=True)
         with pytest.raises(Unavailable, match="Neither"):

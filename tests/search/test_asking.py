@@ -9,11 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from earmark import cli
+from earmark.background.schedule import catch_up
 from earmark.domain.engine import Finished
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Role
 from earmark.domain.transcript import Segment
-from earmark.search.indexing import catch_up
 from earmark.settings import Settings
 from tests.support.embedding import default_embedder
 from tests.support.queue import claim, submit

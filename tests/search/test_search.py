@@ -8,22 +8,24 @@ from pathlib import Path
 import numpy as np
 import psycopg
 import pytest
-from sqlalchemy import text
+from sqlalchemy import make_url, text
 
+from earmark.background.schedule import catch_up, indexers, services
+from earmark.background.webhooks.dispatcher import Dispatcher
 from earmark.db import Store
 from earmark.db.search import words as search_words
 from earmark.domain.engine import Finished
 from earmark.domain.options import Options
 from earmark.domain.search import SearchFilter
+from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import Segment, Word
 from earmark.domain.usage import Period
 from earmark.search import indexing
 from earmark.search.finder import Finder
-from earmark.search.indexing import catch_up
 from tests.support.databases import only_postgresql
 from tests.support.engines import write_recording
 from tests.support.pgvector import postgres_with_pgvector
-from tests.support.queue import accept, bill, claim, submit
+from tests.support.queue import LEASE, accept, bill, claim, submit
 from tests.support.service import refusal, until
 
 only_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
@@ -174,7 +176,7 @@ def test_a_reprocessed_recording_shows_once_and_erasure_brings_back_the_older(st
 def test_a_duplicate_that_names_the_speakers_is_followed(store):
     call(store, "car", content="same")
     assert find(store, "car")[0].speaker == "Speaker 1"
-    store.passages.follow_names([accept(store, content="same", speakers=("Ann",))])
+    accept(store, content="same", speakers=("Ann",))
     assert find(store, "car")[0].speaker == "Ann"
 
 
@@ -191,7 +193,7 @@ def test_a_job_erased_while_it_is_cut_or_embedded_leaves_no_row(store, monkeypat
     catch_up(store, Synonyms())
     with store.database.read() as tx:
         for table in (
-            "index_queue",
+            "tasks",
             "indexed_jobs",
             "passages",
             "passage_terms",
@@ -235,12 +237,47 @@ def test_words_do_not_wait_for_a_model_that_is_being_pulled(store):
     job, pulled = call(store, "car"), threading.Event()
     finder = Finder(store, lambda: Synonyms() if pulled.is_set() else None)
     bill(store)
-    with indexing.indexing(store, finder.embedder, pulled.wait):
+    with services(Dispatcher(store, None), indexers(store, finder.embedder, LEASE), pulled.wait):
         until(lambda: finder.search("acme", "car"))
         assert "model" in finder.why_words_only()
         pulled.set()
         until(lambda: finder.search("acme", "automobile"))
     assert finder.search("acme", "automobile")[0].job == job
+
+
+def test_another_embedding_model_has_every_job_embedded_again(store):
+    class Other(Synonyms):
+        name = "other"
+
+    job = call(store, "car")
+    catch_up(store, Synonyms())
+    assert Finder(store, Other).search("acme", "automobile") == []
+    catch_up(store, Other())
+    assert [hit.job for hit in Finder(store, Other).search("acme", "automobile")] == [job]
+
+
+@only_sqlite
+def test_a_command_does_not_wait_for_a_dead_process_that_held_the_indexing(store):
+    job = call(store, "car")
+    bill(store)
+    assert store.tasks.claim(TaskKind.INDEX, LEASE).job == job
+    assert jobs(store, "car") == [job]
+
+
+def test_pgvector_that_is_allowed_later_is_used_from_the_next_start(pgvector):
+    (url, admin), name = pgvector, f"late{secrets.token_hex(6)}"
+    admin.execute(f"CREATE ROLE {name} LOGIN")
+    admin.execute(f"CREATE DATABASE {name} OWNER {name}")
+    as_admin = make_url(url).set(database=name)
+    as_owner = str(as_admin.set(username=name))
+    with closing(Store(as_owner)) as store:
+        job = call(store, "car")
+        assert jobs(store, "car", "both") == [job]
+        assert not store.vectors.available()
+        with psycopg.connect(str(as_admin)) as connection:
+            connection.execute("CREATE EXTENSION vector")
+        Store(as_owner).close()
+        assert jobs(store, "automobile", "both") == [job]
 
 
 @only_postgresql

@@ -83,7 +83,7 @@ def test_the_operator_watches_and_suspends_but_reads_nothing_of_a_tenants(api, p
     suspend = page.get_by_role("button", name="Suspend acme")
     suspend.focus()
     api.submit(client, "private-3.wav")
-    api.store.registry.report("worker-1", slots=2)
+    api.store.processes.report("worker-1", slots=2)
     expect(page.locator(".figure", has_text="Waiting").locator("strong")).to_have_text("1")
     expect(page.get_by_role("row").filter(has_text="worker-1")).to_contain_text("0 of 2")
     expect(suspend).to_be_focused()

@@ -7,12 +7,12 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
+from earmark.background.schedule import catch_up
 from earmark.db import Store
 from earmark.domain.engine import Finished
 from earmark.domain.options import Profile
 from earmark.domain.tenants import Role
 from earmark.domain.transcript import Segment
-from earmark.search.indexing import catch_up
 from tests.support.browser import MARKUP, inspect, sign_in
 from tests.support.queue import OPTIONS, claim, complete, submit
 

@@ -43,7 +43,7 @@ def test_a_call_is_heard_corrected_and_downloaded(api, page):
     spoken, audio = page.locator(".line[aria-current] .said"), page.locator("audio")
     expect(page.get_by_text("Preparing the audio")).to_be_visible()
     expect(spoken).to_have_text(CALL[3][3])
-    assert api.app.preparer().work_once()
+    assert api.app.playback_runner().run_next()
     expect(page.locator(".wave")).to_have_count(2)
     expect(audio).to_have_js_property("currentTime", 15)
     inspect(page, "transcript")

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from earmark.background.schedule import upkeep
+from earmark.calls.erasure import Eraser
 from earmark.db import Store
 from earmark.domain.engine import Progress
 from earmark.domain.errors import Unavailable
@@ -59,7 +61,7 @@ def test_workers_and_upkeep_carry_on_when_the_database_is_back(
     behind_proxy, store, proxy, clock, submit, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("earmark.worker.worker.PAUSE_SECONDS", 0.1)
-    monkeypatch.setattr("earmark.worker.pool._UPKEEP_SECONDS", 0.05)
+    monkeypatch.setattr("earmark.background.schedule.POLL_SECONDS", 0.05)
     orphan = submit(name="orphan.wav")
     claim(store, "vanished")
     troubled, errors = set(), []
@@ -69,9 +71,11 @@ def test_workers_and_upkeep_carry_on_when_the_database_is_back(
         troubled.add(threading.get_ident())
 
     presence = Presence(tmp_path / "processes", "worker")
-    with Pool(behind_proxy, presence, [InlineInference()], on_trouble=on_trouble):
+    pool = Pool(behind_proxy, presence, [InlineInference()], on_trouble=on_trouble)
+    eraser = Eraser(behind_proxy.store, behind_proxy.recordings.storage)
+    with upkeep(pool, eraser, None, on_trouble):
         proxy.cut()
-        until(lambda: len(troubled) >= 2)
+        until(lambda: len(troubled) >= 3)
         clock.advance(30)
         new = submit(name="new.wav")
 

@@ -13,7 +13,6 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from earmark.billing import lines
 from earmark.billing.publisher import publish
-from earmark.calls.reading import named_transcript
 from earmark.db import Store
 from earmark.domain.disks import writing_to
 from earmark.domain.errors import InvalidRequest, NotFound, Unusable
@@ -85,9 +84,11 @@ def _job_files(store: Store, job: Job) -> dict[str, str]:
     told = {"options": story.options, "submissions": story.submissions}
     files = {"job.json": _json(vars(story.job) | told)}
     if story.job.status is Status.SUCCEEDED:
-        files["transcript.json"] = render(named_transcript(store, job.tenant, job.id), "json")
+        files["transcript.json"] = render(store.jobs.named_transcript(job.tenant, job.id), "json")
         if edits := store.jobs.history(job.tenant, job.id)[1:]:
-            files["original.json"] = render(named_transcript(store, job.tenant, job.id, 0), "json")
+            files["original.json"] = render(
+                store.jobs.named_transcript(job.tenant, job.id, 0), "json"
+            )
             files["revisions.json"] = _json(edits)
     return files
 

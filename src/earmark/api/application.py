@@ -26,6 +26,7 @@ from earmark.api.routes import (
     search,
     session,
     submissions,
+    tasks,
     usage,
     webhooks,
 )
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 _ROUTES = (
     submissions,
     jobs,
+    tasks,
     corrections,
     playback,
     recordings,

@@ -42,6 +42,7 @@ def _state(now: Snapshot) -> Iterator[Metric]:
         ("processes", "Live service processes, with or without workers.", len(now.processes)),
         ("worker_slots", "Jobs that they can run at once.", slots),
         ("idle_worker_slots", "Those of the slots that have no job.", idle),
+        ("failed_tasks", "Tasks whose last attempt failed.", now.failed_tasks),
         ("unpublished_events", "Events that wait in the outbox.", events.unpublished),
         ("usage_event_lag_seconds", "Age of the oldest event in the outbox.", events.lag_seconds),
     ):

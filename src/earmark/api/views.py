@@ -18,6 +18,7 @@ from earmark.domain.jobs import (
 )
 from earmark.domain.options import ChannelMode, Profile
 from earmark.domain.providers import CallOutcome
+from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment
 
 Item = TypeVar("Item")
@@ -165,6 +166,18 @@ class ProviderCallView(View):
     reported_seconds: float | None
 
 
+class TaskView(View):
+    """Background work for a job, such as indexing, whose last attempt failed."""
+
+    job: str
+    kind: TaskKind
+    failed: bool = Field(description="False while it will still be tried again by itself.")
+    attempts: int
+    error_code: str
+    error_message: str
+    updated_at: datetime
+
+
 class StoryView(View):
     job: JobView
     submissions: list[SubmissionView]
@@ -172,6 +185,7 @@ class StoryView(View):
     events: list[EventView]
     ledger_entry: LedgerEntryView | None
     provider_calls: list[ProviderCallView]
+    tasks: list[TaskView]
 
 
 class RecordingView(View):

@@ -1,4 +1,4 @@
-"""Upkeep of the broker: parking failed jobs, and making up for lost signals.
+"""Upkeep of the broker: sending dead letters for failed jobs, and repeating lost signals.
 
 Every service process runs this, and they take turns. It has a thread of its own, and holds no
 transaction while it speaks to the broker, so the ledger and webhooks never wait for it.
@@ -21,40 +21,40 @@ _LETTERS_A_TURN = 200
 _SIGNALS_A_TURN = 20
 
 
-def relay(rabbit: Rabbit, store: Store) -> Link:
+def upkeep_link(rabbit: Rabbit, store: Store) -> Link:
     def step(session: Session) -> None:
         try:
             take_turn(session, store)
         except Unavailable:
-            log.debug("the database is away")  # The pool's upkeep reports that.
+            log.debug("the database is unreachable")  # The pool's upkeep reports that.
 
-    return Link(rabbit, "relay", step)
+    return Link(rabbit, "upkeep", step)
 
 
 def take_turn(session: Session, store: Store) -> None:
     queues = session.survey()
-    if store.relay.take_turn(queues, TURN):
+    if store.broker_upkeep.take_turn(queues, TURN):
         if not queues[session.rabbit.work]["messages"]:
             signal_due_jobs(session, store, _SIGNALS_A_TURN)
         park_some(session, store)
 
 
 def signal_due_jobs(session: Session, store: Store, limit: int) -> int:
-    due = store.relay.due_jobs(limit)
+    due = store.broker_upkeep.due_jobs(limit)
     for job in due:
         session.signal(job)
     return len(due)
 
 
 def park_some(session: Session, store: Store) -> int:
-    """At least once: a letter is marked only after the broker has confirmed it."""
+    """Send dead letters at least once: each is marked only after the broker has confirmed it."""
     parked: list[str] = []
     try:
-        for event in store.relay.unparked(_LETTERS_A_TURN):
+        for event in store.broker_upkeep.unparked(_LETTERS_A_TURN):
             session.park(event.id, _letter(event))
             parked.append(event.id)
     finally:
-        store.relay.mark_parked(parked)
+        store.broker_upkeep.mark_parked(parked)
     return len(parked)
 
 

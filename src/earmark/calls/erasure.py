@@ -1,8 +1,5 @@
 """Erasing on request, and when a tenant's retention says so."""
 
-import logging
-import random
-import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +8,6 @@ from earmark.db import Store
 from earmark.db.calls.objects import State
 from earmark.domain.errors import Unavailable
 from earmark.storage import Storage
-
-log = logging.getLogger(__name__)
-
-_INTERVAL_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -43,20 +36,6 @@ class Eraser:
             erased = True
         if erased:
             self.store.database.scrub()
-
-    def keep_applying_retention(self, stopping: threading.Event) -> None:
-        """Give it a thread of its own: a backlog must not hold up the expiry of leases."""
-        is_first = True
-        while is_first or not stopping.wait(_INTERVAL_SECONDS * random.uniform(0.5, 1.5)):
-            try:
-                if not is_first:  # For an erasure that was killed, or that met a long reader.
-                    self.store.database.scrub()
-                self.apply_retention(stopping.is_set)
-            except Unavailable as error:
-                log.warning("retention put off", extra={"code": error.code, "error": error.message})
-            except Exception:
-                log.exception("retention failed")
-            is_first = False
 
     def _step(self, tenant: str) -> bool:
         keys = self.store.retention.step(tenant)

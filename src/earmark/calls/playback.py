@@ -1,12 +1,14 @@
-"""Whether a job's recording can be heard. Asking is what has it prepared."""
+"""Return a job's playback files, and queue their encoding if there are none yet."""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from earmark.db import Store
-from earmark.db.calls.playbacks import AUDIO, WAVEFORM
+from earmark.domain.tasks import TaskKind
 from earmark.storage import Storage
+
+AUDIO, WAVEFORM = "playback.mp3", "playback.json"
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,12 @@ def playback(store: Store, storage: Storage, tenant: str, job: str) -> Playable 
             try:
                 sizes[key] = storage.size(key)
             except FileNotFoundError:
-                store.playbacks.forget(tenant, key)
+                store.objects.forget(tenant, key)
     if len(sizes) == 2:
         audio, waveform = sizes
         return Playable(audio, sizes[audio], waveform)
-    if error := store.playbacks.wish(tenant, recording.id):
-        return Unplayable("failed", error.code, error.message)
+    if failed := store.tasks.request(tenant, job, TaskKind.PLAYBACK):
+        return Unplayable("failed", failed.error_code or "", failed.error_message or "")
     return _PREPARING
 
 

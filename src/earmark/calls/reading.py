@@ -5,22 +5,13 @@ from functools import partial
 from earmark.calls.archive import transcripts_zip
 from earmark.calls.corrections import correct
 from earmark.db import Store
-from earmark.domain.transcript import Transcript
 from earmark.exports import render
-
-
-def named_transcript(
-    store: Store, tenant: str, job: str, revision: int | None = None
-) -> Transcript:
-    """Read a transcript, with speakers named by a correction or else the latest submission."""
-    transcript = store.jobs.transcript(tenant, job, revision)
-    return transcript.with_speakers(store.jobs.speakers(tenant, job))
 
 
 class Transcripts:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.named, self.as_stored = partial(named_transcript, store), store.jobs.transcript
+        self.named, self.as_stored = store.jobs.named_transcript, store.jobs.transcript
         self.revisions, self.correct = store.jobs.history, partial(correct, store)
         self.checkpoints_since = store.partials.since
         self.zip_of_batch = partial(transcripts_zip, store)

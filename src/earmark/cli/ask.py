@@ -32,12 +32,10 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Answer a question with passages from the calls, each with its job and time."""
-    from earmark.search.indexing import catch_up
-
     only = chosen_filter(period, start, end, batch, speaker, language, metadata)
     with open_app() as app:
         app.require_tenant(tenant)
-        catch_up(app.store, app.embedder(), tenant)
+        app.update_index(tenant)
         answer = app.asker.ask(tenant, " ".join(question), only, limit)
     if as_json:
         show_json(answer)

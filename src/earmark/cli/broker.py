@@ -62,7 +62,7 @@ def republish(
 
         signals, letters = signal_due_jobs(session, earmark.store, MAX_SIGNALS), 0
         if letters_too:
-            earmark.store.relay.unpark()
+            earmark.store.broker_upkeep.unpark()
         while parked := park_some(session, earmark.store):
             letters += parked
     if as_json:

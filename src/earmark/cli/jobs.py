@@ -8,6 +8,7 @@ from earmark.cli.common import (
     JsonOption,
     TenantOption,
     clock_time,
+    counted,
     moment,
     open_app,
     say,
@@ -16,7 +17,7 @@ from earmark.cli.common import (
     show_table,
 )
 from earmark.cli.replay import replay
-from earmark.cli.story import facts, history, remains
+from earmark.cli.story import facts, history, remains, task_error
 from earmark.domain.jobs import Job, JobFilter, Status, Tombstone
 from earmark.domain.tenants import LOCAL_TENANT
 
@@ -88,6 +89,28 @@ def delete(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
     with open_app() as earmark:
         earmark.eraser.job(tenant, job)
     show(f"Erased {job}.")
+
+
+@app.command()
+def tasks(
+    job: Annotated[str | None, typer.Argument(metavar="[JOB]", help="Only this job's.")] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Queue them again.")] = False,
+    tenant: TenantOption = LOCAL_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """List the background tasks that failed, such as indexing and playback."""
+    with open_app() as earmark:
+        earmark.require_tenant(tenant)
+        failed = [task for task in earmark.jobs.failed_tasks(tenant) if job in (None, task.job)]
+        if retry and failed:
+            say(f"Queued {counted(earmark.jobs.retry_tasks(tenant, job, None), 'task')} again.")
+    if as_json:
+        for task in failed:
+            show_json(task)
+    elif failed:
+        show_table(("Job", "Task", "Error"), ((t.job, t.kind, task_error(t)) for t in failed))
+    else:
+        show("No failed tasks.")
 
 
 def _as_json(job: Job) -> dict[str, object]:

@@ -27,6 +27,7 @@ from earmark.cli.filters import (
     chosen_filter,
 )
 from earmark.domain.search import MAX_HITS, Hit
+from earmark.domain.tasks import TaskKind
 from earmark.domain.tenants import LOCAL_TENANT
 
 
@@ -47,12 +48,10 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find what was said, by words, quoted phrases and meaning."""
-    from earmark.search.indexing import catch_up
-
     only = chosen_filter(period, start, end, batch, speaker, language, metadata)
     with open_app() as app:
         app.require_tenant(tenant)
-        catch_up(app.store, None if mode == "words" else app.embedder(), tenant)
+        app.update_index(tenant, by_meaning=mode != "words")
         notice = None if mode == "words" else app.finder.why_words_only()
         hits = app.finder.search(tenant, " ".join(query), only, limit, mode)
     if as_json:
@@ -72,20 +71,19 @@ def reindex(
     ] = None,
 ) -> None:
     """Build the search index again from the transcripts. Search works meanwhile."""
-    from earmark.search.indexing import catch_up
-
     with open_app() as app:
         if tenant is not None:
             app.require_tenant(tenant)
         names = [found.name for found in app.store.tenants.all() if tenant in (None, found.name)]
         queued = sum(map(app.store.passages.queue_all, names))
-        catch_up(app.store, app.embedder(), tenant)
-        left = sum(map(app.store.passages.count_waiting, names))
+        app.update_index(tenant)
+        errors = [task for name in names for task in app.store.tasks.with_errors(name)]
+        left = sum(task.kind is TaskKind.INDEX for task in errors)
         show(f"Indexed {counted(max(queued - left, 0), 'transcript')}.")
         if notice := app.finder.why_words_only():
             say(f"By words only. {notice} See `earmark doctor`.")
     if left:
-        say(f"{counted(left, 'transcript')} could not be indexed.", style="red")
+        say(f"{counted(left, 'transcript')} could not be indexed: see `earmark jobs tasks`.", "red")
         raise typer.Exit(1)
 
 

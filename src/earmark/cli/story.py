@@ -6,6 +6,7 @@ from datetime import datetime
 from earmark.cli.common import clock_time, moment
 from earmark.domain.jobs import Attempt, Failure, Status, Story, Tombstone
 from earmark.domain.providers import CallOutcome, ProviderCall
+from earmark.domain.tasks import Task
 
 
 def facts(story: Story) -> Iterator[tuple[str, str]]:
@@ -23,7 +24,13 @@ def facts(story: Story) -> Iterator[tuple[str, str]]:
     yield "SHA-256", recording.sha256
     if job.duration is not None:
         yield "Length", f"{clock_time(job.duration)}, language {job.language or 'unknown'}"
+    for task in story.tasks:
+        yield f"Task {task.kind}", task_error(task)
     yield from _bill(story)
+
+
+def task_error(task: Task) -> str:
+    return f"{'failed' if task.failed else 'to be retried'}: {task.error_message}"
 
 
 def remains(tombstone: Tombstone) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from earmark.db.audit import Audit
 from earmark.db.billing.ledger import Ledger
 from earmark.db.billing.outbox import Outbox
 from earmark.db.billing.provider_calls import ProviderCalls
-from earmark.db.broker_upkeep import Relay
+from earmark.db.broker_upkeep import BrokerUpkeep
 from earmark.db.calls.batches import Batches
 from earmark.db.calls.corrections import Corrections
 from earmark.db.calls.erasure import Erasure
@@ -22,13 +22,12 @@ from earmark.db.calls.jobs import Jobs
 from earmark.db.calls.objects import Objects
 from earmark.db.calls.outputs import Outputs
 from earmark.db.calls.partials import Partials
-from earmark.db.calls.playbacks import Playbacks
 from earmark.db.calls.retention import Retention
 from earmark.db.database import Clock, Database
 from earmark.db.installation import Installation
 from earmark.db.migrate import migrate
 from earmark.db.overview import Overview
-from earmark.db.processes import Registry
+from earmark.db.processes import Processes
 from earmark.db.queue.claims import Claims
 from earmark.db.queue.control import Control
 from earmark.db.queue.leases import Leases
@@ -36,6 +35,7 @@ from earmark.db.queue.recovery import Recovery
 from earmark.db.search.passages import Passages
 from earmark.db.search.queries import Search
 from earmark.db.search.vectors import Vectors
+from earmark.db.tasks import Tasks
 
 
 class Store:
@@ -55,7 +55,7 @@ class Store:
         self.tenants = Tenants(database)
         self.intake = Intake(database)
         self.objects = Objects(database)
-        self.playbacks = Playbacks(database)
+        self.tasks = Tasks(database)
         self.jobs = Jobs(database)
         self.corrections = Corrections(database)
         self.control = Control(database)
@@ -64,8 +64,8 @@ class Store:
         self.partials = Partials(database)
         self.recovery = Recovery(database)
         self.outbox = Outbox(database)
-        self.relay = Relay(database)
-        self.registry = Registry(database)
+        self.broker_upkeep = BrokerUpkeep(database)
+        self.processes = Processes(database)
         self.ledger = Ledger(database)
         self.outputs = Outputs(database)
         self.keys = Keys(database)
@@ -83,6 +83,11 @@ class Store:
         self.erasure = Erasure(database)
         self.retention = Retention(database)
         self.audit = Audit(database)
+
+    def scrub(self) -> None:
+        """Remove what SQLite's full-text index and log still hold of erased text."""
+        self.passages.scrub()
+        self.database.scrub()
 
     def close(self) -> None:
         self.database.close()

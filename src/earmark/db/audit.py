@@ -21,13 +21,13 @@ from earmark.db.schema import (
     attempts,
     checkpoints,
     events,
-    index_queue,
     jobs,
     ledger,
     metadata,
     provider_calls,
     recordings,
     submissions,
+    tasks,
     tenants,
     transcripts,
 )
@@ -83,8 +83,8 @@ _ledger_disagrees = or_(
 )
 
 _is_erased = jobs.c.erased_at.is_not(None)
-# The publisher may queue a job for indexing after its erasure. The indexer then drops that row.
-_FIGURES = (attempts, events, index_queue, ledger, provider_calls, submissions)
+# The publisher may queue a task after its job's erasure. Running the task then only removes it.
+_FIGURES = (attempts, events, ledger, provider_calls, submissions, tasks)
 _keeps_content = or_(
     jobs.c.status.not_in([Status.SUCCEEDED, Status.CANCELLED]),
     func.coalesce(jobs.c.recording, jobs.c.sha256, jobs.c.error_message).is_not(None),

@@ -1,4 +1,4 @@
-"""What the broker is told from the database, and what was last seen of it."""
+"""The queries of the broker's upkeep: dead letters to send, due jobs, and the queues' sizes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ IS_UNPARKED = _IS_FAILURE & events.c.parked_at.is_(None)
 
 
 @dataclass(frozen=True)
-class Relay:
+class BrokerUpkeep:
     database: Database
 
     def take_turn(self, queues: Mapping[str, Mapping[str, int]], every: timedelta) -> bool:
@@ -32,7 +32,7 @@ class Relay:
             return tx.execute(record.returning(broker_survey.c.id)).first() is not None
 
     def unparked(self, limit: int) -> list[Event]:
-        """Final failures of which the dead-letter queue has not confirmed a notice."""
+        """List the final failures whose dead letter the broker has not confirmed."""
         query = select(events).where(IS_UNPARKED).order_by(events.c.id).limit(limit)
         with self.database.read() as tx:
             return [rows.event(row) for row in tx.execute(query)]
@@ -43,7 +43,7 @@ class Relay:
                 tx.execute(update(events).where(events.c.id.in_(ids)), {"parked_at": tx.now})
 
     def unpark(self) -> None:
-        """Have each job that is now failed parked again, with its latest failure."""
+        """Have the dead letter of each failed job sent again, with its latest failure."""
         latest = (
             select(events.c.id)
             .where(events.c.job == jobs.c.id, _IS_FAILURE)
@@ -57,12 +57,12 @@ class Relay:
             tx.execute(update(events).where(theirs), {"parked_at": None})
 
     def failures(self, job: str) -> int:
-        """How often in a row the job has failed, which says how long its retry waits."""
+        """Count the job's failures in a row, which decide how long its retry waits."""
         with self.database.read() as tx:
             return tx.execute(select(jobs.c.failures).where(jobs.c.id == job)).scalar() or 0
 
     def due_jobs(self, limit: int) -> list[str]:
-        """Some jobs that a worker could claim now."""
+        """List some jobs that a worker could claim now."""
         waiting = select(tenants.c.name).where(
             tenants.c.queued > literal_column("0"),
             ~tenants.c.suspended,

@@ -5,41 +5,51 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import inspect, text
+from sqlalchemy import exc, inspect, text
 
 from earmark.db.database import Database, Lock, Transaction
 from earmark.domain.errors import Conflict
 
-# Named here so that an ordinary start need not import Alembic. A test keeps it true.
-SCHEMA_VERSION = "0001"
+# Named here so that an ordinary start need not import Alembic. A test keeps them true.
+SCHEMA_VERSION = "0002"
+VECTORS_VERSION = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
+# The vector table has a history of its own, because pgvector may be installed at any later time.
+VERSION_TABLES = {"versions": "alembic_version", "vectors": "alembic_version_vectors"}
+
+# The type halfvec came with pgvector 0.7.
+_PGVECTOR_OFFERED = text(
+    "SELECT 1 FROM pg_available_extensions WHERE name = 'vector' AND "
+    "string_to_array(coalesce(installed_version, default_version), '.')::int[] >= '{0,7}'"
+)
+_PGVECTOR_SCHEMA = text(
+    "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
+)
+_INSUFFICIENT_PRIVILEGE = "42501"
 
 
 def migrate(database: Database, to: str = SCHEMA_VERSION) -> None:
-    """Safe when several processes start at once, and when one is killed half way."""
+    """Migrate safely when several processes start at once, or one is killed halfway."""
     with _file_lock(database):
         with database.read() as tx:
             version = schema_version(tx)
             if tx.embedded:  # At every start: a backup made by VACUUM INTO comes back without it.
                 tx.execute(text("PRAGMA journal_mode = WAL"))
-        if version == to:
-            return
-        with database.write() as tx:
-            tx.lock(Lock.MIGRATE)
-            if not tx.embedded:  # Alembic's own work between statements counts as idle time.
-                tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
-            _upgrade(tx, to)
-
-
-def _file_lock(database: Database) -> AbstractContextManager[Any]:
-    # The switch to WAL cannot be part of a transaction, and does not wait for other connections.
-    return FileLock(f"{database.file}.lock") if database.file else nullcontext()
+            needs_vectors = _version(tx, "vectors") != VECTORS_VERSION and (
+                tx.embedded or tx.execute(_PGVECTOR_OFFERED).first()
+            )
+        if version != to:
+            _upgrade(database, "versions", to)
+        try:
+            if needs_vectors and to == SCHEMA_VERSION:
+                _upgrade(database, "vectors", VECTORS_VERSION)
+        except exc.ProgrammingError as error:  # Without pgvector, search goes by words only.
+            if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+                raise
 
 
 def schema_version(tx: Transaction) -> str | None:
-    if not inspect(tx.connection).has_table("alembic_version"):
-        return None
-    version: str | None = tx.execute(text("SELECT version_num FROM alembic_version")).scalar()
+    version = _version(tx, "versions")
     if version and version > SCHEMA_VERSION:
         raise Conflict(
             f"The database has schema {version}, and this earmark knows only {SCHEMA_VERSION}. "
@@ -49,10 +59,34 @@ def schema_version(tx: Transaction) -> str | None:
     return version
 
 
-def _upgrade(tx: Transaction, to: str) -> None:
-    from alembic import command
-    from alembic.config import Config
+def pgvector_schema(tx: Transaction) -> str | None:
+    return None if tx.embedded else tx.execute(_PGVECTOR_SCHEMA).scalar()
 
-    config = Config(attributes={"connection": tx.connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, to)
+
+def _version(tx: Transaction, history: str) -> str | None:
+    if not inspect(tx.connection).has_table(table := VERSION_TABLES[history]):
+        return None
+    return tx.execute(text(f"SELECT version_num FROM {table}")).scalar()
+
+
+def _file_lock(database: Database) -> AbstractContextManager[Any]:
+    # The switch to WAL cannot be part of a transaction, and does not wait for other connections.
+    return FileLock(f"{database.file}.lock") if database.file else nullcontext()
+
+
+def _upgrade(database: Database, history: str, to: str) -> None:
+    with database.write() as tx:
+        tx.lock(Lock.MIGRATE)
+        if not tx.embedded:  # Alembic's own work between statements counts as idle time.
+            tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
+            if history == "vectors":  # Before the import, since a refusal recurs at every start.
+                tx.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config(attributes={"connection": tx.connection, "table": VERSION_TABLES[history]})
+        config.attributes["pgvector_schema"] = pgvector_schema(tx)
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        config.set_main_option("path_separator", "newline")
+        config.set_main_option("version_locations", str(MIGRATIONS / history).replace("%", "%%"))
+        command.upgrade(config, to)

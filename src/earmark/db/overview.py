@@ -25,6 +25,7 @@ from earmark.db.schema import (
     workers,
 )
 from earmark.db.tallies import LATENCY_BOUNDS, UNBOUNDED, Tally, read_tallies, seconds_since
+from earmark.db.tasks import HAS_ERROR
 from earmark.domain.jobs import AttemptOutcome, Status
 from earmark.domain.overview import (
     Backlog,
@@ -52,7 +53,8 @@ class Overview:
             backlog = Backlog(unpublished, seconds_since(tx, oldest))
             alive = _processes(tx, {worker.name: worker.running for worker in busy})
             broker = _broker(tx, alive)
-            return Snapshot(tx.now, _queue(tx), busy, alive, broker, failed, backlog, _totals(tx))
+            queue, totals, broken = _queue(tx), _totals(tx), tx.execute(_FAILED_TASKS).scalar_one()
+            return Snapshot(tx.now, queue, busy, alive, broker, failed, broken, backlog, totals)
 
     def broker(self) -> BrokerStatus:
         with self.database.read() as tx:
@@ -81,6 +83,7 @@ _FAILED_BY_CODE = (
     .where(has_status(Status.FAILED))
     .group_by(jobs.c.error_code)
 )
+_FAILED_TASKS = select(func.count()).where(HAS_ERROR)
 _UNPUBLISHED = select(func.count(), func.min(events.c.created_at)).where(
     events.c.published_at.is_(None)
 )

@@ -13,11 +13,11 @@ ALIVE_FOR = 4 * REPORT_EVERY
 
 
 @dataclass(frozen=True)
-class Registry:
+class Processes:
     database: Database
 
     def report(self, name: str, slots: int, broker_connected: bool | None = None) -> None:
-        """Say that this process lives, and forget those that have stopped saying so."""
+        """Record that this process is alive, and remove those that have stopped reporting."""
         with self.database.write() as tx:
             state = {"slots": slots, "broker_connected": broker_connected, "last_seen_at": tx.now}
             row = tx.insert(workers).values(name=name, started_at=tx.now, **state)

@@ -1,4 +1,4 @@
-"""The tables. A test holds the migrations to exactly this."""
+"""The tables. A test checks that the migrations produce exactly these."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -120,22 +120,6 @@ objects = Table(
     Index("objects_due", "due_at"),
 )
 
-# Wishes to hear a recording. One is due at `due_at`, which a lease moves on and its end clears.
-playbacks = Table(
-    "playbacks",
-    metadata,
-    Column("recording", CleanText, ForeignKey("recordings.id"), primary_key=True),
-    _tenant(),
-    Column("due_at", Moment),
-    Column("served_at", Moment),
-    Column("token", CleanText),
-    _required("tries", Integer),
-    Column("error_code", CleanText),
-    Column("error_message", CleanText),
-    Index("playbacks_due", "due_at"),
-    Index("playbacks_served", "tenant", "served_at"),
-)
-
 revisions = Table(
     "revisions",
     metadata,
@@ -152,6 +136,7 @@ profiles = Table(
     Column("name", CleanText, primary_key=True),
     _required("options", Document),
     Column("price_per_minute", Money),
+    Column("ignored_until", Moment),  # `earmark transcribe` did not apply it before this time.
 )
 
 batches = Table(
@@ -384,7 +369,7 @@ api_keys = Table(
     Column("revoked_at", Moment),
 )
 
-# A link is taken once, in exchange for a session.
+# Browser sessions, and the one-time sign-in links that are exchanged for them.
 sessions = Table(
     "sessions",
     metadata,
@@ -454,13 +439,19 @@ deliveries = Table(
     _partial_index("deliveries_due", "webhook", "due_at", where="due_at IS NOT NULL"),
 )
 
-index_queue = Table(
-    "index_queue",
+# Work that is derived from a job. A row stays until it is done; `due_at` is null once it failed.
+tasks = Table(
+    "tasks",
     metadata,
     _job(primary_key=True),
+    Column("kind", CleanText, primary_key=True),
     _tenant(),
-    _required("token", CleanText),
-    _required("due_at", Moment),
+    *(Column(name, CleanText) for name in ("token", "error_code", "error_message")),
+    Column("due_at", Moment),
+    _required("attempts", Integer),
+    _required("updated_at", Moment),
+    Index("tasks_due", "kind", "tenant", "due_at"),
+    _partial_index("tasks_with_errors", "tenant", "job", where="error_code IS NOT NULL"),
 )
 
 # One for each recording. `embedder` names the model of its vectors, and is empty until it has any.
@@ -469,7 +460,6 @@ indexed_jobs = Table(
     metadata,
     _job(primary_key=True),
     _tenant(),
-    _required("token", CleanText),
     _required("sha256", CleanText),
     Column("language", CleanText),
     _required("passages", Integer),
@@ -491,7 +481,7 @@ passages = Table(
 )
 
 # What one speaker says in one passage. On SQLite, triggers copy it to the FTS5 table
-# `passage_words`. For `passage_vectors`, see search_vectors.py.
+# `passage_words`. `passage_vectors` is optional, and defined in migrations/vectors/.
 passage_terms = Table(
     "passage_terms",
     metadata,

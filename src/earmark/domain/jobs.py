@@ -9,6 +9,7 @@ from typing import Any, Self
 from earmark.domain.errors import Conflict, EarmarkError
 from earmark.domain.options import Options
 from earmark.domain.providers import ProviderCall
+from earmark.domain.tasks import Task
 from earmark.domain.usage import LedgerEntry, Period
 
 
@@ -191,6 +192,7 @@ class Story:
     events: tuple[Event, ...]
     ledger_entry: LedgerEntry | None
     provider_calls: tuple[ProviderCall, ...] = ()
+    tasks: tuple[Task, ...] = ()  # Only those whose last attempt failed.
 
 
 @dataclass(frozen=True)

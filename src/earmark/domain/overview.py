@@ -85,6 +85,7 @@ class Snapshot:
     processes: list[Process]
     broker: BrokerStatus
     dead_letters: Mapping[str, int]
+    failed_tasks: int
     events: Backlog
     totals: Totals
 

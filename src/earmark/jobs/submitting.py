@@ -57,7 +57,6 @@ class Submitter:
             )
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
         self._signal([accepted])
-        self.store.passages.follow_names([accepted])
         return accepted
 
     def submit_batch(
@@ -99,7 +98,6 @@ class Submitter:
             good = [item for item in checked if isinstance(item, tuple)]
             saved = self.store.intake.accept_saved(tenant, profile, good) if good else []
             self._signal(saved)
-            self.store.passages.follow_names(one for one in saved if isinstance(one, Accepted))
             outcomes = iter(saved)
             yield from (next(outcomes) if isinstance(item, tuple) else item for item in checked)
 

@@ -7,6 +7,7 @@ from earmark.broker import LocalWakeups
 from earmark.db import Store
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Accepted, Job, JobFilter, Status, Story, Tombstone
+from earmark.domain.tasks import TaskKind
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.replay import replay
 
@@ -17,6 +18,7 @@ class JobTracker:
         self.get = store.jobs.get
         self.batch, self.batches = store.batches.get, store.batches.page
         self.batch_items = store.batches.items
+        self.failed_tasks = store.tasks.with_errors
 
     def page(
         self, tenant: str, only: JobFilter, ids: list[str] | None, before: str | None, limit: int
@@ -50,3 +52,6 @@ class JobTracker:
         queued = replay(self._store, self._recordings, tenant, job)
         self._wakeups.signal()
         return self.with_submission(tenant, queued)
+
+    def retry_tasks(self, tenant: str, job: str | None, kind: TaskKind | None) -> int:
+        return self._store.tasks.retry(tenant, job and self.get(tenant, job).id, kind)

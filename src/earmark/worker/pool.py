@@ -1,4 +1,4 @@
-"""The workers of one process, and the upkeep that any process may do."""
+"""The workers of one process."""
 
 import logging
 import threading
@@ -6,9 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
-from earmark.background.sweeping import keep_sweeping
-from earmark.billing.publisher import publish
-from earmark.calls.erasure import Eraser
 from earmark.db.processes import REPORT_EVERY
 from earmark.domain.errors import Unavailable
 from earmark.worker.context import Context
@@ -23,14 +20,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FOREGROUND_ROLE = "transcribe"
-_UPKEEP_SECONDS = 0.5
 
 
 def log_trouble(error: Exception) -> None:
+    about = {"during": threading.current_thread().name}
     if isinstance(error, Unavailable):
-        log.warning("pausing", extra={"code": error.code, "error": error.message})
+        log.warning("pausing", extra=about | {"code": error.code, "error": error.message})
     else:
-        log.error("pausing after an unexpected error", extra={"trace": wordless_trace(error)})
+        about["trace"] = wordless_trace(error)
+        log.error("pausing after an unexpected error", extra=about)
 
 
 class Pool:
@@ -41,30 +39,23 @@ class Pool:
         inferences: Sequence[Inference],
         on_settled: Callable[[str], None] = lambda job: None,
         on_trouble: Callable[[Exception], None] = log_trouble,
-        relay: "Link | None" = None,
+        broker: "Link | None" = None,
     ) -> None:
         self._context, self._presence, self._wakeups = context, presence, context.wakeups
-        self._relay, self._slots = relay, len(inferences)
+        self._broker, self._on_trouble = broker, on_trouble
         # A command takes only its own jobs, so it is no worker that others can count on.
         self._is_service = not presence.name.startswith(f"{FOREGROUND_ROLE}.")
         self._reported: tuple[float, bool | None] | None = None
-        self._on_trouble = on_trouble
-        self._threads = [threading.Thread(target=self._keep_up, daemon=True)]
-        sweeping = (context.store.objects, context.recordings.storage, context.stopping)
-        self._threads.append(threading.Thread(target=keep_sweeping, args=sweeping, daemon=True))
-        retain = Eraser(context.store, context.recordings.storage).keep_applying_retention
-        self._threads.append(threading.Thread(target=retain, args=[context.stopping], daemon=True))
+        self._threads: list[threading.Thread] = []
         for inference in inferences:
             worker = Worker(presence.name, context, inference, on_settled)
             arguments = (self._wakeups.listen(to_all=self._is_service), on_trouble)
-            self._threads.append(threading.Thread(target=worker.run, args=arguments, daemon=True))
+            self._threads.append(threading.Thread(None, worker.run, "work", arguments, daemon=True))
 
     def __enter__(self) -> Self:
         self._presence.arrive()
         try:
-            if self._relay:
-                self._relay.start()
-            self.upkeep()
+            self.recover()
             for thread in self._threads:
                 thread.start()
         except BaseException:
@@ -77,48 +68,39 @@ class Pool:
         self._context.stopping.set()
         self._wakeups.wake_own()
 
-    def __exit__(self, *_: object) -> None:
-        """Hand back the jobs in hand, end the children, and publish what was finished."""
+    def drain(self) -> None:
+        """Stop the workers, and wait until they have handed back their jobs."""
         self.stop()
-        for thread in self._threads:
-            if thread.ident is not None:
-                thread.join()
-        if self._relay:
-            self._relay.close()
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join()
+
+    def __exit__(self, *_: object) -> None:
+        self.drain()
         holding_jobs = True
         try:
             self._context.store.recovery.release_dead(self._presence.name, blame=False)
             holding_jobs = False
-            publish(self._context.store)
             if self._is_service:
-                self._context.store.registry.leave(self._presence.name)
+                self._context.store.processes.leave(self._presence.name)
         except Unavailable as error:
             self._on_trouble(error)
         finally:
             self._presence.leave(holding_jobs=holding_jobs)
 
-    def upkeep(self) -> None:
+    def recover(self) -> None:
+        """Report this process as alive, and requeue jobs of dead processes and expired leases."""
         if self._is_service:
             self._report()
-        self._presence.bury_the_dead(self._release)
+        self._presence.release_dead(self._release)
         if self._context.store.recovery.expire_leases():
             self._wakeups.signal()
-        publish(self._context.store)
 
     def _report(self) -> None:
-        now, connected = time.monotonic(), self._relay.is_up if self._relay else None
+        now, connected = time.monotonic(), self._broker.is_up if self._broker else None
         last = self._reported
         if not last or now - last[0] >= REPORT_EVERY.total_seconds() or connected != last[1]:
-            self._context.store.registry.report(self._presence.name, self._slots, connected)
+            self._context.store.processes.report(self._presence.name, len(self._threads), connected)
             self._reported = now, connected
-
-    def _keep_up(self) -> None:
-        while not self._context.stopping.wait(_UPKEEP_SECONDS):
-            try:
-                self.upkeep()
-            except Exception as error:
-                self._on_trouble(error)
-                self._context.stopping.wait(4 * _UPKEEP_SECONDS)
 
     def _release(self, dead: str) -> None:
         # A service is restarted by a supervisor, so a job that takes it down must run out of

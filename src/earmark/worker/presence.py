@@ -27,17 +27,17 @@ class Presence:
     def arrive(self) -> None:
         with writing_to(_PLACE):
             self._folder.mkdir(parents=True, exist_ok=True)
-            with self._door():
+            with self._folder_lock():
                 self._own.acquire()
 
     def leave(self, *, holding_jobs: bool) -> None:
-        """With `holding_jobs` the file stays, for the next process to find."""
-        with self._door():
+        """Release the lock. With `holding_jobs` the file stays, so that others requeue the jobs."""
+        with self._folder_lock():
             self._own.release()
             path = Path(self._own.lock_file)
             path.touch() if holding_jobs else path.unlink(missing_ok=True)
 
-    def bury_the_dead(self, release: Callable[[str], object]) -> None:
+    def release_dead(self, release: Callable[[str], object]) -> None:
         """Call `release` with the name of each dead process, and then forget that process."""
         for path in self._others():
             if self._is_dead(path):
@@ -48,7 +48,7 @@ class Presence:
         return [path for path in self._folder.glob("*.alive") if path.stem != self.name]
 
     def _is_dead(self, path: Path) -> bool:
-        with self._door():
+        with self._folder_lock():
             try:
                 with FileLock(path, blocking=False):
                     pass
@@ -57,6 +57,6 @@ class Presence:
             path.touch()  # Releasing may have removed it, and its jobs are not yet taken back.
             return True
 
-    def _door(self) -> FileLock:
+    def _folder_lock(self) -> FileLock:
         # Between creating its file and locking it, a newcomer would look dead.
         return FileLock(self._folder / "door.lock")

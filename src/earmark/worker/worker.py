@@ -130,7 +130,7 @@ class Worker:
 
     def _signal_retry(self, lease: Lease) -> None:
         with suppress(Unavailable):  # The failure is committed, and polling finds the retry too.
-            failures = self._context.store.relay.failures(lease.job)
+            failures = self._context.store.broker_upkeep.failures(lease.job)
             if failures and (delay := retry_delay(failures)):
                 self._context.wakeups.signal_later(lease.job, delay)
 

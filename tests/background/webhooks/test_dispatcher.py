@@ -1,9 +1,12 @@
 import queue
 import threading
+from functools import partial
 
 from standardwebhooks import Webhook
 
-from earmark.background.webhooks.dispatcher import REQUESTS_A_TENANT, Dispatcher, dispatching
+from earmark.background.schedule import services
+from earmark.background.webhooks.dispatcher import REQUESTS_A_TENANT, Dispatcher, send_over_http
+from earmark.domain.addresses import AddressGuard
 from earmark.domain.webhooks import DeliveryStatus, Reply, TryOutcome
 from tests.support.queue import PATIENCE_SECONDS, bill, claim, complete, submit
 from tests.support.receivers import OK, cancel_jobs, receiving, subscribe
@@ -45,7 +48,7 @@ def test_two_dispatchers_send_each_delivery_once(store, open_store):
         sent.put(parcel.event.job)
         return DELIVERED
 
-    with Dispatcher(store, send), Dispatcher(open_store(), send):
+    with services(Dispatcher(store, send), []), services(Dispatcher(open_store(), send), []):
         assert sorted(sent.get(timeout=PATIENCE_SECONDS) for _ in jobs) == jobs
     assert sent.empty()
 
@@ -58,7 +61,8 @@ def test_a_retry_is_the_same_message(store, clock):
         cancel_jobs(store)
         requests = []
         for _ in range(2):
-            with dispatching(store, ["127.0.0.1"]):
+            send = partial(send_over_http, AddressGuard(["127.0.0.1"]))
+            with services(Dispatcher(store, send), []):
                 requests.append(receiver.next())
             clock.advance(5)
 

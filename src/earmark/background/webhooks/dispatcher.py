@@ -3,15 +3,13 @@
 import logging
 import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Self
 
 from earmark.db import Store
 from earmark.domain.addresses import AddressGuard
-from earmark.domain.errors import Unavailable
 from earmark.domain.webhooks import Parcel, Reply, TryOutcome
+from earmark.worker.pool import log_trouble
 
 log = logging.getLogger(__name__)
 
@@ -20,24 +18,12 @@ LEASE_TIME = timedelta(seconds=60)
 REQUESTS_A_TENANT = 4
 # With this many under way each tenant gets one, which spares sockets and leaves nobody out.
 _CROWD = 128
-_POLL_SECONDS = 1.0
-_PAUSE_SECONDS = 5.0
-_DRAIN_SECONDS = 2.0
 
 
-@contextmanager
-def dispatching(store: Store, allow: Sequence[str]) -> Iterator[None]:
-    guard = AddressGuard(allow)
+def send_over_http(guard: AddressGuard, parcel: Parcel) -> Reply:
+    from earmark.background.webhooks import sender  # Most processes never need an HTTP client.
 
-    def send(parcel: Parcel) -> Reply:
-        from earmark.background.webhooks.sender import (
-            Sender,  # Most processes never need an HTTP client.
-        )
-
-        return Sender(guard, REQUEST_SECONDS)(parcel)
-
-    with Dispatcher(store, send):
-        yield
+    return sender.Sender(guard, REQUEST_SECONDS)(parcel)
 
 
 class Dispatcher:
@@ -47,19 +33,7 @@ class Dispatcher:
         self._store, self._send = store, send
         self._requests: dict[str, list[str]] = {}  # For each tenant, the endpoints being called.
         self._changed = threading.Condition()
-        self._wake, self._stopping = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """A request that is still under way is repeated once its lease has run out."""
-        self._stopping.set()
-        self._wake.set()
-        self._thread.join()
-        self.drain(_DRAIN_SECONDS)
+        self.has_room = threading.Event()
 
     def drain(self, seconds: float) -> bool:
         """Wait for the requests under way, and tell whether they all ended."""
@@ -85,18 +59,6 @@ class Dispatcher:
                 started += 1
         return started
 
-    def _run(self) -> None:
-        while True:
-            self._wake.clear()
-            if self._stopping.is_set():
-                return
-            try:
-                if not self.dispatch():
-                    self._wake.wait(_POLL_SECONDS)
-            except Exception as error:
-                _log_trouble(error)
-                self._stopping.wait(_PAUSE_SECONDS)
-
     def _deliver(self, webhook: str, parcel: Parcel) -> None:
         tenant = parcel.event.tenant
         try:
@@ -106,25 +68,18 @@ class Dispatcher:
             ids = {"tenant": tenant, "job": parcel.event.job, "delivery": parcel.delivery}
             log.info("webhook", extra=ids | vars(reply) | {"webhook": webhook, "status": status})
         except Exception as error:
-            _log_trouble(error)
+            log_trouble(error)
         finally:
             with self._changed:
                 self._requests[tenant].remove(webhook)
                 if not self._requests[tenant]:
                     del self._requests[tenant]
                 self._changed.notify_all()
-            self._wake.set()
+            self.has_room.set()
 
     def _try(self, parcel: Parcel) -> Reply:
         try:
             return self._send(parcel)
         except Exception as error:  # It must use up a try, or it would come back for ever.
-            _log_trouble(error)
+            log_trouble(error)
             return Reply(TryOutcome.INTERNAL_ERROR)
-
-
-def _log_trouble(error: Exception) -> None:
-    if isinstance(error, Unavailable):
-        log.warning("webhooks wait", extra={"code": error.code, "error": error.message})
-    else:
-        log.error("webhooks met an unexpected error", exc_info=error)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import select, update
 
-from earmark.db import rows
+from earmark.db import rows, tasks
 from earmark.db.accounts.deliveries import fan_out
 from earmark.db.database import Database, Transaction
 from earmark.db.schema import events, ledger
-from earmark.db.search.passages import queue_finished
 from earmark.domain.jobs import Event, EventType
+from earmark.domain.tasks import TaskKind
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Outbox:
             taken = [rows.event(row) for row in found]
             _fill_ledger(tx, taken)
             fan_out(tx, taken)
-            # Only a note: indexing is done elsewhere, where its failure cannot hold up the ledger.
-            queue_finished(tx, [(e.tenant, e.job) for e in taken if e.type is EventType.SUCCEEDED])
+            finished = [(e.tenant, e.job) for e in taken if e.type is EventType.SUCCEEDED]
+            tasks.queue(tx, TaskKind.INDEX, finished)
             delivered = events.c.id.in_([event.id for event in taken])
             tx.execute(update(events).where(delivered), {"published_at": tx.now})
         return len(taken)

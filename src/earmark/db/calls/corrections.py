@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
+from earmark.db import tasks
 from earmark.db.database import Database, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import corrections, jobs, transcripts
-from earmark.db.search import passages
 from earmark.domain.corrections import MAX_CHARACTERS_A_JOB, MAX_REVISIONS, Edit
 from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import Segment
 
 _EDITS = (
@@ -53,7 +54,7 @@ class Corrections:
                 raise Conflict(f"A transcript takes at most {limits}.", code="too_many_edits")
             mark = {"tenant": tenant, "job": job, "created_at": tx.now}
             tx.execute(insert(corrections), row | mark)
-            passages.queue_job(tx, tenant, job)
+            tasks.queue(tx, TaskKind.INDEX, [(tenant, job)])
             return Edit(based_on + 1, segments, speakers, tx.now)
 
 

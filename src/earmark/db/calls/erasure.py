@@ -1,13 +1,13 @@
 """Erasing jobs and recordings. Each is one transaction under the tenant's lock.
 
-Whatever erases returns the storage keys that it has handed to the sweeper.
+Each function returns the storage keys that it has handed to the sweeper.
 """
 
 from dataclasses import dataclass
 
 from sqlalchemy import delete, func, select, update
 
-from earmark.db import rows
+from earmark.db import rows, tasks
 from earmark.db.calls import corrections
 from earmark.db.calls.idempotency import forget_answers
 from earmark.db.calls.jobs import read_recording
@@ -53,7 +53,7 @@ class Erasure:
             return erase_recording(tx, found)
 
     def recordings(self, tenant: str, *, after: str = "", limit: int = 500) -> list[Recording]:
-        """All that the tenant has, for an export. Pass the last one's hash as `after`."""
+        """List the tenant's recordings, for an export. Pass the last one's hash as `after`."""
         query = select(recordings).where(recordings.c.tenant == tenant, recordings.c.sha256 > after)
         with self.database.read() as tx:
             found = tx.execute(query.order_by(recordings.c.sha256).limit(limit))
@@ -85,10 +85,11 @@ class Erasure:
 def erase_job(tx: Transaction, job: Row) -> list[str]:
     """Leave a tombstone of a locked job.
 
-    One job a transaction: with two, it could deadlock with the publisher.
+    Erase one job in a transaction: with two, it could deadlock with the publisher.
     """
     stop(tx, job)
     drop_checkpoints(tx, job)
+    tasks.cancel(tx, jobs.c.id == job.id)
     passages.forget_job(tx, job.tenant, job.id)
     corrections.forget_job(tx, job.tenant, job.id)
     for table in (transcripts, outputs):
@@ -109,7 +110,7 @@ def erase_job(tx: Transaction, job: Row) -> list[str]:
 
 
 def erase_recording(tx: Transaction, recording: Recording) -> list[str]:
-    """For one that no job uses."""
+    """Erase a recording that no job uses."""
     its_uploads = (
         objects.c.tenant == recording.tenant,
         objects.c.state == State.RESERVED,
@@ -127,7 +128,7 @@ def user_of(tx: Transaction, recording: str) -> str | None:
 
 
 def _blank_submissions(tx: Transaction, job: Row) -> None:
-    """The rows stay, since accepted usage is their sum."""
+    """Remove the submissions' details. The rows stay, since accepted usage is their sum."""
     theirs = submissions.c.job == job.id
     last_sent = tx.execute(select(func.max(submissions.c.created_at)).where(theirs)).scalar()
     forget_answers(tx, job.tenant, job.id, last_sent)
@@ -146,7 +147,7 @@ def _blank_submissions(tx: Transaction, job: Row) -> None:
 
 
 def _forget_glossary(tx: Transaction, job: Row) -> None:
-    """A glossary may list people. It goes with the last job of its revision."""
+    """Remove a glossary with the last job of its revision, since it may list people."""
     revision = (revisions.c.tenant == job.tenant) & (revisions.c.id == job.profile)
     options = tx.execute(select(revisions.c.options).where(revision)).scalar_one()
     others = select(jobs.c.profile).where(
@@ -157,7 +158,7 @@ def _forget_glossary(tx: Transaction, job: Row) -> None:
 
 
 def _rename_after_its_other_jobs(tx: Transaction, recording: str) -> None:
-    """A recording has the name under which it last came, which may be the erased job's."""
+    """Rename the recording, whose name may have come from the erased job's submission."""
     names = select(submissions.c.name).join(jobs).where(jobs.c.recording == recording)
     name = tx.execute(names.order_by(submissions.c.id.desc()).limit(1)).scalar()
     tx.execute(update(recordings).where(recordings.c.id == recording), {"name": name})

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Executable, bindparam, func, insert, select, update
 
-from earmark.db import rows
+from earmark.db import rows, tasks
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls.jobs import require_batch
@@ -28,6 +28,7 @@ from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
 from earmark.domain.serializing import storable
+from earmark.domain.tasks import TaskKind
 
 MAX_PRIORITY = 2**31 - 1
 
@@ -140,7 +141,7 @@ def _accept(
     if tenant.queued == 0 and tenant.served < tenant.fair_clock:
         fairness.catch_up(tx, tenant.name)
     targets = _known_jobs(tx, tenant.name, profile, [recording for recording, _ in items])
-    new_jobs, new_submissions, joined = [], [], []
+    new_jobs, new_submissions, joined, renamed = [], [], [], []
     outcomes: list[Submission | LimitReached] = []
     for recording, details in items:
         target = targets.get(recording.sha256)
@@ -159,6 +160,8 @@ def _accept(
             target.status = Status.QUEUED if target.status == Status.CANCELLED else target.status
             target.priority = details.priority
             joined.append(target)
+        if details.speakers and target.status == Status.SUCCEEDED:
+            renamed.append((tenant.name, target.id))
         details = _as_stored(replace(details, recorded_at=details.recorded_at or tx.now))
         submission = Submission(new_id("sub"), target.id, duplicate, details, tx.now)
         new_submissions.append(_submission_row(submission, recording, target))
@@ -167,6 +170,7 @@ def _accept(
         return [outcome for outcome in outcomes if isinstance(outcome, LimitReached)]
     _create_jobs(tx, tenant.name, profile, new_jobs)
     tx.execute(_ADD_SUBMISSIONS, new_submissions)
+    tasks.queue(tx, TaskKind.INDEX, renamed)  # The index holds the speakers' names.
     for target in joined:
         _renew(tx, target)
     touched = tx.execute(_NAMED_JOBS, {"ids": [target.id for target in targets.values()]})

@@ -16,7 +16,7 @@ from sqlalchemy import (
     select,
 )
 
-from earmark.db import rows
+from earmark.db import rows, tasks
 from earmark.db.calls.corrections import read_edits
 from earmark.db.database import Database, Transaction
 from earmark.db.schema import (
@@ -119,6 +119,10 @@ class Jobs:
             raise NotFound("There is no such revision.")
         return edited(Transcript.from_json(document), edits[:revision])
 
+    def named_transcript(self, tenant: str, job: str, revision: int | None = None) -> Transcript:
+        """Read a transcript, with speakers named by a correction or else the latest submission."""
+        return self.transcript(tenant, job, revision).with_speakers(self.speakers(tenant, job))
+
     def history(self, tenant: str, job: str) -> list[Edit]:
         """The transcript's revisions, beginning with the model's."""
         with self.database.read() as tx:
@@ -161,6 +165,7 @@ class Jobs:
                 events=tuple(map(rows.event, told)),
                 ledger_entry=rows.build(LedgerEntry, billed[0]) if billed else None,
                 provider_calls=tuple(map(rows.provider_call, called)),
+                tasks=tuple(tasks.read_tasks(tx, tasks.HAS_ERROR, job=job)),
             )
 
 

@@ -1,6 +1,6 @@
-"""Stored objects that no recording points to, yet or any more.
+"""Stored objects that are not a recording's own copy: reserved, derived and discarded ones.
 
-An object is written down here before it is stored. One row then decides between the submission
+An object gets a row here before it is stored. One row then decides between the submission
 that would adopt the object and the sweeper that would delete it: only one of them can change it.
 """
 
@@ -12,11 +12,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
+from earmark.db import tasks
 from earmark.db.database import Database, Transaction
 from earmark.db.queue.transitions import lock_tenant
-from earmark.db.schema import objects, playbacks, recordings
+from earmark.db.schema import jobs, objects, recordings
 from earmark.domain.errors import NotFound, Unavailable, Unusable
 from earmark.domain.jobs import Recording
+from earmark.domain.tasks import TaskKind
 
 GRACE = timedelta(hours=24)
 _RETRY = timedelta(minutes=5)
@@ -56,7 +58,7 @@ class Objects:
             return _key_of(tx, tenant, sha256)
 
     def reserve(self, tenant: str, key: str, note: Mapping[str, Any] | None = None) -> datetime:
-        """Call before storing the object. Returns the database's time."""
+        """Reserve a key before its object is stored, and return the database's time."""
         with self.database.write() as tx:
             row = {"key": key, "tenant": tenant, "state": State.RESERVED, "note": note or {}}
             tx.execute(insert(objects), row | {"due_at": tx.now + GRACE})
@@ -100,8 +102,14 @@ class Objects:
         with self.database.read() as tx:
             return _derived(tx, tenant, recording, name)
 
-    def condemn(self, limit: int) -> list[tuple[str, State]]:
-        """Keys to delete, which nothing can adopt any more. They come again unless `deleted`."""
+    def forget(self, tenant: str, key: str) -> None:
+        """Drop a derived object that storage has lost, so that it can be made again."""
+        with self.database.write() as tx:
+            lock_tenant(tx, tenant)
+            discard_all(tx, objects.c.tenant == tenant, objects.c.key == key)
+
+    def claim_garbage(self, limit: int) -> list[tuple[str, State]]:
+        """Return keys to delete, which can no longer be adopted. They recur until `deleted`."""
         with self.database.write() as tx:
             query = select(objects.c.key, objects.c.state).where(objects.c.due_at <= tx.now)
             query = query.order_by(objects.c.due_at).limit(limit).with_for_update(skip_locked=True)
@@ -114,7 +122,7 @@ class Objects:
             return due
 
     def deleted(self, key: str, was: State) -> None:
-        """A write that was under way may yet land, so each key is deleted once more, later."""
+        """Record a deletion. It is repeated once, later, since a write may still be under way."""
         with self.database.write() as tx:
             if was is State.DELETED:
                 tx.execute(delete(objects).where(objects.c.key == key))
@@ -124,7 +132,7 @@ class Objects:
 
 
 def adopt(tx: Transaction, recording: Recording) -> Recording:
-    """The recording to save, in the same transaction and under its tenant's lock."""
+    """Return the recording to save, in the same transaction and under its tenant's lock."""
     if not isinstance(recording, Copy):
         return recording
     key, current = recording.storage_key or "", _key_of(tx, recording.tenant, recording.sha256)
@@ -133,7 +141,7 @@ def adopt(tx: Transaction, recording: Recording) -> Recording:
             raise Released(_too_late().message) if recording.shared else _too_late()
         if current:
             _discard(tx, recording.tenant, current)
-    elif current and current != key:  # A twin came first, and a worker may be reading it.
+    elif current and current != key:  # Another upload came first, and may be in use.
         _give_up(tx, key)
         key = current
     plain = {field.name: getattr(recording, field.name) for field in fields(Recording)}
@@ -141,11 +149,11 @@ def adopt(tx: Transaction, recording: Recording) -> Recording:
 
 
 def release(tx: Transaction, recording: Recording) -> list[str]:
-    """Take a recording's audio from it, under its tenant's lock. A linked file is only forgotten.
+    """Remove a recording's audio, under its tenant's lock. A linked file is only forgotten.
 
-    Returns the keys that are now the sweeper's. Anyone may delete them once this has committed.
+    Returns the discarded keys. Anyone may delete them once this has committed.
     """
-    tx.execute(delete(playbacks).where(playbacks.c.recording == recording.id))
+    tasks.cancel(tx, jobs.c.recording == recording.id, TaskKind.PLAYBACK)
     made_from_it = objects.c.recording == recording.id
     keys = discard_all(tx, made_from_it)
     if key := _key_of(tx, recording.tenant, recording.sha256):
@@ -166,7 +174,7 @@ def discard_all(tx: Transaction, *which: ColumnElement[bool]) -> list[str]:
 
 
 def with_audio(tx: Transaction, tenant: str, ids: Collection[str]) -> set[str]:
-    """Which of these recordings can still be heard. It holds while the tenant's lock does."""
+    """Return those recordings that still have audio. Call it under the tenant's lock."""
     query = select(recordings.c.id, recordings.c.tenant, HAS_AUDIO).where(recordings.c.id.in_(ids))
     return {id for id, owner, has_audio in tx.execute(query) if owner == tenant and has_audio}
 

@@ -1,19 +1,29 @@
-"""Nearness in meaning, by an exact scan: an approximate index would filter after choosing.
-
-The tables differ between the databases and pgvector may come late, so they are made on first use.
-"""
+"""Search by meaning. The scan is exact, since an approximate index would filter after choosing."""
 
 from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ARRAY, BigInteger, any_, column, exc, insert, literal, select, table, text
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    any_,
+    column,
+    insert,
+    inspect,
+    literal,
+    select,
+    table,
+    text,
+)
 
-from earmark.db.database import Database, Lock, Transaction
+from earmark.db import tasks
+from earmark.db.database import Database, Transaction
+from earmark.db.migrate import pgvector_schema
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import indexed_jobs, passage_terms
 from earmark.db.search.filters import Narrowed
-from earmark.db.search.passages import Work
+from earmark.domain.tasks import TaskKind, TaskLease
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,13 +32,6 @@ if TYPE_CHECKING:
     Matrix = NDArray[np.float32]
     Ids = NDArray[np.int64]
 
-_OWNER = """tenant TEXT NOT NULL, embedder TEXT NOT NULL,
-    job TEXT NOT NULL REFERENCES indexed_jobs (job) ON DELETE CASCADE"""
-_PACKED = "ids BLOB NOT NULL, scales BLOB NOT NULL, packed BLOB NOT NULL"
-_PGVECTOR_SCHEMA = text(
-    "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
-)
-_PGVECTOR_OFFERED = text("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
 _COLUMNS = ("tenant", "embedder", "job", "ids", "scales", "packed", "passage", "embedding")
 _VECTORS = table("passage_vectors", *map(column, _COLUMNS))
 _JOBS_AT_ONCE = 8  # Their vectors fit the processor's cache.
@@ -38,34 +41,43 @@ class Vectors:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._ready = False
-        self._schema = ""
+        self._schema: str | None = None
 
     def available(self) -> bool:
-        """False on a PostgreSQL that lacks pgvector, or that does not let us create it."""
-        self._ready = self._ready or self._prepare()
+        """Tell whether the vector table exists. On PostgreSQL it needs pgvector."""
+        if not self._ready:
+            with self._database.read() as tx:
+                found = inspect(tx.connection).has_table(_VECTORS.name)
+                self._schema, self._ready = pgvector_schema(tx), found
         return self._ready
 
-    def missing(self, tenant: str | None, embedder: str, limit: int = 100) -> list[Work]:
+    def queue_outdated(self, embedder: str) -> None:
+        """Queue the embedding of every job that has no vectors by this model and no task."""
         done = indexed_jobs.c
         # Two ranges, because an index cannot serve "not equal".
-        query = select(done.tenant, done.job, done.token).where(
-            (done.embedder < embedder) | (done.embedder > embedder)
-        )
-        if tenant is not None:
-            query = query.where(done.tenant == tenant)
+        other = (done.embedder < embedder) | (done.embedder > embedder)
+        query = select(done.tenant, done.job).where(other, ~tasks.exists(done.job, TaskKind.EMBED))
         with self._database.read() as tx:
-            return [Work(*row) for row in tx.execute(query.limit(limit))]
+            outdated = [(tenant, job) for tenant, job in tx.execute(query)]
+        if outdated:
+            with self._database.write() as tx:
+                tasks.queue(tx, TaskKind.EMBED, outdated)
 
-    def save(self, work: Work, embedder: str, ids: Sequence[int], vectors: "Matrix") -> None:
-        """Does nothing if the job has been erased or indexed again meanwhile."""
-        owner = {"tenant": work.tenant, "job": work.job, "embedder": embedder}
-        same = [indexed_jobs.c[name] == value for name, value in vars(work).items()]
+    def save(
+        self, lease: TaskLease, embedder: str, ids: Sequence[int], batches: Sequence["Matrix"]
+    ) -> None:
+        import numpy as np
+
+        owner = {"tenant": lease.tenant, "job": lease.job, "embedder": embedder}
         with self._database.write() as tx:
-            lock_tenant(tx, work.tenant)
-            marked = tx.execute(indexed_jobs.update().where(*same), {"embedder": embedder})
+            lock_tenant(tx, lease.tenant)
+            tasks.finish(tx, lease)
+            its_row = indexed_jobs.update().where(indexed_jobs.c.job == lease.job)
+            marked = tx.execute(its_row, {"embedder": embedder})
             if not marked.rowcount or not ids:
                 return
-            tx.execute(_VECTORS.delete().where(_VECTORS.c.job == work.job))
+            vectors = np.concatenate(batches)
+            tx.execute(_VECTORS.delete().where(_VECTORS.c.job == lease.job))
             if tx.embedded:
                 tx.execute(insert(_VECTORS), owner | _pack(ids, vectors))
                 return
@@ -85,7 +97,7 @@ class Vectors:
         among: Collection[int] | None,
         limit: int,
     ) -> dict[int, float]:
-        """The nearest passages, with their cosines."""
+        """Return the nearest passages, with their cosines."""
         spoken = select(passage_terms.c.passage).where(
             passage_terms.c.tenant == tenant, passage_terms.c.speaker == only.speaker
         )
@@ -112,33 +124,6 @@ class Vectors:
             ).bindparams(vector=_written(vector))
             query = select(_VECTORS.c.passage, distance).where(*wanted).order_by(text("distance"))
             return {passage: -away for passage, away in tx.execute(query.limit(limit))}
-
-    def _prepare(self) -> bool:
-        with self._database.read() as tx:
-            if not tx.embedded and not tx.execute(_PGVECTOR_OFFERED).first():
-                return False
-        try:
-            with self._database.write() as tx:
-                tx.lock(Lock.MIGRATE)
-                self._create(tx)
-        except exc.ProgrammingError as error:
-            if getattr(error.orig, "sqlstate", None) != "42501":  # Insufficient privilege.
-                raise
-            return False
-        return True
-
-    def _create(self, tx: Transaction) -> None:
-        if tx.embedded:
-            columns, found = _PACKED, "SELECT 1 FROM sqlite_master WHERE name = 'passage_vectors'"
-        else:
-            tx.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
-            self._schema = tx.execute(_PGVECTOR_SCHEMA).scalar_one()
-            columns = f"passage BIGINT NOT NULL, embedding {self._schema}.halfvec NOT NULL"
-            found = "SELECT to_regclass('passage_vectors')"
-        if not tx.execute(text(found)).scalar():
-            tx.execute(text(f"CREATE TABLE passage_vectors ({_OWNER}, {columns})"))
-            for name in ("tenant", "job"):
-                tx.execute(text(f"CREATE INDEX vectors_by_{name} ON passage_vectors ({name})"))
 
 
 def _written(vector: "Matrix") -> str:

@@ -16,7 +16,6 @@ from earmark.runs.inputs import Input
 from earmark.runs.local.watch import Watch
 from earmark.runs.outputs import OutputFolder
 from earmark.runs.results import Observer, Problem
-from earmark.search.indexing import index_words
 from earmark.worker.pool import FOREGROUND_ROLE
 
 _WAIT_SECONDS = 0.25
@@ -57,7 +56,7 @@ class Batch:
                 # Upkeep only: the run before may have been killed before it could publish.
                 self._exits.enter_context(self._app.pool(FOREGROUND_ROLE, workers=0, scope=Scope))
         # Last, so that no result waits for it, and without the embedding model.
-        index_words(self._app.store, self._request.tenant)
+        self._app.update_index(self._request.tenant, by_meaning=False)
 
     def _submit(self, item: Input, inputs_left: int) -> None:
         app, request = self._app, self._request
@@ -75,7 +74,6 @@ class Batch:
         except LimitReached as refusal:
             self._delivery.reject(item, refusal)
             return
-        app.store.passages.follow_names([accepted])
         job = accepted.job
         submitted = self._delivery.expect(item, job.id, job.status, accepted.submission.duplicate)
         if job.status.is_final:

@@ -1,0 +1,99 @@
+"""What runs in the background, and how often. Any number of processes may run all of it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from earmark.background.loop import Routine, running
+from earmark.background.sweeping import sweep_storage
+from earmark.background.tasks import TaskRunner
+from earmark.background.webhooks.dispatcher import Dispatcher
+from earmark.billing.publisher import publish
+from earmark.calls.erasure import Eraser
+from earmark.db import Store
+from earmark.domain.embedding import Embedder
+from earmark.domain.errors import Unavailable
+from earmark.domain.jobs import Failure
+from earmark.search.indexing import MeaningIndexer, WordIndexer
+from earmark.worker.pool import Pool
+
+if TYPE_CHECKING:
+    from earmark.broker.link import Link
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+_MINUTE = 60.0
+_WEBHOOK_DRAIN_SECONDS = 2.0
+
+
+@contextmanager
+def upkeep(
+    pool: Pool, eraser: Eraser, broker: "Link | None", on_trouble: Callable[[Exception], None]
+) -> Iterator[Pool]:
+    """Run a pool of workers with the routines of every process, `earmark transcribe` included."""
+    store, storage = eraser.store, eraser.storage
+    routines = (
+        Routine("recover", lambda _: pool.recover(), POLL_SECONDS, POLL_SECONDS, on_trouble),
+        Routine("publish", lambda _: publish(store), POLL_SECONDS, on_error=on_trouble),
+        Routine("sweep", lambda stopping: sweep_storage(store.objects, storage, stopping), _MINUTE),
+        Routine("retention", eraser.apply_retention, _MINUTE),
+        # For an erasure that was killed, met a long reader, or left a large index to merge.
+        Routine("scrub", lambda _: store.scrub(), _MINUTE, first_after=_MINUTE),
+    )
+
+    def publish_last() -> None:
+        try:
+            publish(store)
+        except Unavailable as error:
+            on_trouble(error)
+
+    with ExitStack() as stack:
+        if broker:  # Its upkeep runs in the thread of its connection, which pika cannot share.
+            broker.start()
+            stack.callback(broker.close)
+        stack.enter_context(pool)
+        stack.callback(publish_last)
+        stack.enter_context(running(*routines))
+        stack.callback(pool.drain)
+        yield pool
+
+
+@contextmanager
+def services(
+    webhooks: Dispatcher, runners: Sequence[TaskRunner], pull: Callable[[], object] = lambda: None
+) -> Iterator[None]:
+    """Run the routines that only `earmark serve` and `earmark worker` have."""
+
+    def pull_embedder(_: object) -> None:
+        try:
+            pull()
+        except Exception as error:
+            log.warning("search goes by words only", extra={"error": Failure.of(error).message})
+
+    try:
+        with running(
+            Routine("webhooks", lambda _: webhooks.dispatch(), 1.0, wake=webhooks.has_room),
+            Routine("pull", pull_embedder, every=None),
+            *(Routine(runner.kind, runner.run_next, POLL_SECONDS) for runner in runners),
+        ):
+            yield
+    finally:  # A request that is still under way is repeated once its lease has run out.
+        webhooks.drain(_WEBHOOK_DRAIN_SECONDS)
+
+
+def indexers(
+    store: Store, embedder: Callable[[], Embedder | None], lease_time: timedelta
+) -> list[TaskRunner]:
+    handlers = (WordIndexer(store), MeaningIndexer(store, embedder))
+    return [TaskRunner(store.tasks, handler, lease_time) for handler in handlers]
+
+
+def catch_up(store: Store, embedder: Embedder | None, tenant: str | None = None) -> None:
+    """Publish and index now, for a command that may run without a service."""
+    publish(store)
+    for runner in indexers(store, lambda: embedder, timedelta(seconds=30)):
+        runner.run_all(tenant)
+    store.passages.scrub()

@@ -1,0 +1,57 @@
+"""Fill a home with the release that had schema 0001, and print what it holds.
+
+test_upgrade.py runs this with that release's source and test helpers on the path.
+"""
+
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+from earmark.jobs.correcting import correct
+from earmark.jobs.listening import playback
+
+from earmark.app import App
+from earmark.domain.jobs import Details
+from earmark.exports import render
+from earmark.search.indexing import catch_up
+from earmark.settings import Settings
+from tests.support import media, queue
+
+
+class Lengths:
+    name = "lengths"
+
+    def embed(self, texts):
+        return np.eye(64, dtype=np.float32)[[len(text) % 64 for text in texts]]
+
+
+with App(Settings()) as app:
+    store, jobs = app.store, {}
+    store.tenants.ensure("acme")
+
+    def submit(name, text=None):
+        path = media.write(app.settings.home / f"{name}.wav", media.tone(1 + len(jobs)))
+        recording = replace(app.recordings.copy("acme", path), name=path.name)
+        jobs[name] = store.intake.accept(recording, queue.OPTIONS, Details(path.name)).job.id
+        if text:
+            queue.complete(store, queue.claim(store), text)
+
+    submit("indexed", "the boiler leaks")
+    submit("corrected", "a red car")
+    submit("erased", "zanzibar")
+    catch_up(store, Lengths())
+    correct(store, "acme", jobs["corrected"], 0, {0: "a blue car"}, {})
+    app.eraser.job("acme", jobs["erased"])
+    playback(store, app.recordings.storage, "acme", jobs["indexed"])
+    submit("finished", "not published yet")
+    submit("queued")
+    readable = ("indexed", "corrected", "finished")
+    held = {
+        "jobs": jobs,
+        "has_vectors": store.vectors.available(),
+        "transcripts": {
+            n: render(store.jobs.transcript("acme", jobs[n]), "json") for n in readable
+        },
+    }
+    json.dump(held, sys.stdout)
