@@ -1,3 +1,4 @@
+import faulthandler
 import os
 from pathlib import Path
 
@@ -7,7 +8,8 @@ from hypothesis import settings
 
 from earmark import models
 from earmark.domain.errors import ModelUnavailable
-from tests.support import unavailable
+from tests import support
+from tests.support import needs, unavailable
 
 pytest_plugins = [
     "tests.support.commands",
@@ -24,11 +26,41 @@ settings.load_profile("seeded")
 MODELS_DIR = Path(
     os.environ.get("EARMARK_MODELS") or platformdirs.user_cache_path("earmark") / "models"
 ).expanduser()
+_STDERR = pytest.StashKey[int]()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="skip slow tests, and those that need a service or model",
+    )
+
+
+def pytest_configure(config):
+    config.stash[_STDERR] = os.dup(2)  # Before pytest captures it for the tests.
+    support.quick = config.getoption("quick")
+    if support.quick:
+        config.option.reportchars = "fE"  # Leave the hundreds of skips out of the summary.
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow"):
+        needs("slow tests")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_exception_interact(node):
+    """Limit the teardown after a failure, at which pytest cancels both timeouts."""
+    yield
+    if isinstance(node, pytest.Item) and (limit := node.config.getini("faulthandler_timeout")):
+        faulthandler.dump_traceback_later(float(limit), exit=True, file=node.config.stash[_STDERR])
 
 
 @pytest.fixture(scope="session")
 def models_dir():
     """The user's model cache, with whisper-tiny in it."""
+    needs("models")
     try:
         models.pull("tiny", MODELS_DIR)
     except ModelUnavailable as error:

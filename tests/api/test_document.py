@@ -3,6 +3,7 @@ import os
 import re
 from pathlib import Path
 
+import pytest
 import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -52,6 +53,7 @@ def test_page_loads_nothing_from_other_hosts(api):
             assert not re.search(r"@import|url\(['\"]?(https?:)?//", answer.text)
 
 
+@pytest.mark.slow
 def test_generated_requests_get_no_5xx_and_only_documented_answers(api):
     """There is no worker and no webhook dispatcher here, so the server connects nowhere."""
     client = api.client()

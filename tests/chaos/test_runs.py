@@ -6,9 +6,13 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.chaos.servers import find_programs
 from tests.support import unavailable
 from tests.support.commands import ROOT
+
+pytestmark = pytest.mark.slow
 
 _FEW = "--embedded --jobs 2 --tenants 2 --faults 2"
 

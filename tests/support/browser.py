@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from earmark.domain.tenants import Role
-from tests.support import unavailable
+from tests.support import needs, unavailable
 from tests.support.commands import PATIENCE
 
 AXE = Path(__file__).parents[2] / ".tools" / "axe" / "axe.min.js"
@@ -17,6 +17,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: Playwright's event loop would be in the way of other tests'."""
+    needs("a browser")
     from playwright.sync_api import expect, sync_playwright
 
     names = (os.environ.get("EARMARK_TEST_CHROMIUM", "chromium"), "google-chrome")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import needs
+
 ROOT = Path(__file__).parents[2]
 PATIENCE = 120
 
@@ -17,6 +19,7 @@ class Command:
     """With `real`, the installed command and Whisper; otherwise `tests.support.launch`."""
 
     def __init__(self, folder, real=False, **settings):
+        needs("earmark processes, which take seconds to start")
         self.folder, self.home = folder, folder / "home"
         self.module = "earmark" if real else "tests.support.launch"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("EARMARK_")}

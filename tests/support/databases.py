@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import make_url
 
 from earmark.db import Store
-from tests.support import unavailable
+from tests.support import needs, unavailable
 
 POSTGRES_URL = os.environ.get(
     "EARMARK_TEST_POSTGRES_URL", "postgresql://postgres@127.0.0.1:5432/postgres"
@@ -35,6 +35,7 @@ def clock():
 
 @pytest.fixture(scope="session")
 def postgres():
+    needs("PostgreSQL")
     try:
         connection = psycopg.connect(POSTGRES_URL, autocommit=True, connect_timeout=3)
     except psycopg.OperationalError:

@@ -6,7 +6,7 @@ from earmark.models.kinds import EMBEDDING
 from earmark.models.names import DEFAULT_EMBEDDING_MODEL
 from earmark.search.embedder import SentenceModel
 from tests.conftest import MODELS_DIR
-from tests.support import unavailable
+from tests.support import needs, unavailable
 
 
 def pull_embedder(name, models_dir, on_progress=None):
@@ -14,6 +14,7 @@ def pull_embedder(name, models_dir, on_progress=None):
 
 
 def default_embedder():
+    needs("models")
     try:
         return pull_embedder(DEFAULT_EMBEDDING_MODEL, MODELS_DIR)
     except ModelUnavailable as error:

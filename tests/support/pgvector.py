@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tests.chaos.servers import Postgres
-from tests.support import unavailable
+from tests.support import needs, unavailable
 
 _TOOLS = (Path(__file__).parents[2] / ".tools" / "bin").resolve()
 
@@ -22,6 +22,7 @@ class _CondaPostgres(Postgres):
 @contextmanager
 def postgres_with_pgvector():
     """Its URL."""
+    needs("PostgreSQL")
     if not shutil.which("postgres", path=_TOOLS):
         unavailable("PostgreSQL with pgvector is not in .tools/bin, where .ci/run puts it")
     with (

@@ -11,7 +11,7 @@ from pika import frame, spec
 
 from earmark.broker.rabbit import Rabbit
 from earmark.domain.errors import Unavailable
-from tests.support import unavailable
+from tests.support import needs, unavailable
 
 BROKER_URL = os.environ.get("EARMARK_TEST_BROKER_URL", "amqp://guest:guest@127.0.0.1:5672")
 
@@ -39,6 +39,7 @@ class Queues:
 
 @contextmanager
 def own_queues():
+    needs("RabbitMQ")
     queues = Queues()
     try:
         queues.count()

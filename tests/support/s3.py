@@ -16,7 +16,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.support import unavailable
+from tests.support import needs, unavailable
 
 _TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 _START_SECONDS = 90
@@ -146,6 +146,7 @@ def _free_ports(count):
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
+    needs("S3")
     if not find_weed():
         unavailable("SeaweedFS's `weed` is neither in .tools/bin nor on PATH")
     with S3Server(tmp_path_factory.mktemp("s3")) as server:

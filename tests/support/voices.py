@@ -8,7 +8,7 @@ import wave
 import numpy as np
 import platformdirs
 
-from tests.support import unavailable
+from tests.support import needs, unavailable
 
 RATE = 16000
 VOICES = (
@@ -20,6 +20,7 @@ CACHE = platformdirs.user_cache_path("earmark") / "test-speech"
 
 def speak(text, voice=0):
     """`text` as float32 mono at 16 kHz. Voice 0 is a woman's, and voice 1 a man's."""
+    needs("models")
     key = hashlib.sha256(f"{VOICES[voice]} {text}".encode()).hexdigest()[:24]
     cached = CACHE / f"{key}.npy"
     if not cached.exists():
