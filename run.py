@@ -2,6 +2,7 @@
 
 python run.py example        transcribe a synthesized two-party call
 python run.py test [ARGS]    run the tests; ARGS go to pytest
+python run.py test --quick   run the tests that are fast and need no service, model or browser
 python run.py check          lint, and check formatting, types, imports and generated docs
 """
 
@@ -29,7 +30,8 @@ def example(arguments):
 
 
 def test(arguments):
-    return run("pytest", *arguments)
+    parallel = ("-n", "logical", "--maxprocesses", "8") if "--quick" in arguments else ()
+    return run("pytest", *parallel, *arguments)
 
 
 def check(arguments):
@@ -40,6 +42,7 @@ def check(arguments):
         run("mypy"),
         run("lint-imports"),
         run("cog", "--check", "--verbosity=1", *sorted(ROOT.glob("docs/*.md"))),
+        run("python", Path(".ci", "javascript", "check.py")),
     ]
     return int(any(statuses))
 

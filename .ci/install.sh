@@ -48,7 +48,6 @@ unpack_promtool() {
 # Checks the web client's accessibility.
 unpack_axe() {
     [ ! -f .tools/axe/axe.min.js ] || return 0
-    from_apt npm npm
     mkdir -p .tools/axe
     (cd .tools/axe && tar --strip-components=1 -xf "$(npm pack --silent axe-core@4.10.3)" package/axe.min.js)
 }
@@ -59,7 +58,8 @@ install_programs() {
     from_apt rabbitmq-server /usr/lib/rabbitmq/bin/rabbitmq-server
     from_apt openssl openssl
     from_apt curl curl
-    from_apt nodejs node  # For the example client.
+    from_apt nodejs node  # For the example client and the JavaScript checks.
+    from_apt npm npm
     node -e 'if (!globalThis.fetch) throw `Node.js ${process.version} is older than 18.`'
     from_conda_forge seaweedfs postgresql pgvector docker-compose
     unpack_promtool
