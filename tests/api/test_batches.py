@@ -2,6 +2,8 @@ import io
 import json
 from zipfile import ZipFile
 
+import pytest
+
 from tests.support.engines import counted
 from tests.support.service import refusal
 
@@ -68,6 +70,7 @@ def test_references_are_answered_in_order_and_inherit_the_batchs_details(api_on_
     assert (first["items"] + last["items"], last["next_cursor"]) == (batch["items"][::2], None)
 
 
+@pytest.mark.slow
 def test_batch_takes_ten_thousand_references_and_no_more(api):
     client = api.client()
     recording = api.upload(client)

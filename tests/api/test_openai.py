@@ -254,6 +254,7 @@ def test_wrong_key_is_refused_before_the_body_is_sent(api):
         assert connection.recv(1000).startswith(b"HTTP/1.1 401")
 
 
+@pytest.mark.slow
 def test_more_calls_wait_than_the_server_has_threads_and_share_one_transcription(caller, tmp_path):
     async def threads():
         return anyio.to_thread.current_default_thread_limiter().total_tokens

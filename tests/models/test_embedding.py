@@ -18,6 +18,8 @@ from earmark.settings import Settings
 from tests.support.embedding import default_embedder, pull_embedder
 from tests.support.queue import race
 
+pytestmark = pytest.mark.slow
+
 CHARGED = "I was charged twice for the same order."
 # How this text's vector begins in Xenova/all-MiniLM-L6-v2, an independent float32 export.
 REFERENCE = [-0.0078, 0.0073, 0.0581, 0.0325, 0.0408, -0.0566, -0.0304, -0.0843]

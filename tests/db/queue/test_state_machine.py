@@ -218,6 +218,7 @@ class Queue(RuleBasedStateMachine):
         assert self.store.audit.breaches() == []
 
 
+@pytest.mark.slow
 def test_any_order_of_events_keeps_the_invariants(store, clock):
     seen = set()
     run_state_machine_as_test(
