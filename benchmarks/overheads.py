@@ -10,8 +10,10 @@ import idle
 from measure import run_earmark, run_peer
 
 from earmark import models
+from earmark.accounts.profiles import Choices
 from earmark.app import App
-from earmark.domain.options import Options
+from earmark.exports import FORMATS
+from earmark.runs.destination import Destination
 from earmark.runs.evaluation.manifest import read_manifest
 from earmark.runs.local.batch import Request
 from earmark.runs.local.run import run
@@ -26,8 +28,8 @@ def batch_seconds(files: list[Path], model: str, engine: EngineSpec | None) -> f
         settings = Settings(home=Path(scratch, "home"), database_url=None, storage_url=None)
         with App(settings, engine) as app:
             started = time.perf_counter()
-            request = Request("local", Options(model))
-            run(app, files, Path(scratch, "out"), "json,txt,srt,vtt", request, Observer())
+            request = Request("local", Choices(model))
+            run(app, files, Destination(Path(scratch, "out"), FORMATS), request, Observer())
             return time.perf_counter() - started
 
 

@@ -73,6 +73,7 @@ class App:
         self.recordings = Recordings(storage, settings.limits, self.store.objects)
         self.eraser = Eraser(self.store, storage)
         self.wakeups = self.broker or LocalWakeups()
+        self.profiles = Profiles(self.store, self._allowed_models)
         self.submitter = Submitter(self.store, self.recordings, self.wakeups)
         self.jobs = JobTracker(self.store, self.recordings, self.wakeups)
         self.tenants = TenantAdmin(self.store, self.wakeups)
@@ -106,10 +107,9 @@ class App:
             return self.store.installation.default_model(choose)
         return self.store.installation.stored_default_model() or choose()
 
-    @cached_property
-    def profiles(self) -> Profiles:
+    def _allowed_models(self) -> tuple[str, ...]:
         others = map(models.canonical_name, self.settings.allowed_models)
-        return Profiles(self.store, tuple(dict.fromkeys([self.model_name(), *others])))
+        return tuple(dict.fromkeys([self.model_name(), *others]))
 
     @cached_property
     def finder(self) -> Finder:

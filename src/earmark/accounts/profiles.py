@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from earmark.db import Store
 from earmark.domain.errors import InvalidRequest, NotFound
@@ -23,21 +25,26 @@ class Choices:
     mask_cards: bool | None = None
 
     def applied_to(self, options: Options) -> Options:
-        asked = {name: value for name, value in vars(self).items() if value is not None}
-        merged = vars(options) | asked
-        engine = merged.pop("engine")
-        return replace(resolve_options(**merged), engine=engine)
+        return resolve_options(**vars(options) | self.given())
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Profiles:
-    """`allowed_models` are canonical names, and the first is the default."""
+    """`find_models` gives the allowed models' canonical names, with the default first."""
 
     store: Store
-    allowed_models: Sequence[str]
+    find_models: Callable[[], Sequence[str]]
+
+    @cached_property
+    def allowed_models(self) -> Sequence[str]:
+        """Call `find_models` only when needed, since it stores the installation's default model."""
+        return self.find_models()
 
     def get(self, tenant: str, name: str) -> Profile:
-        """Every tenant has the profile `default`, stored or not."""
+        """Return a profile. Every tenant has `default`, stored or not."""
         if profile := self.store.profiles.find(tenant, name):
             return profile
         if name == DEFAULT_PROFILE:
@@ -48,21 +55,33 @@ class Profiles:
         return list(({DEFAULT_PROFILE: self._built_in} | self.store.profiles.all(tenant)).values())
 
     def choose(self, tenant: str, name: str | None, choices: Choices) -> Profile:
-        """The named profile, with this submission's own choices on top and at the same price."""
+        """Put a submission's choices on top of the named profile, at the profile's price."""
         profile = self.get(tenant, name or DEFAULT_PROFILE)
-        if profile.options.mask_cards and choices.mask_cards is False:
-            raise InvalidRequest("This profile masks card numbers, and a request cannot undo that.")
-        return self._with(profile, choices)
+        return self._for_submission(profile, self._checked(profile, choices))
+
+    def choose_locally(self, tenant: str, choices: Choices) -> Profile:
+        """Choose `default` for a local run, which may name any model to run on this machine."""
+        profile = self.store.profiles.find(tenant, DEFAULT_PROFILE)
+        if choices.model and not (profile and choices.model == profile.options.model):
+            choices = replace(choices, model=(model := canonical_name(choices.model)))
+            profile = profile or Profile(Options(model), DEFAULT_PROFILE)
+            profile = replace(profile, options=replace(profile.options, engine=Options.engine))
+        return self._for_submission(profile or self._built_in, choices)
 
     def revise(self, tenant: str, name: str, choices: Choices) -> Profile:
-        """A tenant's change, which leaves the price and the engine as the operator set them."""
-        return self.change(tenant, name, lambda profile: self._with(profile, choices))
+        """Apply a tenant's change, leaving the price and the engine as the operator set them."""
+
+        def edit(old: Profile) -> Profile:
+            return replace(old, options=self._checked(old, choices).applied_to(old.options))
+
+        return self.change(tenant, name, edit)
 
     def change(self, tenant: str, name: str, edit: Callable[[Profile], Profile]) -> Profile:
-        """Edit a profile at will. A new one begins as a copy of `default`."""
+        """Edit any part of a profile. A new one begins as a copy of `default`."""
+        built_in = self._built_in  # Its first use writes, which cannot be done inside `revise`.
 
         def edited(existing: dict[str, Profile]) -> Profile:
-            return edit(existing.get(name) or existing.get(DEFAULT_PROFILE) or self._built_in)
+            return edit(existing.get(name) or existing.get(DEFAULT_PROFILE) or built_in)
 
         return self.store.profiles.revise(tenant, name, edited)
 
@@ -70,11 +89,16 @@ class Profiles:
     def _built_in(self) -> Profile:
         return Profile(Options(self.allowed_models[0]), DEFAULT_PROFILE)
 
-    def _with(self, profile: Profile, choices: Choices) -> Profile:
-        if choices.model not in (None, profile.options.model):
-            if profile.options.provider:
-                raise InvalidRequest("This profile's model is fixed.", code="model_not_allowed")
-            choices = replace(choices, model=self.allowed(choices.model or ""))
+    def _checked(self, profile: Profile, choices: Choices) -> Choices:
+        if choices.model in (None, profile.options.model):
+            return choices
+        if profile.options.provider:
+            raise InvalidRequest("This profile's model is fixed.", code="model_not_allowed")
+        return replace(choices, model=self.allowed(choices.model or ""))
+
+    def _for_submission(self, profile: Profile, choices: Choices) -> Profile:
+        if profile.options.mask_cards and choices.mask_cards is False:
+            raise InvalidRequest("This profile masks card numbers, and a request cannot undo that.")
         return replace(profile, options=choices.applied_to(profile.options))
 
     def allowed(self, model: str) -> str:

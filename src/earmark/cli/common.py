@@ -17,33 +17,28 @@ if TYPE_CHECKING:
 
     from earmark.app import App
 
-ModelOption = Annotated[
-    str | None,
-    typer.Option(
-        "--model",
-        metavar="NAME",
-        help="tiny, base, small, turbo, a Hugging Face repository or a folder. "
-        "Default: small, or turbo with CUDA.",
-    ),
+MODEL_HELP = "tiny, base, small, turbo, a Hugging Face repository or a folder."
+CHANNELS_HELP = (
+    "Transcribe channels apart (split), together (mix), or apart when they differ (auto)."
+)
+AS_PROFILE = "Default: the profile's."
+ProfileLanguage = Annotated[
+    str | None, typer.Option(metavar="CODE", help=f"Such as en, or auto. {AS_PROFILE}")
 ]
-LanguageOption = Annotated[
-    str | None,
-    typer.Option("--language", metavar="CODE", help="Such as en. Default: detect it in each file."),
+ProfileChannels = Annotated[
+    str | None, typer.Option(metavar="auto|mix|split", help=f"{CHANNELS_HELP} {AS_PROFILE}")
 ]
-ChannelsOption = Annotated[
-    str,
-    typer.Option(
-        "--channels",
-        metavar="auto|mix|split",
-        help="Transcribe channels apart (split), together (mix), or apart when they differ (auto).",
-    ),
+ProfileWords = Annotated[
+    bool | None, typer.Option("--words/--no-words", help=f"Give each word its times. {AS_PROFILE}")
 ]
-WordsOption = Annotated[bool, typer.Option("--words", help="Give each word its times.")]
+MaskCardsOption = Annotated[
+    bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
+]
+RevisionOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Raise it to transcribe files again.")
+]
 GlossaryOption = Annotated[
-    str,
-    typer.Option(
-        "--glossary", metavar="LIST", help="Names and terms to expect, with commas between."
-    ),
+    str | None, typer.Option(metavar="LIST", help="Names and terms to expect, with commas between.")
 ]
 SpeakersOption = Annotated[
     str,

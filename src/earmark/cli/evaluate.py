@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earmark.cli.common import (
-    ChannelsOption,
+    CHANNELS_HELP,
+    MODEL_HELP,
     JsonOption,
-    LanguageOption,
-    ModelOption,
     WorkersOption,
     clock_time,
     counted,
@@ -34,9 +33,15 @@ def evaluate(
             help='JSON Lines of {"audio", "text", "language"}, or a folder with manifest.jsonl.',
         ),
     ],
-    model: ModelOption = None,
-    language: LanguageOption = None,
-    channels: ChannelsOption = "auto",
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"{MODEL_HELP} Default: small, or turbo with CUDA."),
+    ] = None,
+    language: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="Such as en. Default: detect it in each file."),
+    ] = None,
+    channels: Annotated[str, typer.Option(metavar="auto|mix|split", help=CHANNELS_HELP)] = "auto",
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earmark.cli.common import JsonOption, TenantOption, open_app, show_json, show_table
+from earmark.cli.common import (
+    GlossaryOption,
+    JsonOption,
+    ProfileChannels,
+    ProfileLanguage,
+    ProfileWords,
+    TenantOption,
+    open_app,
+    show_json,
+    show_table,
+)
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import DEFAULT_PROFILE, REMOTE, Options, Profile
 from earmark.domain.tenants import LOCAL_TENANT
@@ -41,16 +51,10 @@ def set_profile(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="An allowed model, or the provider's.")
     ] = None,
-    language: Annotated[str | None, typer.Option(metavar="CODE|auto", help="Such as en.")] = None,
-    channels: Annotated[
-        str | None, typer.Option(metavar="auto|mix|split", help="As for transcribe.")
-    ] = None,
-    glossary: Annotated[
-        str | None, typer.Option(metavar="LIST", help="Names and terms, with commas between.")
-    ] = None,
-    words: Annotated[
-        bool | None, typer.Option("--words/--no-words", help="Give each word its times.")
-    ] = None,
+    language: ProfileLanguage = None,
+    channels: ProfileChannels = None,
+    glossary: GlossaryOption = None,
+    words: ProfileWords = None,
     mask_cards: Annotated[
         bool | None,
         typer.Option("--mask-cards/--no-mask-cards", help="Mask payment card numbers in the text."),
@@ -74,8 +78,7 @@ def set_profile(
 
     with open_app() as earmark:
         earmark.tenants.create_if_local(tenant)
-        profiles = earmark.profiles  # Now: its first use writes, which `edit` must not.
-        _show([profiles.change(tenant, name, edit)], as_json)
+        _show([earmark.profiles.change(tenant, name, edit)], as_json)
 
 
 def _with_engine(earmark: "App", old: Options, provider: str | None, model: str | None) -> Options:

@@ -6,16 +6,20 @@ from typing import Annotated
 import typer
 
 from earmark.cli.common import (
+    AS_PROFILE,
     DEFAULT_OUT,
     FormatsOption,
     GlossaryOption,
     JsonOption,
+    MaskCardsOption,
     OutOption,
+    ProfileChannels,
+    ProfileLanguage,
+    ProfileWords,
+    RevisionOption,
     SpeakersOption,
     open_app,
 )
-
-_AS_PROFILE = "Default: the profile's."
 
 
 def submit(
@@ -42,26 +46,15 @@ def submit(
     formats: FormatsOption = None,
     profile: Annotated[str, typer.Option(metavar="NAME", help="One of your profiles.")] = "default",
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"One that the server allows. {_AS_PROFILE}")
+        str | None, typer.Option(metavar="NAME", help=f"One that the server allows. {AS_PROFILE}")
     ] = None,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help=f"Such as en, or auto. {_AS_PROFILE}")
-    ] = None,
-    channels: Annotated[
-        str | None, typer.Option(metavar="auto|mix|split", help=_AS_PROFILE)
-    ] = None,
-    words: Annotated[
-        bool | None,
-        typer.Option("--words/--no-words", help=f"Give each word its times. {_AS_PROFILE}"),
-    ] = None,
-    mask_cards: Annotated[
-        bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
-    ] = False,
-    glossary: GlossaryOption = "",
+    language: ProfileLanguage = None,
+    channels: ProfileChannels = None,
+    words: ProfileWords = None,
+    mask_cards: MaskCardsOption = False,
+    glossary: GlossaryOption = None,
     speakers: SpeakersOption = "",
-    revision: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Raise it to transcribe files again.")
-    ] = None,
+    revision: RevisionOption = None,
     priority: Annotated[
         int | None, typer.Option(metavar="N", help="Higher goes first among your jobs. Default: 0.")
     ] = None,
@@ -78,6 +71,7 @@ def submit(
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe files and folders on a server. Run again, it sends only what is missing."""
+    from earmark.accounts.profiles import Choices
     from earmark.cli.summary import Summary
     from earmark.client.connection import Connection, checked_url
     from earmark.client.server import Server
@@ -87,19 +81,11 @@ def submit(
     from earmark.runs.lists.times import Calendar
     from earmark.runs.remote.run import run
 
-    asked = {
-        "profile": profile,
-        "model": model,
-        "language": language,
-        "channels": channels and channels.strip().lower(),
-        "words": words,
-        "mask_cards": mask_cards or None,
-        "glossary": listed(glossary) or None,
-        "speakers": resolve_speakers(listed(speakers)) or None,
-        "revision": revision,
-        "priority": priority,
-    }
-    options = {name: value for name, value in asked.items() if value is not None}
+    mode, terms = channels and channels.strip().lower(), listed(glossary or "") or None
+    choices = Choices(model, language, mode, terms, words, revision, mask_cards or None)
+    details = {"speakers": resolve_speakers(listed(speakers)) or None, "priority": priority}
+    options = choices.given() | {"profile": profile}
+    options |= {name: value for name, value in details.items() if value is not None}
     destination = Destination.checked(out, ",".join(formats or FORMATS))
     calendar, url = Calendar.checked(date_order, timezone), checked_url(server)
     summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json)

@@ -6,17 +6,20 @@ from typing import Annotated
 import typer
 
 from earmark.cli.common import (
+    AS_PROFILE,
     DEFAULT_OUT,
-    ChannelsOption,
+    MODEL_HELP,
     FormatsOption,
     GlossaryOption,
     JsonOption,
-    LanguageOption,
-    ModelOption,
+    MaskCardsOption,
     OutOption,
+    ProfileChannels,
+    ProfileLanguage,
+    ProfileWords,
+    RevisionOption,
     SpeakersOption,
     TenantOption,
-    WordsOption,
     WorkersOption,
     open_app,
 )
@@ -30,42 +33,37 @@ def transcribe(
     ],
     out: OutOption = DEFAULT_OUT,
     formats: FormatsOption = None,
-    model: ModelOption = None,
-    language: LanguageOption = None,
-    channels: ChannelsOption = "auto",
-    words: WordsOption = False,
-    mask_cards: Annotated[
-        bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
-    ] = False,
-    glossary: GlossaryOption = "",
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"{MODEL_HELP} {AS_PROFILE}"),
+    ] = None,
+    language: ProfileLanguage = None,
+    channels: ProfileChannels = None,
+    words: ProfileWords = None,
+    mask_cards: MaskCardsOption = False,
+    glossary: GlossaryOption = None,
     speakers: SpeakersOption = "",
-    revision: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Raise it to transcribe finished files again.")
-    ] = 1,
+    revision: RevisionOption = None,
     tenant: TenantOption = LOCAL_TENANT,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe files and folders. Stop it at any time: it carries on when run again."""
+    from earmark.accounts.profiles import Choices
     from earmark.cli.logs import log_plainly
     from earmark.cli.summary import Summary
     from earmark.exports import FORMATS
-    from earmark.jobs.options import listed, resolve_options, resolve_speakers
+    from earmark.jobs.options import listed, resolve_speakers
+    from earmark.runs.destination import Destination
     from earmark.runs.local.batch import Request
     from earmark.runs.local.run import run
 
     log_plainly()
     for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"
     summary = Summary(out, lambda job: f"earmark jobs replay {job}{for_tenant}", as_json)
+    terms = listed(glossary or "") or None
+    choices = Choices(model or None, language, channels, terms, words, revision, mask_cards or None)
+    request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers)
+    destination = Destination.checked(out, ",".join(formats or FORMATS))
     with open_app() as app:
-        options = resolve_options(
-            app.model_name(model),
-            language=language,
-            channels=channels,
-            glossary=listed(glossary),
-            words=words,
-            mask_cards=mask_cards,
-            revision=revision,
-        )
-        request = Request(tenant, options, resolve_speakers(listed(speakers)), workers)
-        summary.follow(lambda: run(app, paths, out, ",".join(formats or FORMATS), request, summary))
+        summary.follow(lambda: run(app, paths, destination, request, summary))

@@ -1,7 +1,8 @@
-"""From what people type to options, so that two spellings of one wish make one job."""
+"""Normalizing what users type, so that two spellings of the same options give one job."""
 
 from collections.abc import Iterable
-from typing import cast, get_args
+from dataclasses import replace
+from typing import Any, cast, get_args
 
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import ChannelMode, Options
@@ -12,37 +13,22 @@ MAX_SPEAKERS = 64
 MAX_SPEAKER_CHARACTERS = 64
 
 
-def resolve_options(
-    model: str,
-    *,
-    language: str | None = None,
-    channels: str = "auto",
-    glossary: Iterable[str] = (),
-    words: bool = False,
-    revision: int = 1,
-    mask_cards: bool = False,
-) -> Options:
-    mode = channels.strip().lower()
+def resolve_options(model: str, **given: Any) -> Options:
+    """Check and normalize the given fields of `Options`."""
+    raw = Options(model, **given)
+    mode = raw.channels.strip().lower()
     if mode not in get_args(ChannelMode):
         raise InvalidRequest("Channels must be auto, mix or split.")
-    terms = tuple(dict.fromkeys(filter(None, map(_one_line, glossary))))
+    terms = tuple(dict.fromkeys(filter(None, map(_one_line, raw.glossary))))
     if sum(map(len, terms)) > MAX_GLOSSARY_CHARACTERS:
         raise InvalidRequest(f"A glossary holds at most {MAX_GLOSSARY_CHARACTERS} characters.")
-    if revision < 1:
+    if raw.revision < 1:
         raise InvalidRequest("Revisions are numbered from 1.")
-    wanted = (language or "").strip()
+    wanted = (raw.language or "").strip()
     code = None if wanted.lower() in ("", "auto") else language_code(wanted)
     if model.endswith(".en") and code not in (None, "en"):
         raise InvalidRequest(f"The model {model} knows only English.")
-    return Options(
-        model=model,
-        language=code,
-        channels=cast(ChannelMode, mode),
-        glossary=terms,
-        words=words,
-        revision=revision,
-        mask_cards=mask_cards,
-    )
+    return replace(raw, language=code, channels=cast(ChannelMode, mode), glossary=terms)
 
 
 def resolve_speakers(names: Iterable[str]) -> tuple[str, ...]:
@@ -55,7 +41,7 @@ def resolve_speakers(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def listed(values: str | Iterable[str]) -> list[str]:
-    """A list, which may also be written as one string with commas."""
+    """Read a list, which may also be written as one string with commas."""
     if isinstance(values, str):
         return [part.strip() for part in values.split(",") if part.strip()]
     return list(values)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from earmark.domain.errors import (
@@ -5,6 +7,7 @@ from earmark.domain.errors import (
     NotFound,
 )
 from earmark.domain.jobs import JobFilter, Status
+from earmark.domain.options import Profile
 from tests.support.queue import (
     CRASH,
     OPTIONS,
@@ -47,8 +50,9 @@ def test_tenant_can_neither_see_nor_cancel_nor_replay_anothers_job(store):
     with pytest.raises(NotFound, match="no such batch"):
         submit(store, "zenith", batch=batch)
     assert store.jobs.page("zenith", JobFilter(batch=batch)) == []
-    assert store.jobs.status_of("zenith", lease.recording.sha256, OPTIONS) is None
-    assert store.jobs.status_of("acme", lease.recording.sha256, OPTIONS) is Status.FAILED
+    assert not store.intake.is_finished(replace(lease.recording, tenant="zenith"), Profile(OPTIONS))
+    assert store.intake.is_finished(lease.recording, Profile(OPTIONS))
+    assert store.jobs.get("acme", job.id).status is Status.FAILED
 
 
 def test_suspended_tenant_finishes_what_runs_and_starts_nothing(store):

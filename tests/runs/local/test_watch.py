@@ -31,11 +31,11 @@ def test_one_slow_answer_does_not_put_off_the_next_question(monkeypatch):
     )
     answers = [running, done]
 
-    def get_many(tenant, ids):
+    def refresh(tenant, jobs):
         clock.now += 5
-        return [answers.pop(0)]
+        return {"job": answers.pop(0)}
 
-    watch = Watch(SimpleNamespace(jobs=SimpleNamespace(get_many=get_many)), "local")
+    watch = Watch(SimpleNamespace(refresh=refresh), "local")
     watch.add(running)
 
-    assert [watch.ended(timeout=0), watch.ended(timeout=0)] == [[], [done]]
+    assert [watch.poll(timeout=0), watch.poll(timeout=0)] == [[running], [done]]

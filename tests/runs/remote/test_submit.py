@@ -8,7 +8,7 @@ from earmark.cli import app
 from earmark.client.server import Server
 from earmark.domain.errors import EarmarkError
 from earmark.domain.tenants import Role
-from earmark.runs.remote.following import Following
+from earmark.runs.remote.watch import RemoteWatch
 from tests.support.commands import PATIENCE, Command
 from tests.support.engines import counted, write_recording
 from tests.support.service import serve
@@ -34,14 +34,14 @@ def submit(api, tmp_path, monkeypatch):
 
 
 def before_each_wait(monkeypatch, action):
-    collect = Following.collect
+    collect = RemoteWatch.collect
 
     def act_first(self, *, wait):
         if wait:
             action()
         collect(self, wait=False)
 
-    monkeypatch.setattr(Following, "collect", act_first)
+    monkeypatch.setattr(RemoteWatch, "collect", act_first)
 
 
 def submissions(api):
@@ -134,7 +134,7 @@ def test_a_full_queue_is_waited_out_and_a_spent_quota_is_not(submit, api, tmp_pa
 
 
 def test_a_suspension_ends_the_wait(submit, api, monkeypatch):
-    monkeypatch.setattr("earmark.runs.remote.following._STANDING_CHECK_SECONDS", 0)
+    monkeypatch.setattr("earmark.runs.remote.watch._SUSPENSION_CHECK_SECONDS", 0)
     before_each_wait(monkeypatch, lambda: api.store.tenants.update("acme", suspended=True))
 
     with pytest.raises(EarmarkError, match="acme is suspended"):

@@ -61,6 +61,12 @@ class Intake:
             require_active(lock_tenant(tx, recording.tenant))
             return _save_recording(tx, recording)
 
+    def is_finished(self, recording: Recording, profile: Profile) -> bool:
+        """Tell whether a submission would join a job that has succeeded or failed."""
+        with self.database.read() as tx:
+            known = _known_jobs(tx, recording.tenant, profile, [recording])
+        return any(job.status in (Status.SUCCEEDED, Status.FAILED) for job in known.values())
+
     def check(self, recording: Recording, profile: Profile, details: Details) -> None:
         """Raise now what `accept` would, so that a refused upload is never stored."""
         with self.database.read() as tx:

@@ -62,15 +62,6 @@ class Jobs:
                 found.extend(map(rows.job, tx.execute(query)))
         return found
 
-    def status_of(self, tenant: str, sha256: str, options: Options) -> Status | None:
-        """The status of the job that a submission of this content would join."""
-        query = select(jobs.c.status).where(
-            jobs.c.tenant == tenant, jobs.c.sha256 == sha256, jobs.c.profile == options.digest
-        )
-        with self.database.read() as tx:
-            status = tx.execute(query).scalar()
-        return Status(status) if status else None
-
     def page(
         self, tenant: str, only: JobFilter = _ALL, *, before: str | None = None, limit: int = 50
     ) -> list[Job]:

@@ -11,25 +11,25 @@ from earmark.client.connection import Json
 from earmark.client.server import HASHES_A_QUERY, Server
 from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusable
 from earmark.domain.jobs import Status
-from earmark.runs.delivery import Delivery
 from earmark.runs.lists.listing import Call
-from earmark.runs.remote.following import Following
 from earmark.runs.remote.receipts import Receipts
+from earmark.runs.remote.watch import RemoteWatch
+from earmark.runs.reporting import Reporter
 
 # Hashing no further ahead than this lets the server's workers start soon.
 _BYTES_A_QUERY = 200_000_000
 _COLLECT_EVERY_SECONDS = 3
 
 
-class RemoteBatch:
+class RemoteRun:
     """`options` are the fields that all of the run's submissions share."""
 
     def __init__(
-        self, server: Server, options: Json, receipts: Receipts, delivery: Delivery
+        self, server: Server, options: Json, receipts: Receipts, reporter: Reporter
     ) -> None:
         self._server, self._options = server, options
-        self._receipts, self._delivery = receipts, delivery
-        self._following = Following(server, delivery)
+        self._receipts, self._reporter = receipts, reporter
+        self._watch = RemoteWatch(server, reporter)
         self._batch: str | None = None
         self._bytes_sent = 0
 
@@ -40,10 +40,10 @@ class RemoteBatch:
             for call, sha256 in group:
                 self._send(call, sha256, stored)
                 if time.monotonic() - collected_at >= _COLLECT_EVERY_SECONDS:
-                    self._following.collect(wait=False)
+                    self._watch.collect(wait=False)
                     collected_at = time.monotonic()
-        while self._following:
-            self._following.collect(wait=True)
+        while self._reporter.waiting:
+            self._watch.collect(wait=True)
 
     def _hashed(self, calls: Sequence[Call]) -> Iterator[list[tuple[Call, str]]]:
         group, size = [], 0
@@ -51,7 +51,7 @@ class RemoteBatch:
             try:
                 sha256, length = _hash(call.input.path)
             except (Unusable, OSError) as error:
-                self._delivery.reject(call.input, error)
+                self._reporter.reject(call.input, error)
                 continue
             group.append((call, sha256))
             size += length
@@ -63,9 +63,9 @@ class RemoteBatch:
     def _send(self, call: Call, sha256: str, stored: dict[str, str]) -> None:
         item, fields = call.input, self._options | {"name": call.input.name} | call.details
         if sha256 in stored and (job := self._earlier(fields | {"recording": stored[sha256]})):
-            self._following.add(item, job, duplicate=True)
+            self._reporter.add(item, self._watch.state(job), duplicate=True)
             return
-        # Apart from what follows, since wrong options end the run and a wrong file does not.
+        # Outside the `try`, since wrong options end the run and a wrong file does not.
         self._batch = self._batch or self._server.open_batch(self._options)
         try:
             if sha256 not in stored:
@@ -75,13 +75,13 @@ class RemoteBatch:
             submission = fields | {"recording": stored[sha256]}
             job = self._submit(submission | {"batch": self._batch})
         except (Unusable, InvalidRequest, LimitReached, OSError) as refusal:
-            self._delivery.reject(item, refusal)
+            self._reporter.reject(item, refusal)
             return
         self._receipts.keep(submission, job["id"])
-        self._following.add(item, job, job["duplicate"])
+        self._reporter.add(item, self._watch.state(job), job["duplicate"])
 
     def _earlier(self, submission: Json) -> Json | None:
-        """The job that this very submission led to before, unless it has to be queued again."""
+        """Find the job of an identical earlier submission, unless it has to be queued again."""
         if known := self._receipts.job_of(submission):
             with suppress(NotFound):
                 job = self._server.job(known)
@@ -96,14 +96,14 @@ class RemoteBatch:
                 if refusal.code != "queue_full" or refusal.retry_after is None:
                     raise
                 self._server.connection.note_once(f"{refusal.message} Waiting for room.")
-                if self._following:  # The end of one of ours makes room, perhaps sooner.
-                    self._following.collect(wait=True)
+                if self._reporter.waiting:  # Room is made as soon as one of these jobs ends.
+                    self._watch.collect(wait=True)
                 else:
                     time.sleep(refusal.retry_after)
 
     def _count_sent(self, size: int) -> None:
         self._bytes_sent += size
-        self._delivery.observer.uploading(self._bytes_sent)
+        self._reporter.observer.uploading(self._bytes_sent)
 
 
 def _hash(path: Path) -> tuple[str, int]:

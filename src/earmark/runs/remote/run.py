@@ -6,13 +6,13 @@ from pathlib import Path
 from earmark.app import App
 from earmark.client.connection import Json
 from earmark.client.server import Server
-from earmark.runs.delivery import Delivery
 from earmark.runs.destination import Destination, own_folders
 from earmark.runs.inputs import find_inputs
 from earmark.runs.lists.listing import LIST_SUFFIXES, Call, read_listing
 from earmark.runs.lists.times import Calendar
-from earmark.runs.remote.batch import RemoteBatch
+from earmark.runs.remote.batch import RemoteRun
 from earmark.runs.remote.receipts import Receipts
+from earmark.runs.reporting import Reporter
 from earmark.runs.results import Observer
 
 
@@ -35,5 +35,5 @@ def run(
     observer.found(len(calls), found.passed_over)
     if calls:
         folder = destination.open(app, [call.input for call in calls])
-        delivery = Delivery(folder, options.get("speakers", ()), observer)
-        RemoteBatch(server, options, receipts, delivery).run(calls)
+        reporter = Reporter(folder, options.get("speakers", ()), observer)
+        RemoteRun(server, options, receipts, reporter).run(calls)

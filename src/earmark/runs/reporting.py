@@ -1,0 +1,109 @@
+"""Keeping track of a run's inputs, and reporting their progress and results, here or remotely."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import cast
+
+from earmark.domain.errors import DiskFull, EarmarkError, Unavailable
+from earmark.domain.jobs import Status
+from earmark.domain.transcript import Transcript
+from earmark.runs.inputs import Input
+from earmark.runs.outputs import OutputFolder
+from earmark.runs.results import Observer, Problem, Result, ResultStatus
+
+_CANCELLED = Problem("cancelled", "The job was cancelled.")
+
+
+@dataclass(frozen=True)
+class JobState:
+    id: str
+    status: Status
+    estimated_seconds: float
+    seconds_done: float
+    error: Problem | None
+    read_transcript: Callable[[], Transcript]
+
+
+@dataclass(frozen=True)
+class _Submitted:
+    item: Input
+    duplicate: bool
+    reused: bool
+    output_name: PurePath
+
+
+@dataclass
+class _Waiting:
+    seconds_done: float
+    inputs: list[_Submitted] = field(default_factory=list)
+
+
+@dataclass
+class Reporter:
+    """`waiting` holds the unfinished jobs. `results` is filled only if it is given."""
+
+    folder: OutputFolder | None
+    speakers: Sequence[str]
+    observer: Observer
+    results: dict[Path, Result] | None = None
+    waiting: dict[str, _Waiting] = field(default_factory=dict)
+    _seconds_done: float = 0.0
+    _seconds_total: float = 0.0
+
+    def reject(self, item: Input, error: EarmarkError | OSError) -> None:
+        self._report(Result(item.path, "rejected", error=_refusal(item, error)))
+
+    def add(self, item: Input, job: JobState, duplicate: bool) -> None:
+        # The output's name is chosen now, so that it does not depend on which job ends first.
+        name = self.folder.reserve(item, job.id) if self.folder else item.relative
+        submitted = _Submitted(item, duplicate, job.status.is_final, name)
+        if job.status.is_final:
+            self._report(self._result(job, submitted))
+            return
+        if job.id not in self.waiting:
+            self.waiting[job.id] = _Waiting(job.seconds_done)
+            self._seconds_total += job.estimated_seconds - job.seconds_done
+        self.waiting[job.id].inputs.append(submitted)
+
+    def update(self, *jobs: JobState) -> None:
+        """Report the inputs of the jobs that have ended, and then the run's progress."""
+        for job in jobs:
+            done = job.estimated_seconds if job.status.is_final else job.seconds_done
+            self._seconds_done += done - self.waiting[job.id].seconds_done
+            self.waiting[job.id].seconds_done = done
+            if job.status.is_final:
+                for submitted in self.waiting.pop(job.id).inputs:
+                    self._report(self._result(job, submitted))
+        self.observer.progressed(self._seconds_done, self._seconds_total)
+
+    def _result(self, job: JobState, submitted: _Submitted) -> Result:
+        """Build an input's result, writing its output files if the job succeeded."""
+        item, status = submitted.item, cast(ResultStatus, job.status.value)
+        result = Result(item.path, status, job.id, submitted.duplicate, reused=submitted.reused)
+        if job.status is not Status.SUCCEEDED:
+            return replace(result, error=job.error or _CANCELLED)
+        transcript = job.read_transcript().with_speakers(self.speakers)
+        try:
+            name = submitted.output_name
+            outputs = self.folder.write(item, name, transcript) if self.folder else {}
+        except DiskFull:
+            raise
+        except Unavailable as error:
+            problem = Problem("output_failed", error.message)
+            return replace(result, transcript=transcript, error=problem)
+        return replace(result, transcript=transcript, outputs=outputs)
+
+    def _report(self, result: Result) -> None:
+        if self.results is not None:
+            self.results[result.input] = result
+        self.observer.finished(result)
+
+
+def _refusal(item: Input, error: EarmarkError | OSError) -> Problem:
+    if os.path.isdir(item.path):  # noqa: PTH112 (Path.is_dir raises without permission)
+        return Problem("unreadable_folder", "The folder cannot be listed.")
+    if isinstance(error, EarmarkError):
+        return Problem(error.code, error.message)
+    return Problem("unreadable_file", f"The file cannot be read: {error.strerror}.")
