@@ -37,7 +37,11 @@ class Exported:
 
 def export_tenant(store: Store, recordings: Recordings, tenant: str, file: Path) -> Exported:
     """The file appears whole or not at all, and only its owner may read it."""
-    settings = {"tenant": store.tenants.get(tenant), "profiles": store.profiles.all(tenant)}
+    profiles = {
+        name: {"options": one.options, "name": name, "price_per_minute": one.price_per_minute}
+        for name, one in store.profiles.all(tenant).items()
+    }
+    settings = {"tenant": store.tenants.get(tenant), "profiles": profiles}
     if os.path.lexists(file):
         raise InvalidRequest(f"{file} exists already.")
     if not file.parent.is_dir():

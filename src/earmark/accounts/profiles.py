@@ -1,6 +1,7 @@
 """Choosing a submission's profile, and revising named ones."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -99,7 +100,12 @@ class Profiles:
     def _for_submission(self, profile: Profile, choices: Choices) -> Profile:
         if profile.options.mask_cards and choices.mask_cards is False:
             raise InvalidRequest("This profile masks card numbers, and a request cannot undo that.")
-        return replace(profile, options=choices.applied_to(profile.options))
+        earlier = None
+        if profile.ignored_until and not profile.options.mask_cards:
+            with suppress(InvalidRequest):  # No job can have been made with invalid options.
+                earlier = choices.applied_to(Options(choices.model or self.allowed_models[0]))
+        options = choices.applied_to(profile.options)
+        return replace(profile, options=options, earlier_options=earlier)
 
     def allowed(self, model: str) -> str:
         # Any other spelling is compared as it is: resolving it would look at this machine's disk.

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, Self
 
@@ -56,11 +57,17 @@ class Options:
 
 @dataclass(frozen=True)
 class Profile:
-    """Options, with the name and the price that a tenant has for them, if any."""
+    """Options, with the name and the price that a tenant has for them, if any.
+
+    `earmark transcribe` ignored this profile until `ignored_until`, and would have used
+    `earlier_options`. A submission joins such a job, so that its file is not billed again.
+    """
 
     options: Options
     name: str | None = None
     price_per_minute: Decimal | None = None
+    ignored_until: datetime | None = None
+    earlier_options: Options | None = None
 
 
 @dataclass(frozen=True)

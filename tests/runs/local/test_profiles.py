@@ -3,9 +3,13 @@
 import json
 
 import pytest
+from sqlalchemy import update
 
 import earmark as package
-from earmark.domain.options import Options
+from earmark.accounts.profiles import Choices
+from earmark.db.schema import profiles
+from earmark.domain.jobs import Details
+from earmark.domain.options import Options, Profile
 from tests.support.commands import Command
 from tests.support.engines import write_recording
 from tests.support.providers import running_provider
@@ -73,3 +77,82 @@ def test_a_profile_with_a_provider_sends_the_audio_there(tmp_path):
 
     assert [request.form["model"] for request in provider.requests] == [[b"whisper-1"]]
     assert "Piece." in (tmp_path / "transcripts/call.txt").read_text()
+
+
+@pytest.fixture
+def upgrade(api):
+    """Give `local` a profile that was ignored until now, as the migration marks it."""
+
+    def upgrade(**options):
+        api.app.profiles.revise("local", "default", Choices(**options))
+        with api.store.database.write() as tx:
+            tx.execute(update(profiles), {"ignored_until": tx.now})
+
+    return upgrade
+
+
+def test_jobs_from_before_the_profile_applied_are_found_until_it_is_revised(
+    api, transcribe, upgrade, call, tmp_path
+):
+    [plain], [timed] = transcribe(call), transcribe(call, words=True)
+    upgrade(language="de")
+
+    assert transcribe(call)[0].job == plain.job
+    assert transcribe(call, words=True)[0].job == timed.job
+    sent = api.client("local").post("/v1/jobs", files={"file": call.read_bytes()})
+    assert sent.json()["id"] == plain.job
+    assert len(api.store.ledger.entries("local")) == 2
+    [new] = transcribe(write_recording(tmp_path / "new.wav"))
+    assert api.store.jobs.options("local", new.job) == Options("tiny", language="de")
+
+    api.app.profiles.revise("local", "default", Choices())
+    [revised] = transcribe(call)
+    assert api.store.jobs.options("local", revised.job) == Options("tiny", language="de")
+
+
+def test_a_job_made_after_the_upgrade_does_not_stand_in_for_the_profile(
+    api, transcribe, upgrade, call
+):
+    api.store.tenants.ensure("local")
+    upgrade(language="de")
+
+    [detected], [german] = transcribe(call, language="auto"), transcribe(call)
+
+    assert api.store.jobs.options("local", detected.job) == Options("tiny")
+    assert api.store.jobs.options("local", german.job) == Options("tiny", language="de")
+
+
+def test_an_unmasked_job_from_before_does_not_stand_in_for_a_masked_one(
+    api, transcribe, upgrade, call
+):
+    transcribe(call)
+    upgrade(mask_cards=True)
+
+    [result] = transcribe(call)
+
+    assert api.store.jobs.options("local", result.job) == Options("tiny", mask_cards=True)
+
+
+def test_an_unfinished_job_from_before_is_run_with_its_own_model(api, transcribe, upgrade, call):
+    api.store.tenants.ensure("local")
+    recording = api.app.recordings.link("local", call)
+    queued = api.store.intake.accept(recording, Options("tiny"), Details("call.wav")).job
+    api.app.profiles.change("local", "default", lambda _: Profile(Options("base")))
+    upgrade()
+
+    [result] = transcribe(call)
+
+    assert (result.job, result.status) == (queued.id, "succeeded")
+
+
+def test_an_earlier_transcript_is_preferred_to_a_cancelled_job_of_the_profile(
+    api, transcribe, upgrade, call
+):
+    [earlier] = transcribe(call)
+    sent = api.client("local").post(
+        "/v1/jobs", files={"file": call.read_bytes()}, data={"language": "de"}
+    )
+    api.app.jobs.cancel("local", sent.json()["id"])
+    upgrade(language="de")
+
+    assert transcribe(call)[0].job == earlier.job

@@ -43,7 +43,8 @@ class StoredProfiles:
             new = change(existing)
             values = {"options": new.options.to_json(), "price_per_minute": new.price_per_minute}
             upsert = tx.insert(profiles).values(tenant=tenant, name=name, **values)
-            tx.execute(upsert.on_conflict_do_update(index_elements=["tenant", "name"], set_=values))
+            edits = {**values, "ignored_until": None}
+            tx.execute(upsert.on_conflict_do_update(index_elements=["tenant", "name"], set_=edits))
         return Profile(new.options, name, new.price_per_minute)
 
 
@@ -53,4 +54,5 @@ def _all(tx: Transaction, tenant: str) -> dict[str, Profile]:
 
 
 def _profile(row: Row) -> Profile:
-    return Profile(Options.from_json(row.options), row.name, row.price_per_minute)
+    options = Options.from_json(row.options)
+    return Profile(options, row.name, row.price_per_minute, row.ignored_until)

@@ -202,7 +202,14 @@ def _known_jobs(
 ) -> dict[str, _Target]:
     hashes = [recording.sha256 for recording in wanted]
     which = {"tenant": tenant, "hashes": hashes, "profile": profile.options.digest}
-    return {sha256: _Target(*job) for sha256, *job in tx.execute(_KNOWN_JOBS, which)}
+    found = tx.execute(_KNOWN_JOBS, which).all()
+    if profile.earlier_options:
+        query = _KNOWN_JOBS.where(jobs.c.created_at < profile.ignored_until)
+        earlier = tx.execute(query, which | {"profile": profile.earlier_options.digest})
+        # The last one wins: the profile's own job, unless it has failed or was cancelled.
+        ended_badly = (Status.FAILED, Status.CANCELLED)
+        found = sorted([*earlier, *found], key=lambda job: job.status not in ended_badly)
+    return {sha256: _Target(*job) for sha256, *job in found}
 
 
 def _job_row(

@@ -71,7 +71,10 @@ class LocalRun:
         job = accepted.job
         self._reporter.add(item, self._state(job), accepted.submission.duplicate)
         if not job.status.is_final:
-            self._prepare(self._profile.options, inputs_left)  # It may have just been replayed.
+            # It may have just been replayed, or be an earlier job with another model.
+            options, earlier = self._profile.options, self._profile.earlier_options
+            own = earlier if earlier and job.profile == earlier.digest else options
+            self._prepare(own, inputs_left)
             self._watch.add(job)
 
     def _accept(self, recording: Recording, item: Input) -> Accepted:
