@@ -303,6 +303,20 @@ def test_the_route_filters_and_says_that_it_used_words_only(start_api, tmp_path)
     assert refusal(client.get("/v1/search?q=car&metadata=team"))[1] == "invalid_request"
 
 
+def test_a_failed_task_is_listed_and_retried_by_command(earmark, monkeypatch):
+    earmark.home.mkdir(exist_ok=True)
+    with closing(Store(earmark.home / "earmark.db")) as store, monkeypatch.context() as patched:
+        job = call(store, "car", tenant="local")
+        patched.setattr(indexing, "cut", lambda segments: 1 / 0)
+        catch_up(store, None)
+    [task] = earmark.json("jobs", "tasks")
+    assert (task["job"], task["kind"], task["error_code"]) == (job, "index", "internal_error")
+    assert "ZeroDivisionError" in earmark("jobs", "show", job).stdout
+    assert "Queued 1 task again." in earmark("jobs", "tasks", "--retry").stderr
+    assert job in earmark("search", "car", "--mode", "words").stdout
+    assert "No failed tasks." in earmark("jobs", "tasks").stdout
+
+
 def test_transcribe_indexes_and_the_commands_find_and_rebuild(earmark, tmp_path):
     offline = {"env": {"EARMARK_MODELS": str(tmp_path / "no-models")}}
     [result] = earmark.json("transcribe", write_recording(tmp_path / "a.wav", 3), **offline)

@@ -67,6 +67,25 @@ def test_recordings_are_followed_replayed_cancelled_downloaded_and_deleted(page,
     assert client.get(f"/v1/jobs/{replayed['id']}").status_code == 404
 
 
+def test_a_failed_task_is_shown_and_run_again(page, api, monkeypatch):
+    job = api.submit(api.client(), "call.wav").json()["id"]
+    api.work()
+    with monkeypatch.context() as patched:
+        patched.setattr("earmark.search.indexing.cut", lambda segments: 1 / 0)
+        api.app.update_index()
+    sign_in(page, api)
+    failure = page.get_by_text("could not be added to search")
+    expect(failure).to_be_visible()
+    inspect(page, "failed-task")
+    page.get_by_role("link", name="Details").click()
+    expect(page).to_have_url(f"{api.url}/#/jobs/{job}")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    page.get_by_role("button", name="Run again").click()
+    expect(failure).to_be_hidden()
+    api.app.update_index()
+    assert api.store.search.size("acme") > 0
+
+
 def test_a_reader_pages_through_a_long_list_and_can_change_nothing(page, api):
     client = api.client()
     recording = api.upload(client)

@@ -9,6 +9,7 @@ import { jobButtons } from "../work/actions.js";
 import { patch } from "../work/live.js";
 import { isActive } from "../work/parts.js";
 import { attempts, bill, events, overview, providerCalls, submissions } from "../work/story.js";
+import { failedTasks } from "../work/tasks.js";
 
 export default async function job({ id, signal }) {
   const [title, buttons, body] = [h("span"), h("div", { class: "row" }), h("div", { class: "stack" })];
@@ -18,7 +19,7 @@ export default async function job({ id, signal }) {
     story = await get(path`/v1/jobs/${id}/story`, {}, signal);
     patch(title, story.job ? words(story.job.submission.name) : "Deleted recording");
     patch(buttons, story.job && jobButtons(story.job, refresh));
-    patch(body, story.job ? living(story) : tombstone(story), attempts(story), providerCalls(story), bill(story), events(story));
+    patch(body, story.job ? living(story, refresh) : tombstone(story), attempts(story), providerCalls(story), bill(story), events(story));
   }
 
   // The ledger's entry follows a success by a moment.
@@ -28,7 +29,8 @@ export default async function job({ id, signal }) {
   return [pageHead(title, null, buttons), body];
 }
 
-const living = (story) => [jobTabs(story.job, "details"), standing(story.job), overview(story.job), submissions(story)];
+const living = (story, refresh) =>
+  [jobTabs(story.job, "details"), standing(story.job), failedTasks(story.tasks, refresh, story.job.id), overview(story.job), submissions(story)];
 
 const standing = (job) => ({
   failed: () => notice("bad", h("strong", null, "This recording could not be transcribed. "), job.error?.message),
