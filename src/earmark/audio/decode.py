@@ -66,10 +66,12 @@ class Decoder:
         if not self._samples:
             raise refusals.unreadable("none of its audio can be decoded")
         has_holes = timeline.has_gaps and frames.gaps_are_damage
-        self.warnings = self._notices(
-            damaged=frames.damaged or has_holes or timeline.broken or self._has_invalid_samples,
-            truncated=self._source.cut_short or self.seconds < (counted or 0) - _PADDING_SECONDS,
-        )
+        if frames.damaged or has_holes or timeline.broken or self._has_invalid_samples:
+            message = "Part of the recording is damaged, so some speech may be missing or mistimed."
+            self.warnings += (Notice("damaged", message),)
+        if self._source.cut_short or self.seconds < (counted or 0) - _PADDING_SECONDS:
+            message = f"The recording is cut off: it ends early, at {self.seconds:.1f} s."
+            self.warnings += (Notice("truncated", message),)
 
     def _sanitized(self, block: Samples) -> Samples:
         if not np.abs(block).max() <= _PEAK:  # Written so that NaN fails the test too.
@@ -78,13 +80,3 @@ class Decoder:
             block[invalid] = 0
             np.clip(block, -_PEAK, _PEAK, out=block)
         return block
-
-    def _notices(self, *, damaged: bool, truncated: bool) -> tuple[Notice, ...]:
-        notices = []
-        if damaged:
-            message = "Part of the recording is damaged, so some speech may be missing or mistimed."
-            notices.append(Notice("damaged", message))
-        if truncated:
-            message = f"The recording is cut off: it ends early, at {self.seconds:.1f} s."
-            notices.append(Notice("truncated", message))
-        return tuple(notices)

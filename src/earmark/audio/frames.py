@@ -1,6 +1,7 @@
 """Decode packet by packet, so that only the damaged packets are lost."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import av
 
@@ -34,8 +35,8 @@ class Frames:
             for frame in self._decode(packet):
                 time = frame.time
                 yield frame, None if time is None else time + self._shift
-        for frame in self._drain():
-            yield frame, None
+        with suppress(av.FFmpegError):
+            yield from ((frame, None) for frame in self._source.stream.codec_context.decode(None))
         # Padding follows many a bare stream, and a last packet may be a partial one.
         ends_badly = self._packets.had_errors or (self._failures > 1 and not self._is_bare)
         self.damaged |= ends_badly and not self._source.cut_short
@@ -82,9 +83,3 @@ class Frames:
         size = trailer + id3_size(data[trailer : trailer + 10])
         self._tag_end = position + size
         return size > 0
-
-    def _drain(self) -> list[av.AudioFrame]:
-        try:
-            return self._source.stream.codec_context.decode(None)
-        except av.FFmpegError:
-            return []

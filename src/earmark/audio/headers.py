@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from earmark.audio import ogg
 from earmark.audio.reader import Reader
@@ -11,6 +12,9 @@ from earmark.audio.tags import id3_size
 _PLACEHOLDERS = (range(1), range(0x7F000000, 0x80010000), range(0xFFFF0000, 2**32))
 _MAX_CHUNKS = 256
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+
+_big = partial(int.from_bytes, byteorder="big")
+_little = partial(int.from_bytes, byteorder="little")
 
 
 @dataclass(frozen=True)
@@ -155,11 +159,3 @@ def _stated(size: int) -> int:
 
 def _vint_width(first: int) -> int:
     return 9 - first.bit_length()
-
-
-def _big(data: bytes) -> int:
-    return int.from_bytes(data, "big")
-
-
-def _little(data: bytes) -> int:
-    return int.from_bytes(data, "little")

@@ -1,6 +1,7 @@
 """Wake-ups across machines."""
 
 from collections import deque
+from collections.abc import Iterable
 from datetime import timedelta
 
 from earmark.broker.consumer import Consumer
@@ -31,18 +32,16 @@ class RabbitWakeups(LocalWakeups):
 
     def signal(self, *jobs: str) -> None:
         self.wake_own()
-        for job in jobs or (None,):
-            self._unsent.append((job, None))
-        self._flush()
+        self._publish(jobs or [None])
 
     def signal_later(self, job: str, delay: timedelta) -> None:
-        self._unsent.append((job, delay))
-        self._flush()
+        self._publish([job], delay)
 
     def close(self) -> None:
         self._link.close()
 
-    def _flush(self) -> None:
+    def _publish(self, jobs: Iterable[str | None], delay: timedelta | None = None) -> None:
+        self._unsent.extend([(job, delay) for job in jobs])
         self._link.start()
         self._link.nudge()
 

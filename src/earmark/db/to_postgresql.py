@@ -57,16 +57,13 @@ def held_source(file: Path) -> Iterator[Source]:
             ):
                 tx.execute(text(statement))
         except exc.OperationalError as error:
-            raise _in_use(file, error) from error
+            if not getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                raise Conflict(f"{file} cannot be locked: {error.orig}.") from error
+            message = f"{file} is in use. Stop every earmark process there."
+            raise Conflict(message, code="in_use") from error
         if schema_version(tx) != SCHEMA_VERSION:
             raise Conflict(f"{file} has an older schema. Run `earmark migrate` in that home first.")
         yield Source(tx)
-
-
-def _in_use(file: Path, error: exc.OperationalError) -> Exception:
-    if getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
-        return Conflict(f"{file} is in use. Stop every earmark process there.", code="in_use")
-    return Conflict(f"{file} cannot be locked: {error.orig}.")
 
 
 def require_empty(target: Database) -> None:

@@ -74,7 +74,6 @@ Step = Loaded | Calling | ProviderResult | Progress | Finished
 class Engine(Protocol):
     def load(self, model: str) -> None:
         """Load the model before the first request needs it."""
-        ...
 
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         """Yield `Loaded`, then `Progress` every few seconds of work, then `Finished`.
@@ -82,4 +81,3 @@ class Engine(Protocol):
         Raises `Unusable` when another try would fail in the same way. The caller may drop the
         iterator after any step.
         """
-        ...

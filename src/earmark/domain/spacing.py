@@ -1,7 +1,11 @@
-"""Joining text in scripts that put spaces between words, and in those that do not."""
+"""Splitting and joining text, in scripts with and without spaces between words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _UNSPACED = re.compile(
     "["
@@ -17,6 +21,11 @@ _UNSPACED = re.compile(
 def is_unspaced(character: str) -> bool:
     """Return whether the character belongs to a script written without spaces between words."""
     return _UNSPACED.match(character) is not None
+
+
+def split_where(items: Sequence[T], is_boundary: Callable[[T, T], bool]) -> Iterator[Sequence[T]]:
+    cuts = [i for i in range(1, len(items)) if is_boundary(items[i - 1], items[i])]
+    return (items[start:end] for start, end in pairwise([0, *cuts, len(items)]) if end > start)
 
 
 def join_text(pieces: Iterable[str]) -> str:

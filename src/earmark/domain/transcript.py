@@ -97,16 +97,11 @@ class Transcript:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        plain = ("tenant", "job", "profile", "usage_event", "language", "duration", "revision")
         return cls(
-            tenant=stored["tenant"],
-            job=stored["job"],
-            profile=stored["profile"],
-            usage_event=stored["usage_event"],
-            language=stored["language"],
-            duration=stored["duration"],
+            **{name: stored[name] for name in plain},
             segments=tuple(Segment.from_json(segment) for segment in stored["segments"]),
             warnings=tuple(Notice(**warning) for warning in stored["warnings"]),
-            revision=stored["revision"],
         )
 
 

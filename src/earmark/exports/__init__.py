@@ -1,7 +1,6 @@
 """JSON, TXT, SRT and VTT: pure functions of a stored transcript."""
 
 import json
-from collections.abc import Callable
 
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.transcript import Transcript
@@ -21,12 +20,7 @@ def _to_json(transcript: Transcript) -> str:
     return json.dumps(transcript.to_json(), ensure_ascii=False, indent=2) + "\n"
 
 
-_RENDERERS: dict[str, Callable[[Transcript], str]] = {
-    "json": _to_json,
-    "txt": to_txt,
-    "srt": to_srt,
-    "vtt": to_vtt,
-}
+_RENDERERS = {"json": _to_json, "txt": to_txt, "srt": to_srt, "vtt": to_vtt}
 
 
 def render(transcript: Transcript, format: str) -> str:

@@ -5,8 +5,7 @@ from unicodedata import east_asian_width
 
 import regex
 
-from earmark.domain.sequences import split_where
-from earmark.domain.spacing import is_unspaced
+from earmark.domain.spacing import is_unspaced, split_where
 
 _Rule = Callable[[str, str], bool]
 
@@ -38,7 +37,7 @@ def graphemes(text: str) -> list[str]:
 def unbreakable_pieces(text: str, limit: int) -> list[str]:
     """Cut at every place where a line may end. A piece keeps the space before it."""
     words = split_where(graphemes(text), _between_words)
-    return [*_fit(words, limit, (_clear_of_punctuation, _anywhere))]
+    return [*_fit(words, limit, (_clear_of_punctuation, lambda *_: True))]
 
 
 def break_cost(before: str, after: str) -> float:
@@ -67,10 +66,6 @@ def _between_words(before: str, after: str) -> bool:
 
 def _clear_of_punctuation(before: str, after: str) -> bool:
     return not (_OPENING.match(before.strip()) or _CLOSING.match(after.strip()))
-
-
-def _anywhere(before: str, after: str) -> bool:
-    return True
 
 
 def _fit(runs: Iterable[Sequence[str]], limit: int, rules: Sequence[_Rule]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import ceil
 
-from earmark.domain.sequences import split_where
+from earmark.domain.spacing import split_where
 from earmark.domain.transcript import Segment, Transcript
 from earmark.exports.breaks import break_cost, graphemes, unbreakable_pieces, width
 from earmark.exports.text import one_line

@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,9 @@ def download_model(repository: str, folder: Path, report: OnProgress) -> str:
     with _explained():
         info = model_info(repository, timeout=TIMEOUT_SECONDS)
         names = {file.rfilename for file in info.siblings or ()}
+        download = partial(hf_hub_download, repository, revision=info.sha, local_dir=folder)
         for name in sorted(names.intersection(layout.SMALL_FILES)):
-            hf_hub_download(repository, name, revision=info.sha, local_dir=folder)
+            download(name)
         sizes = {
             name: get_hf_file_metadata(hf_hub_url(repository, name, revision=info.sha)).size or 0
             for name in layout.weight_files(names, folder)
@@ -38,9 +40,7 @@ def download_model(repository: str, folder: Path, report: OnProgress) -> str:
 
         advance(0)
         for name in sizes:
-            hf_hub_download(
-                repository, name, revision=info.sha, local_dir=folder, tqdm_class=_bar(advance)
-            )
+            download(name, tqdm_class=_bar(advance))
     return str(info.sha)
 
 

@@ -14,7 +14,6 @@ from typing import IO, Protocol
 from earmark.domain.engine import EngineRequest, Step
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
-from earmark.speech.process import inference_environment
 from earmark.worker.messages import NEXT_STEP, EngineSpec, Failed
 
 _PULSE_SECONDS = 0.1
@@ -74,10 +73,10 @@ class InferenceProcess:
                 pulse()
                 if time.monotonic() > deadline:
                     stall = f"The engine made no progress for {self._stall_seconds:g} s."
-                    return self._give_up(Failure("engine_stalled", "EngineStalled", stall))
+                    return self._kill(Failure("engine_stalled", "EngineStalled", stall))
             else:
                 self._in_step = False
-                return reply or self._give_up(self._crash())
+                return reply or self._kill(self._crash())
 
     def abandon(self) -> None:
         """Stop work on the request. In the middle of a step, that means killing the child."""
@@ -111,25 +110,42 @@ class InferenceProcess:
         message = f"The engine's process ended with status {status}.{hint}"
         return Failure("engine_crashed", "EngineCrashed", message)
 
-    def _give_up(self, failure: Failure) -> Failed:
+    def _kill(self, failure: Failure) -> Failed:
         self.close()
         return Failed(failure, terminal=False)
 
 
 def _start_child(threads: int, niceness: int) -> subprocess.Popen[bytes]:
-    environment = inference_environment(threads) | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "earmark.worker.child", str(niceness)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **environment},
+            env=_environment(threads),
             # Ctrl-C must reach only the worker, which hands the job back. Not a new session:
             # Linux may share the CPU evenly between sessions, whatever their niceness.
             process_group=0,
         )
     except OSError as error:
         raise Unavailable(f"Cannot start the engine's process: {error.strerror}.") from error
+
+
+def _environment(threads: int) -> dict[str, str]:
+    """Return the child's environment. These variables must be set before it starts."""
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "OMP_NUM_THREADS": str(threads),
+        # NumPy's share of the work is small, and its idle threads would spin beside the model's.
+        "OPENBLAS_NUM_THREADS": "1",
+        "TOKENIZERS_PARALLELISM": "false",
+        # Every encoder layer frees and allocates large buffers. By default glibc returns each to
+        # the kernel, and the next layer pays for the page faults. Other allocators ignore these.
+        "MALLOC_ARENA_MAX": "1",
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_TRIM_THRESHOLD_": str(2 << 30),
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Huge pages: fewer faults still.
+    }
 
 
 def _read(pipe: IO[bytes], replies: SimpleQueue[Step | Failed | None]) -> None:

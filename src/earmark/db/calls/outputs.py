@@ -22,9 +22,7 @@ class Outputs:
     database: Database
 
     def owner(self, path: Path) -> Owner | None:
-        query = select(outputs.c.job, outputs.c.source).where(
-            outputs.c.path_digest == _digest(path)
-        )
+        query = select(outputs).where(outputs.c.path_digest == _digest(path))
         with self.database.read() as tx:
             row = tx.execute(query).first()
         return Owner(row.job, row.source) if row else None

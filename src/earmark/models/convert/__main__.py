@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -15,7 +16,8 @@ def main(converter: str, origin: str, target: Path) -> None:
     try:
         target.mkdir()
         downloads = target.with_name("original")
-        metadata = import_module(converter).build(origin, downloads, target, _progress)
+        report = partial(_send, "progress")
+        metadata = import_module(converter).build(origin, downloads, target, report)
     except ModelUnavailable as error:
         _send("unavailable", error.message)
     except Exception as error:
@@ -28,10 +30,6 @@ def main(converter: str, origin: str, target: Path) -> None:
             raise
     else:
         _send("done", metadata)
-
-
-def _progress(stage: str, done: int, total: int | None) -> None:
-    _send("progress", stage, done, total)
 
 
 def _send(*message: object) -> None:

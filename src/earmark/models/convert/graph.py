@@ -1,7 +1,7 @@
 """Write an ONNX graph whose weights go to a file beside it, one tensor at a time."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -42,6 +42,13 @@ class WeightsFile:
         for key, value in place.items():
             tensor.external_data.add(key=key, value=str(value))
         return tensor
+
+
+def forms(folder: Path) -> Iterator[tuple[str, bool, WeightsFile]]:
+    """Yield the name of each form of a graph, whether it is portable, and their shared weights."""
+    with (folder / "weights.bin").open("wb") as file:
+        weights = WeightsFile(file)
+        yield from (("vnni", False, weights), ("portable", True, weights))
 
 
 class Graph:

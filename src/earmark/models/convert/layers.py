@@ -36,6 +36,7 @@ class Layers:
     heads: int
     portable: bool
     on_read: Callable[[str], None]
+    family = "Whisper"
 
     @property
     def width(self) -> int:
@@ -50,7 +51,7 @@ class Layers:
         return ZERO if self.portable else np.int8(0)
 
     def read(self, name: str) -> Floats:
-        values = required(self.tensors, name).read()
+        values = required(self.tensors, name, self.family).read()
         self.on_read(name)
         return values
 

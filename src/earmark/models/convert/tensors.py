@@ -31,9 +31,9 @@ def open_tensors(files: Iterable[Path]) -> dict[str, Tensor]:
     return {name.removeprefix("model."): tensor for file in files for name, tensor in _index(file)}
 
 
-def required(tensors: Mapping[str, Tensor], name: str) -> Tensor:
+def required(tensors: Mapping[str, Tensor], name: str, family: str = "Whisper") -> Tensor:
     if name not in tensors:
-        raise ModelUnavailable(f"is not a whole Whisper model: it lacks {name}.")
+        raise ModelUnavailable(f"is not a whole {family} model: it lacks {name}.")
     return tensors[name]
 
 

@@ -7,28 +7,22 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from earmark.domain.errors import ModelUnavailable
-from earmark.models.convert.graph import Graph, WeightsFile
+from earmark.models.convert.graph import Graph, forms
 from earmark.models.convert.layers import Layers
-from earmark.models.convert.tensors import Floats, Tensor
+from earmark.models.convert.tensors import Tensor
 
 
 def write_graphs(folder: Path, config: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:
     """Write graphs that take one text's `tokens` and give the sum of their vectors."""
-    with (folder / "weights.bin").open("wb") as file:
-        weights = WeightsFile(file)
-        for form, portable in (("vnni", False), ("portable", True)):
-            graph = Graph(weights)
-            bert = _Bert(graph, tensors, config["num_attention_heads"], portable, lambda _: None)
-            bert.write(config["num_hidden_layers"], float(config["layer_norm_eps"]))
-            graph.save(folder / f"{form}.onnx")
+    for form, portable, weights in forms(folder):
+        graph = Graph(weights)
+        bert = _Bert(graph, tensors, config["num_attention_heads"], portable, lambda _: None)
+        bert.write(config["num_hidden_layers"], float(config["layer_norm_eps"]))
+        graph.save(folder / f"{form}.onnx")
 
 
 class _Bert(Layers):
-    def read(self, name: str) -> Floats:
-        if name not in self.tensors:
-            raise ModelUnavailable(f"is not a whole BERT model: it lacks {name}.")
-        return super().read(name)
+    family = "BERT"
 
     def write(self, depth: int, epsilon: float) -> None:
         g = self.graph

@@ -27,9 +27,8 @@ def load_tokenizer(folder: Path, vocabulary_size: int, scratch: Path) -> Tokeniz
     if (original := _ORIGINAL_BY_VOCABULARY_SIZE.get(vocabulary_size)) is None:
         raise ModelUnavailable("has a vocabulary of its own, but no tokenizer.json.")
     with tempfile.TemporaryDirectory(dir=scratch) as download:
-        return Tokenizer.from_file(
-            str(hub.download_file(original, "tokenizer.json", Path(download)))
-        )
+        file = hub.download_file(original, "tokenizer.json", Path(download))
+        return Tokenizer.from_file(str(file))
 
 
 def vocabulary(tokenizer: Tokenizer, size: int) -> list[str]:
@@ -75,9 +74,8 @@ def _non_speech(tokenizer: Tokenizer) -> list[int]:
 
 
 def _assemble(folder: Path) -> Tokenizer:
-    tokenizer = Tokenizer(
-        models.BPE.from_file(str(folder / "vocab.json"), str(folder / "merges.txt"))
-    )
+    merges = models.BPE.from_file(str(folder / "vocab.json"), str(folder / "merges.txt"))
+    tokenizer = Tokenizer(merges)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     added = read_json(folder / "added_tokens.json")

@@ -90,9 +90,8 @@ class Recognizer:
     def _words(self, window: Window, hypothesis: Hypothesis) -> list[AlignedWord]:
         if checks.is_noise(hypothesis):
             return []
-        return aligned_words(
-            window, self._prompt.tokenizer, hypothesis.tokens, hypothesis.alignment
-        )
+        tokenizer = self._prompt.tokenizer
+        return aligned_words(window, tokenizer, hypothesis.tokens, hypothesis.alignment)
 
 
 def _first_limit(window: Window) -> int:

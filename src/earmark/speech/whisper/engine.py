@@ -30,12 +30,8 @@ class WhisperEngine:
         self._device = device
         self._resident: tuple[LocalModel, Network] | None = None
 
-    def load(self, model: str) -> None:
-        """Load the model before a request needs it."""
-        self._load(model)
-
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
-        model, network = self._load(request.options.model)
+        model, network = self.load(request.options.model)
         runtime = {"device": network.device, "precision": network.precision}
         yield Loaded(runtime | {"commit": model.commit})
         start = Position.of(request)
@@ -48,7 +44,7 @@ class WhisperEngine:
         seconds = decoder.seconds
         yield Finished(transcription.position.language, seconds, seconds, tuple(decoder.warnings))
 
-    def _load(self, name: str) -> tuple[LocalModel, Network]:
+    def load(self, name: str) -> tuple[LocalModel, Network]:
         model = locate(name, self._models_dir)
         if model is None:
             raise ModelUnavailable(f"The model is not installed. Run: earmark models pull {name}")

@@ -64,4 +64,3 @@ class Network(Protocol):
         self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0
     ) -> list[Hypothesis]:
         """Decode up to `limits` tokens each. No n-gram of length `no_repeat` may occur twice."""
-        ...

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from earmark.domain.sequences import split_where
+from earmark.domain.spacing import split_where
 from earmark.domain.transcript import Segment, Word, speaker_label
 from earmark.speech.vad import FRAME_SECONDS
 from earmark.speech.whisper.words import AlignedWord

@@ -66,9 +66,8 @@ class Transcription:
                 yield self._advance([(item, [])])
                 continue
             language = self.position.language or self._detect_language()
-            with closing(
-                self._recognize_all(language, [[item]] if unsure else self._batches())
-            ) as ahead:
+            batches = [[item]] if unsure else self._batches()
+            with closing(self._recognize_all(language, batches)) as ahead:
                 for results in ahead:
                     # A noise that only sounded like speech must not settle the language. Nor may
                     # the rest of its batch, as that would make the text depend on the batching.
@@ -91,9 +90,8 @@ class Transcription:
     ) -> Generator[list[_Recognized], None, None]:
         """Yield each batch's words in order, while several batches are decoded in parallel."""
         network = self._network
-        recognizer = Recognizer(
-            network, network.vocabulary.prompt(language, self._options.glossary)
-        )
+        prompt = network.vocabulary.prompt(language, self._options.glossary)
+        recognizer = Recognizer(network, prompt)
         # With one lane nothing is begun early, so a job that is handed back wastes no work.
         ahead = 2 * (network.lanes - 1)
         started: deque[Future[list[_Recognized]]] = deque()

@@ -80,14 +80,11 @@ def next_window(buffer: AudioBuffer, track: int, offset: int) -> tuple[Window | 
     end = buffer.read_to(offset + _HORIZON)
     if end <= offset:
         return None, offset
-    regions, cut = plan(
-        buffer.probabilities(track, offset, end), offset, more=end - offset == _HORIZON
-    )
+    speech = buffer.probabilities(track, offset, end)
+    regions, cut = plan(speech, offset, more=end - offset == _HORIZON)
     if not regions:
         return None, cut
-    samples = np.concatenate(
-        [buffer.samples(track, region.start, region.end) for region in regions]
-    )
+    samples = np.concatenate([buffer.samples(track, each.start, each.end) for each in regions])
     return Window(regions, samples), cut
 
 

@@ -106,9 +106,7 @@ def _place(
         # A telephone number is written as one word, but said in groups with pauses between.
         region, start, _ = _locate(window, times[0], times[1])
         last_region, _, end = _locate(window, times[-2], times[-1])
-        said_in = [
-            each for each in window.regions if region.start <= each.start <= last_region.start
-        ]
+        said_in = [r for r in window.regions if region.start <= r.start <= last_region.start]
         if all(b.speech_start - a.speech_end < _PAUSE_IN_NUMBER for a, b in pairwise(said_in)):
             return region, last_region, start, max(start, end)
     # Alignment gives a word any pause or noise that came before it, so its end is the surer part.

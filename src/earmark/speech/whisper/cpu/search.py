@@ -11,7 +11,7 @@ from earmark.speech.whisper.network import BEAMS
 
 # A beam is dropped once the best is this many times likelier, as a natural logarithm.
 _MARGIN = 2.5
-# Beams that have end in this many equal tokens will continue alike, so the worse is dropped.
+# Beams that end in this many equal tokens will continue alike, so the worse is dropped.
 _AGREEMENT = 2
 _MOST_LAG = 3
 

@@ -11,9 +11,6 @@ from onnxruntime import InferenceSession, OrtValue
 from earmark.speech.vad import Floats
 from earmark.speech.whisper.cpu.tree import NewNodes
 
-EncoderOutputs = Mapping[str, OrtValue]
-"""The encoder's outputs for one window."""
-
 _NOTHING = np.zeros((0, 0), np.float32)
 
 
@@ -31,7 +28,7 @@ class Decoder:
 
 
 class Steps:
-    def __init__(self, decoder: Decoder, windows: Sequence[EncoderOutputs]) -> None:
+    def __init__(self, decoder: Decoder, windows: Sequence[Mapping[str, OrtValue]]) -> None:
         self._decoder = decoder
         self._scales = np.stack([window["scales"].numpy().ravel() for window in windows])
         self._attention: list[list[Floats]] = [[] for _ in windows]
@@ -39,9 +36,7 @@ class Steps:
         self._encoded: dict[str, OrtValue] = {}
         for slot in range(decoder.slots):
             outputs = windows[slot % len(windows)]  # An empty slot needs inputs, but reads none.
-            self._encoded |= {
-                f"{name}@{slot}": outputs[name] for name in outputs if name != "scales"
-            }
+            self._encoded |= {f"{key}@{slot}": outputs[key] for key in outputs if key != "scales"}
 
     def take(self, new_nodes: Mapping[int, NewNodes]) -> dict[int, Floats]:
         """Run one step, and return each given slot's logits. Other slots lose their KV cache."""
