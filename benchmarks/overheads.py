@@ -13,10 +13,9 @@ from earmark import models
 from earmark.accounts.profiles import Choices
 from earmark.app import App
 from earmark.exports import FORMATS
-from earmark.runs.destination import Destination
 from earmark.runs.evaluation.manifest import read_manifest
-from earmark.runs.local.batch import Request
-from earmark.runs.local.run import run
+from earmark.runs.local.run import Request, run
+from earmark.runs.outputs import Destination
 from earmark.runs.results import Observer
 from earmark.settings import Settings
 from earmark.worker.messages import EngineSpec

@@ -1,8 +1,7 @@
 import pytest
 
-from earmark.db.calls.idempotency import KEEP_TIME
+from earmark.db.calls.idempotency import HOLD_TIME, KEEP_TIME, Hold, StoredResponse
 from earmark.domain.errors import Conflict
-from earmark.domain.idempotency import HOLD_TIME, Hold, StoredResponse
 from tests.support.queue import race
 from tests.support.service import SlowUpload, refusal, until
 

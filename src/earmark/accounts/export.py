@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,9 +19,9 @@ from earmark.domain.jobs import Job, Recording, Status
 from earmark.domain.serializing import json_default
 from earmark.domain.usage import Period
 from earmark.exports import render
+from earmark.jobs.paging import paged
 from earmark.jobs.recordings import Recordings
 
-_JOBS_A_QUERY = 500
 _SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,5}\Z")
 
 
@@ -47,18 +46,22 @@ def export_tenant(store: Store, recordings: Recordings, tenant: str, file: Path)
     if not file.parent.is_dir():
         raise InvalidRequest(f"There is no folder {file.parent}.")
     publish(store)
+    jobs = paged(lambda last: store.jobs.page(tenant, before=last, limit=500), lambda job: job.id)
+    audio = paged(
+        lambda last: store.erasure.recordings(tenant, after=last or ""), lambda r: r.sha256
+    )
     done = Exported()
     with writing_to(str(file)), tempfile.TemporaryDirectory(".part", dir=file.parent) as folder:
         draft = Path(folder) / "export.zip"
         draft.touch(0o600)
         with ZipFile(draft, "w", ZIP_DEFLATED) as archive:
             archive.writestr("tenant.json", _json(settings))
-            for job in _jobs(store, tenant):
+            for job in jobs:
                 with suppress(NotFound):  # Erased since it was listed.
                     for name, content in _job_files(store, job).items():
                         archive.writestr(f"jobs/{job.id}/{name}", content)
                     done.jobs += 1
-            for recording in _recordings(store, tenant):
+            for recording in audio:
                 _add_recording(archive, recordings, recording, done)
             with archive.open("ledger.csv", "w", force_zip64=True) as ledger:
                 for rows in lines.to_csv(lines.pages(store, tenant, Period())):
@@ -67,20 +70,6 @@ def export_tenant(store: Store, recordings: Recordings, tenant: str, file: Path)
             os.fsync(written.fileno())
         draft.replace(file)
     return done
-
-
-def _jobs(store: Store, tenant: str) -> Iterator[Job]:
-    before = None
-    while page := store.jobs.page(tenant, before=before, limit=_JOBS_A_QUERY):
-        yield from page
-        before = page[-1].id
-
-
-def _recordings(store: Store, tenant: str) -> Iterator[Recording]:
-    after = ""
-    while page := store.erasure.recordings(tenant, after=after):
-        yield from page
-        after = page[-1].sha256
 
 
 def _job_files(store: Store, job: Job) -> dict[str, str]:

@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api import cookies
-from earmark.api.bodies import Body
+from earmark.api.bodies import limited
 from earmark.api.problems import documented
 from earmark.api.service import Service, service_of
 from earmark.domain.errors import Forbidden, Unauthorized
@@ -22,7 +22,7 @@ _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API ke
 _SAFE_METHODS = ("GET", "HEAD")
 
 
-async def admit(request: Request) -> tuple[Caller, str | None]:
+async def authenticate(request: Request) -> tuple[Caller, str | None]:
     """The caller, and the session's secret if it came by a cookie. A key goes before a cookie."""
     if caller := await identify_key(request):
         return caller, None
@@ -54,64 +54,48 @@ def _counted(request: Request, service: Service, caller: Caller) -> Caller:
     return caller
 
 
-class _GuardedRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def guarded(request: Request) -> Response:
-            service = await service_of(request)
-            caller, _ = await admit(request)
-            self.authorize(caller, request.method)
-            request.state.body = body = Body(request, service.stall_seconds)
-            return await handle(Request(request.scope, body.receive))
-
-        return guarded
-
-    def authorize(self, caller: Caller, method: str) -> None:
-        raise NotImplementedError
+def any_tenant_key(caller: Caller, method: str) -> None:
+    """Allow a read-only key too, for a POST that changes nothing."""
+    if caller.tenant is None:
+        raise Forbidden("An operator's key opens no tenant's data.", code="tenant_key_required")
 
 
-class _TenantRoute(_GuardedRoute):
-    def authorize(self, caller: Caller, method: str) -> None:
-        if caller.tenant is None:
-            raise Forbidden("An operator's key opens no tenant's data.", code="tenant_key_required")
-        if caller.role is Role.READ and method not in _SAFE_METHODS:
-            raise Forbidden("This key is read-only.", code="read_only_key")
+def tenant_key(caller: Caller, method: str) -> None:
+    any_tenant_key(caller, method)
+    if caller.role is Role.READ and method not in _SAFE_METHODS:
+        raise Forbidden("This key is read-only.", code="read_only_key")
 
 
-class _ReadingRoute(_TenantRoute):
-    def authorize(self, caller: Caller, method: str) -> None:
-        super().authorize(caller, "GET")
-
-
-class _OperatorRoute(_GuardedRoute):
-    def authorize(self, caller: Caller, method: str) -> None:
-        if caller.role is not Role.OPERATOR:
-            raise Forbidden("This route needs an operator's key.", code="operator_key_required")
+def operator_key(caller: Caller, method: str) -> None:
+    if caller.role is not Role.OPERATOR:
+        raise Forbidden("This route needs an operator's key.", code="operator_key_required")
 
 
 def tenant_router(tag: str, **options: Any) -> APIRouter:
-    return _router(_TenantRoute, tag, **{"prefix": "/v1"} | options)
+    return router_for(tenant_key, tag, **options)
 
 
-def reading_router(tag: str) -> APIRouter:
-    """For a POST that changes nothing, which a read-only key may send too."""
-    return _router(_ReadingRoute, tag, prefix="/v1")
+def router_for(
+    require: Callable[[Caller, str], None] | None, tag: str, **options: Any
+) -> APIRouter:
+    """Make a router whose callers must pass `require`. With None, its routes authenticate."""
 
+    class GuardedRoute(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+            if require is None:
+                return handle
 
-def operator_router(tag: str, **options: Any) -> APIRouter:
-    return _router(_OperatorRoute, tag, **options)
+            async def guarded(request: Request) -> Response:
+                caller, _ = await authenticate(request)
+                require(caller, request.method)
+                return await handle(limited(request, (await service_of(request)).stall_seconds))
 
+            return guarded
 
-def open_router(tag: str) -> APIRouter:
-    """For routes that every role may call, which `admit` the caller themselves."""
-    return _router(APIRoute, tag, prefix="/v1")
-
-
-def _router(route_class: type[APIRoute], tag: str, **options: Any) -> APIRouter:
-    options.setdefault("responses", documented(401, 403, 422, 429, 503))
+    options = {"prefix": "/v1", "responses": documented(401, 403, 422, 429, 503)} | options
     return APIRouter(
-        route_class=route_class, tags=[tag], dependencies=[Security(_bearer)], **options
+        route_class=GuardedRoute, tags=[tag], dependencies=[Security(_bearer)], **options
     )
 
 

@@ -1,18 +1,18 @@
 """The routes, put together."""
 
+import asyncio
 import logging
 import time
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi_offline import FastAPIOffline
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark.api.document import complete_document
-from earmark.api.problems import handle_errors
+from earmark.api.problems import handle_errors, problem_response
 from earmark.api.routes import (
-    ask,
     batches,
     corrections,
     health,
@@ -31,6 +31,7 @@ from earmark.api.routes import (
     webhooks,
 )
 from earmark.api.service import Service
+from earmark.domain.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,6 @@ _ROUTES = (
     batches,
     profiles,
     search,
-    ask,
     usage,
     webhooks,
     keys,
@@ -69,22 +69,24 @@ def create_api(service: Service) -> FastAPI:
     for module in _ROUTES:
         api.include_router(module.router)
     handle_errors(api)
-    api.add_middleware(_Logged)
+    api.add_middleware(_Middleware)
     complete_document(api)
     return api
 
 
-class _Logged:
-    """Logs the route's pattern and never the URL, which may hold a tenant's text."""
+class _Middleware:
+    """Adds the common headers, logs each response, and answers a request that is cancelled."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.monotonic()
+        started, has_begun = time.monotonic(), False
 
         async def logged(message: Message) -> None:
+            nonlocal has_begun
             if message["type"] == "http.response.start":
+                has_begun = True
                 # A transcript is a tenant's text, and no browser may take it for a page.
                 MutableHeaders(scope=message)["X-Content-Type-Options"] = "nosniff"
                 if "caller" in scope.get("state", {}):
@@ -92,10 +94,17 @@ class _Logged:
                 _log(scope, message["status"], time.monotonic() - started)
             await send(message)
 
-        await self._app(scope, receive, logged)
+        try:
+            await self._app(scope, receive, logged)
+        except asyncio.CancelledError:  # It outlasted the drain, and would get a bare 500.
+            if has_begun or scope["type"] != "http":
+                raise
+            error = Unavailable("The server is shutting down.", code="draining")
+            await problem_response(Request(scope), error)(scope, receive, logged)
 
 
 def _log(scope: Scope, status: int, seconds: float) -> None:
+    """Log the route's pattern and never the URL, which may hold a tenant's text."""
     state = scope.get("state", {})
     fields = {
         "method": scope["method"],

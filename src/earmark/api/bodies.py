@@ -52,5 +52,11 @@ class Body:
             )
 
 
+def limited(request: Request, stall_seconds: float) -> Request:
+    """Return the request with its body read through a `Body`."""
+    request.state.body = body = Body(request, stall_seconds)
+    return Request(request.scope, body.receive)
+
+
 def allow(request: Request, limit: int) -> None:
     request.state.body.limit = limit

@@ -17,7 +17,7 @@ from starlette.concurrency import run_in_threadpool
 from earmark.api.service import Service
 from earmark.api.uploads import File
 from earmark.domain.errors import Unavailable
-from earmark.domain.idempotency import HOLD_TIME, Hold, StoredResponse
+from earmark.jobs.idempotency import HOLD_TIME, Hold, StoredResponse
 
 IdempotencyKey = Annotated[
     str | None,

@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
 
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Job
@@ -38,6 +40,16 @@ class Watcher:
             return job
         finally:
             del self._waiting[future]
+
+    async def until_final(self, request: Request, job: Job) -> AsyncIterator[Job]:
+        """Yield the job at each change and each second, until it ends or the client leaves."""
+        yield job
+        while not job.status.is_final:
+            if self._draining.is_set():
+                raise Unavailable("The server is stopping.", code="server_stopping")
+            if await request.is_disconnected():
+                raise ClientDisconnect
+            yield (job := await self.changed(job, timeout=1))
 
     async def _watch(self) -> None:
         while self._waiting:

@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problems with a stable `code`, or in OpenAI's shape on OpenAI's routes."""
 
-import asyncio
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -13,8 +12,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from earmark.api.openai.views import OpenAIError
 from earmark.domain import errors
 from earmark.domain.serializing import storable
 
@@ -99,40 +98,16 @@ def invalid(problems: Sequence[Mapping[str, Any]]) -> errors.InvalidRequest:
 
 def handle_errors(api: FastAPI) -> None:
     for kind in (errors.EarmarkError, HTTPException, RequestValidationError, ClientDisconnect):
-        api.add_exception_handler(kind, _answer)
-    api.add_exception_handler(Exception, _answer)  # The server logs this one with its trace.
-    api.add_middleware(_AnswerWhenCutShort)
+        api.add_exception_handler(kind, _handle)
+    api.add_exception_handler(Exception, _handle)  # The server logs this one with its trace.
 
 
-class _AnswerWhenCutShort:
-    """The server cancels a request that outlasts the drain, and would answer it with a bare 500."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        has_begun = False
-
-        async def noted(message: Message) -> None:
-            nonlocal has_begun
-            has_begun = True
-            await send(message)
-
-        try:
-            await self._app(scope, receive, noted)
-        except asyncio.CancelledError:
-            if has_begun or scope["type"] != "http":
-                raise
-            error = errors.Unavailable("The server is shutting down.", code="draining")
-            await _refusal(Request(scope), error)(scope, receive, send)
-
-
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def _handle(request: Request, error: Exception) -> JSONResponse:
     match error:
         case RequestValidationError():
-            return await _answer(request, invalid(error.errors()))
+            return await _handle(request, invalid(error.errors()))
         case errors.EarmarkError():
-            return _refusal(request, error)
+            return problem_response(request, error)
         case HTTPException(status_code=status):
             code = _CODE_BY_STATUS.get(status, "error")
             return _respond(request, status, code, error.detail, error.headers)
@@ -141,7 +116,7 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
     return _respond(request, 500, "internal_error", "The server failed. Its log says why.")
 
 
-def _refusal(request: Request, error: errors.EarmarkError) -> JSONResponse:
+def problem_response(request: Request, error: errors.EarmarkError) -> JSONResponse:
     by_class = (status for kind, status in _STATUS_BY_CLASS.items() if isinstance(error, kind))
     status = _STATUS_BY_CODE.get(error.code) or next(by_class, 500)
     detail, headers = error.message, {}
@@ -164,14 +139,7 @@ def _respond(
     request.state.error_code, detail = code, storable(detail)
     if request.scope["path"].startswith(_OPENAI_PATHS):
         status = 400 if status in (415, 422) else status
-        return JSONResponse({"error": _for_openai(status, code, detail)}, status, headers)
+        return JSONResponse(OpenAIError.of(status, code, detail).model_dump(), status, headers)
     title = HTTPStatus(status).phrase
     problem = Problem(type="about:blank", title=title, status=status, code=code, detail=detail)
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
-
-
-def _for_openai(status: int, code: str, detail: str) -> dict[str, str | None]:
-    kind = "server_error" if status >= 500 else "invalid_request_error"
-    if status == 429:
-        kind = "insufficient_quota" if code == "quota_exceeded" else "rate_limit_error"
-    return {"message": detail, "type": kind, "param": None, "code": code}

@@ -8,15 +8,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
-from earmark.domain.jobs import (
-    Accepted,
-    AttemptOutcome,
-    Batch,
-    EventType,
-    Status,
-    Submission,
-)
-from earmark.domain.options import ChannelMode, Profile
+from earmark.domain.jobs import Accepted, Status, Submission
 from earmark.domain.providers import CallOutcome
 from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment
@@ -115,32 +107,6 @@ class JobView(View):
         return cls.model_validate(vars(job) | own | more)
 
 
-class PolledJob(JobView):
-    transcript: TranscriptView | None
-
-
-class AcceptedJob(JobView):
-    duplicate: bool = Field(description="The job existed, so this submission is free.")
-
-
-class AttemptView(View):
-    number: int
-    started_at: datetime
-    resumed_at_second: float
-    ended_at: datetime | None
-    outcome: AttemptOutcome | None
-    error: FailureView | None
-    runtime: dict[str, str]
-    reported_seconds: float | None
-
-
-class EventView(View):
-    id: str
-    type: EventType
-    created_at: datetime
-    published_at: datetime | None
-
-
 class LedgerEntryView(View):
     usage_event: str
     job: str
@@ -176,87 +142,3 @@ class TaskView(View):
     error_code: str
     error_message: str
     updated_at: datetime
-
-
-class StoryView(View):
-    job: JobView
-    submissions: list[SubmissionView]
-    attempts: list[AttemptView]
-    events: list[EventView]
-    ledger_entry: LedgerEntryView | None
-    provider_calls: list[ProviderCallView]
-    tasks: list[TaskView]
-
-
-class RecordingView(View):
-    id: str
-    name: str | None
-    sha256: str
-    bytes: int
-    estimated_seconds: float
-
-
-class Counts(View):
-    queued: int
-    running: int
-    succeeded: int
-    failed: int
-    cancelled: int
-    rejected: int
-    total: int
-
-
-class BatchView(View):
-    id: str
-    done: bool = Field(description="Nothing in it is queued or running.")
-    counts: Counts
-    created_at: datetime
-
-    @classmethod
-    def of(cls, batch: Batch, **more: object) -> Self:
-        total = sum(batch.counts.values()) + batch.rejected
-        counts = {str(status): jobs for status, jobs in batch.counts.items()}
-        counts |= {"rejected": batch.rejected, "total": total}
-        done = not (batch.counts[Status.QUEUED] or batch.counts[Status.RUNNING])
-        return cls.model_validate(vars(batch) | {"counts": counts, "done": done} | more)
-
-
-class BatchItemView(View):
-    name: str
-    external_id: str | None
-    status: Status | Literal["rejected"]
-    job: str | None = None
-    submission: str | None = None
-    duplicate: bool = False
-    error: ErrorView | None
-    retry_after: int | None = Field(None, description="Seconds, if waiting cures the refusal.")
-
-    @classmethod
-    def of(cls, accepted: Accepted) -> Self:
-        job, submission = accepted.job, accepted.submission
-        ids = {"job": job.id, "submission": submission.id, "duplicate": submission.duplicate}
-        state = {"status": job.status, "error": job.error}
-        return cls.model_validate(vars(submission.details) | ids | state)
-
-
-class AcceptedBatch(BatchView):
-    items: list[BatchItemView] = Field(description="One for each that was sent, in that order.")
-
-
-class ProfileView(View):
-    name: str
-    id: str = Field(description="The id of the current revision.")
-    engine: str
-    model: str
-    language: str | None
-    channels: ChannelMode
-    glossary: list[str]
-    words: bool
-    mask_cards: bool
-    revision: int
-    price_per_minute: Money | None
-
-    @classmethod
-    def of(cls, profile: Profile) -> Self:
-        options = profile.options
-        return cls.model_validate(vars(options) | vars(profile) | {"id": options.digest})

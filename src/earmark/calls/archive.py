@@ -3,16 +3,18 @@
 import io
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from earmark.db import Store
+from earmark.domain.disks import folded_path
 from earmark.domain.errors import NotFound
-from earmark.domain.jobs import Accepted, Status, Submission
+from earmark.domain.jobs import Status, Submission
 from earmark.exports import render
+from earmark.jobs.paging import paged
 
 _ITEMS_A_QUERY = 500
 _MANIFEST = "manifest.jsonl"
@@ -39,8 +41,9 @@ class _Pipe(io.RawIOBase):
 
 def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Iterator[bytes]:
     pipe, manifest, paths = _Pipe(), [], _Paths()
+    read = partial(store.batches.items, tenant, batch, limit=_ITEMS_A_QUERY)
     with ZipFile(pipe, "w", ZIP_DEFLATED) as archive:
-        for item in _items(store, tenant, batch):
+        for item in paged(lambda last: read(after=last), lambda item: item.submission.id):
             details, path = item.submission.details, None
             if item.job.status is Status.SUCCEEDED:
                 try:
@@ -58,13 +61,6 @@ def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Itera
     yield pipe.empty()
 
 
-def _items(store: Store, tenant: str, batch: str) -> Iterator[Accepted]:
-    after = None
-    while page := store.batches.items(tenant, batch, after=after, limit=_ITEMS_A_QUERY):
-        yield from page
-        after = page[-1].submission.id
-
-
 class _Paths:
     """Senders' names for their files, made safe to unpack anywhere, and none over another."""
 
@@ -77,10 +73,10 @@ class _Paths:
         if self._files.intersection(_parents(folders)):
             folders = []
         base = "/".join([*folders, _safe(PurePosixPath(name).stem) or submission.id])
-        folded = _folded(f"{base}.{format}")
+        folded = folded_path(f"{base}.{format}")
         if folded in self._files or folded in self._folders:
             base += f"-{submission.id}"
-        self._files.add(_folded(path := f"{base}.{format}"))
+        self._files.add(folded_path(path := f"{base}.{format}"))
         self._folders.update(_parents(folders))
         return path
 
@@ -91,9 +87,4 @@ def _safe(part: str) -> str:
 
 
 def _parents(folders: list[str]) -> list[str]:
-    return [_folded("/".join(folders[: depth + 1])) for depth in range(len(folders))]
-
-
-def _folded(path: str) -> str:
-    """As the least discerning file system sees it."""
-    return unicodedata.normalize("NFD", path).casefold()
+    return [folded_path("/".join(folders[: depth + 1])) for depth in range(len(folders))]

@@ -11,7 +11,6 @@ from earmark.cli import (
     broker,
     doctor,
     evaluate,
-    health,
     jobs,
     keys,
     migrate,
@@ -41,7 +40,7 @@ app.command()(search.reindex)
 app.command()(usage.usage)
 app.command()(usage.audit)
 app.command()(doctor.doctor)
-app.command()(health.health)
+app.command()(doctor.health)
 app.command()(migrate.migrate)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(jobs.app, name="jobs")

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,41 +16,6 @@ if TYPE_CHECKING:
 
     from earmark.app import App
 
-MODEL_HELP = "tiny, base, small, turbo, a Hugging Face repository or a folder."
-CHANNELS_HELP = (
-    "Transcribe channels apart (split), together (mix), or apart when they differ (auto)."
-)
-AS_PROFILE = "Default: the profile's."
-ProfileLanguage = Annotated[
-    str | None, typer.Option(metavar="CODE", help=f"Such as en, or auto. {AS_PROFILE}")
-]
-ProfileChannels = Annotated[
-    str | None, typer.Option(metavar="auto|mix|split", help=f"{CHANNELS_HELP} {AS_PROFILE}")
-]
-ProfileWords = Annotated[
-    bool | None, typer.Option("--words/--no-words", help=f"Give each word its times. {AS_PROFILE}")
-]
-MaskCardsOption = Annotated[
-    bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
-]
-RevisionOption = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Raise it to transcribe files again.")
-]
-GlossaryOption = Annotated[
-    str | None, typer.Option(metavar="LIST", help="Names and terms to expect, with commas between.")
-]
-SpeakersOption = Annotated[
-    str,
-    typer.Option(
-        "--speakers", metavar="LIST", help="A name for each channel, such as Caller,Agent."
-    ),
-]
-DEFAULT_OUT = Path("transcripts")
-OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the transcripts go.")]
-FormatsOption = Annotated[
-    list[str] | None,
-    typer.Option("--format", metavar="LIST", help="Some of json,txt,srt,vtt. Default: all."),
-]
 WorkersOption = Annotated[
     int | None,
     typer.Option("--workers", metavar="N", min=1, help="Files at a time. Default: one a core."),

@@ -1,8 +1,8 @@
-"""`earmark doctor`"""
+"""`earmark doctor` and `earmark health`"""
 
 import typer
 
-from earmark.cli.common import JsonOption, show_json, show_table
+from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
 
 
 def doctor(as_json: JsonOption = False) -> None:
@@ -16,3 +16,12 @@ def doctor(as_json: JsonOption = False) -> None:
     else:
         show_table(("", "", ""), ((f.subject, f.verdict, f.detail) for f in findings))
     raise typer.Exit(0 if healthy else 1)
+
+
+def health() -> None:
+    """Exit with 1 unless a service runs in this home, and has lately reported to the database."""
+    from earmark.ops.health import require_health
+
+    with open_app() as app:
+        require_health(app)
+    show("Healthy.")

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earmark.cli import flags
 from earmark.cli.common import (
-    CHANNELS_HELP,
-    MODEL_HELP,
     JsonOption,
     WorkersOption,
     clock_time,
@@ -35,13 +34,17 @@ def evaluate(
     ],
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help=f"{MODEL_HELP} Default: small, or turbo with CUDA."),
+        typer.Option(
+            metavar="NAME", help=f"{flags.MODEL_HELP} Default: small, or turbo with CUDA."
+        ),
     ] = None,
     language: Annotated[
         str | None,
         typer.Option(metavar="CODE", help="Such as en. Default: detect it in each file."),
     ] = None,
-    channels: Annotated[str, typer.Option(metavar="auto|mix|split", help=CHANNELS_HELP)] = "auto",
+    channels: Annotated[
+        str, typer.Option(metavar="auto|mix|split", help=flags.CHANNELS_HELP)
+    ] = "auto",
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:

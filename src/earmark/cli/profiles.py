@@ -7,17 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earmark.cli.common import (
-    GlossaryOption,
-    JsonOption,
-    ProfileChannels,
-    ProfileLanguage,
-    ProfileWords,
-    TenantOption,
-    open_app,
-    show_json,
-    show_table,
-)
+from earmark.cli import flags
+from earmark.cli.common import JsonOption, TenantOption, open_app, show_json, show_table
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import DEFAULT_PROFILE, REMOTE, Options, Profile
 from earmark.domain.tenants import LOCAL_TENANT
@@ -51,10 +42,10 @@ def set_profile(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="An allowed model, or the provider's.")
     ] = None,
-    language: ProfileLanguage = None,
-    channels: ProfileChannels = None,
-    glossary: GlossaryOption = None,
-    words: ProfileWords = None,
+    language: flags.Language = None,
+    channels: flags.Channels = None,
+    glossary: flags.Glossary = None,
+    words: flags.Words = None,
     mask_cards: Annotated[
         bool | None,
         typer.Option("--mask-cards/--no-mask-cards", help="Mask payment card numbers in the text."),

@@ -5,21 +5,8 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli.common import (
-    AS_PROFILE,
-    DEFAULT_OUT,
-    FormatsOption,
-    GlossaryOption,
-    JsonOption,
-    MaskCardsOption,
-    OutOption,
-    ProfileChannels,
-    ProfileLanguage,
-    ProfileWords,
-    RevisionOption,
-    SpeakersOption,
-    open_app,
-)
+from earmark.cli import flags
+from earmark.cli.common import JsonOption, open_app
 
 
 def submit(
@@ -42,19 +29,20 @@ def submit(
             help="Your API key.",
         ),
     ] = "",
-    out: OutOption = DEFAULT_OUT,
-    formats: FormatsOption = None,
+    out: flags.Out = flags.DEFAULT_OUT,
+    formats: flags.Formats = None,
     profile: Annotated[str, typer.Option(metavar="NAME", help="One of your profiles.")] = "default",
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"One that the server allows. {AS_PROFILE}")
+        str | None,
+        typer.Option(metavar="NAME", help=f"One that the server allows. {flags.AS_PROFILE}"),
     ] = None,
-    language: ProfileLanguage = None,
-    channels: ProfileChannels = None,
-    words: ProfileWords = None,
-    mask_cards: MaskCardsOption = False,
-    glossary: GlossaryOption = None,
-    speakers: SpeakersOption = "",
-    revision: RevisionOption = None,
+    language: flags.Language = None,
+    channels: flags.Channels = None,
+    words: flags.Words = None,
+    mask_cards: flags.MaskCards = False,
+    glossary: flags.Glossary = None,
+    speakers: flags.Speakers = "",
+    revision: flags.Revision = None,
     priority: Annotated[
         int | None, typer.Option(metavar="N", help="Higher goes first among your jobs. Default: 0.")
     ] = None,
@@ -77,18 +65,18 @@ def submit(
     from earmark.client.server import Server
     from earmark.exports import FORMATS
     from earmark.jobs.options import listed, resolve_speakers
-    from earmark.runs.destination import Destination
     from earmark.runs.lists.times import Calendar
+    from earmark.runs.outputs import Destination
     from earmark.runs.remote.run import run
 
     mode, terms = channels and channels.strip().lower(), listed(glossary or "") or None
     choices = Choices(model, language, mode, terms, words, revision, mask_cards or None)
     details = {"speakers": resolve_speakers(listed(speakers)) or None, "priority": priority}
-    options = choices.given() | {"profile": profile}
-    options |= {name: value for name, value in details.items() if value is not None}
+    fields = choices.given() | {"profile": profile}
+    fields |= {name: value for name, value in details.items() if value is not None}
     destination = Destination.checked(out, ",".join(formats or FORMATS))
     calendar, url = Calendar.checked(date_order, timezone), checked_url(server)
     summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json)
     with Connection(url, key, patience, summary.noted) as connection, open_app() as app:
         remote = Server(connection)
-        summary.follow(lambda: run(app, remote, paths, destination, options, calendar, summary))
+        summary.follow(lambda: run(app, remote, paths, destination, fields, calendar, summary))

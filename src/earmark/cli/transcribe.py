@@ -5,24 +5,8 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli.common import (
-    AS_PROFILE,
-    DEFAULT_OUT,
-    MODEL_HELP,
-    FormatsOption,
-    GlossaryOption,
-    JsonOption,
-    MaskCardsOption,
-    OutOption,
-    ProfileChannels,
-    ProfileLanguage,
-    ProfileWords,
-    RevisionOption,
-    SpeakersOption,
-    TenantOption,
-    WorkersOption,
-    open_app,
-)
+from earmark.cli import flags
+from earmark.cli.common import JsonOption, TenantOption, WorkersOption, open_app
 from earmark.domain.tenants import LOCAL_TENANT
 
 
@@ -31,19 +15,18 @@ def transcribe(
         list[Path],
         typer.Argument(metavar="PATH...", readable=False, help="Recordings, or folders of them."),
     ],
-    out: OutOption = DEFAULT_OUT,
-    formats: FormatsOption = None,
+    out: flags.Out = flags.DEFAULT_OUT,
+    formats: flags.Formats = None,
     model: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"{MODEL_HELP} {AS_PROFILE}"),
+        str | None, typer.Option(metavar="NAME", help=f"{flags.MODEL_HELP} {flags.AS_PROFILE}")
     ] = None,
-    language: ProfileLanguage = None,
-    channels: ProfileChannels = None,
-    words: ProfileWords = None,
-    mask_cards: MaskCardsOption = False,
-    glossary: GlossaryOption = None,
-    speakers: SpeakersOption = "",
-    revision: RevisionOption = None,
+    language: flags.Language = None,
+    channels: flags.Channels = None,
+    words: flags.Words = None,
+    mask_cards: flags.MaskCards = False,
+    glossary: flags.Glossary = None,
+    speakers: flags.Speakers = "",
+    revision: flags.Revision = None,
     tenant: TenantOption = LOCAL_TENANT,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
@@ -54,9 +37,8 @@ def transcribe(
     from earmark.cli.summary import Summary
     from earmark.exports import FORMATS
     from earmark.jobs.options import listed, resolve_speakers
-    from earmark.runs.destination import Destination
-    from earmark.runs.local.batch import Request
-    from earmark.runs.local.run import run
+    from earmark.runs.local.run import Request, run
+    from earmark.runs.outputs import Destination
 
     log_plainly()
     for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"

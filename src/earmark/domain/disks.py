@@ -1,8 +1,10 @@
-"""Turning a failed write to disk into an error that says what to do."""
+"""Explaining a failed write to disk, and comparing paths as file systems do."""
 
 import errno
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 
 from earmark.domain.errors import DiskFull, Unavailable
 
@@ -18,3 +20,8 @@ def writing_to(place: str) -> Iterator[None]:
             message = f"The disk that holds {place} is full. Free some space and run again."
             raise DiskFull(message) from error
         raise Unavailable(f"Cannot write to {place}: {error.strerror}.") from error
+
+
+def folded_path(path: str | PurePath) -> str:
+    """Fold case and accents' encodings, which some file systems do not tell apart."""
+    return unicodedata.normalize("NFD", str(path)).casefold()

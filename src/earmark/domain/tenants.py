@@ -83,3 +83,18 @@ def checked_name(name: str, of: str = "tenant") -> str:
             "and starts with a letter or a digit."
         )
     return name
+
+
+def check_limits(changes: TenantChanges) -> None:
+    # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
+    if not MIN_WEIGHT <= changes.get("weight", 1) <= MAX_WEIGHT:
+        raise InvalidRequest(f"A tenant's weight lies between {MIN_WEIGHT} and {MAX_WEIGHT}.")
+    for limit in ("max_running", "max_queued", "monthly_minutes", "requests_per_minute"):
+        value = changes.get(limit)
+        if isinstance(value, int) and not 0 <= value <= MAX_LIMIT:
+            raise InvalidRequest(f"The limit {limit} lies between 0 and {MAX_LIMIT:,}.")
+    # Text that was erased as soon as its job ended could never be fetched.
+    for retention, least in (("audio_days", 0), ("text_days", 1)):
+        value = changes.get(retention)
+        if isinstance(value, int) and not least <= value <= MAX_DAYS:
+            raise InvalidRequest(f"{retention} lies between {least} and {MAX_DAYS:,}.")

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from earmark.db import Store
+from earmark.db.calls.idempotency import HOLD_TIME, Hold, StoredResponse
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.idempotency import Hold, StoredResponse
+
+__all__ = ["HOLD_TIME", "Hold", "IdempotencyKeys", "StoredResponse"]
 
 
 class IdempotencyKeys:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,8 +31,8 @@ class Recordings:
 
     def link(self, tenant: str, path: Path) -> Recording:
         """Describe a file where it lies."""
-        with _reading(), _open(path) as file:
-            seconds = self._probe(file)  # First, so that a refusal does not wait for the hash.
+        with explaining_errors(), open_regular(path) as file:
+            seconds = probe_seconds(file, self.limits)  # Before the slow hash, as it may refuse.
             sha256 = _hash(file)
             return Recording(
                 new_id("rec"), tenant, sha256, file.tell(), seconds, link=link_to(path)
@@ -44,7 +45,7 @@ class Recordings:
         with suppress(FileNotFoundError):
             if key and self.storage.size(key) == linked.bytes:
                 return replace(Copy(**vars(linked)), storage_key=key, link=None)
-        with self.storage.receive() as upload, _reading(), _open(path) as file:
+        with self.storage.receive() as upload, explaining_errors(), open_regular(path) as file:
             for chunk in _chunks(file):
                 upload.write(chunk)
             return self.keep(self.describe(tenant, upload), upload)
@@ -52,7 +53,7 @@ class Recordings:
     def describe(self, tenant: str, upload: Upload) -> Recording:
         """What the upload will be once it is kept."""
         with upload.path.open("rb") as file:
-            seconds = self._probe(file)
+            seconds = probe_seconds(file, self.limits)
         return Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds)
 
     def keep(self, recording: Recording, upload: Upload) -> Copy:
@@ -73,7 +74,7 @@ class Recordings:
 
         Its type was probed when it came, and the hash that a worker checks vouches for that.
         """
-        with _reading():
+        with explaining_errors():
             key = recording.storage_key
             size = self.storage.size(key) if key else _linked(recording).stat().st_size
         if size != recording.bytes:
@@ -88,8 +89,8 @@ class Recordings:
     ) -> Iterator[Path]:
         """As `intact`, for a recording that would also be accepted today."""
         with self.intact(recording, pulse) as path:
-            with _reading(), _open(path) as file:
-                self._probe(file)
+            with explaining_errors(), open_regular(path) as file:
+                probe_seconds(file, self.limits)
             yield path
 
     @contextmanager
@@ -102,12 +103,12 @@ class Recordings:
         """
         key = recording.storage_key
         with ExitStack() as held:
-            with _reading():
+            with explaining_errors():
                 found = self.storage.as_file(key, pulse) if key else nullcontext(_linked(recording))
                 path = held.enter_context(found)
             before = _require_unchanged(recording, path, pulse)
             yield path
-            with _reading():
+            with explaining_errors():
                 after = path.stat()
             if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
                 if key is None:
@@ -130,9 +131,6 @@ class Recordings:
             return False
         return digest.hexdigest() == sha256
 
-    def _probe(self, file: BinaryIO) -> float:
-        return probe_seconds(file, self.limits)
-
 
 def probe_seconds(file: BinaryIO, limits: FileLimits) -> float:
     from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
@@ -152,14 +150,14 @@ def _linked(recording: Recording) -> Path:
 def _require_unchanged(
     recording: Recording, path: Path, pulse: Callable[[], None]
 ) -> os.stat_result:
-    with _reading(), _open(path) as file:
+    with explaining_errors(), open_regular(path) as file:
         found = os.fstat(file.fileno())
         if found.st_size != recording.bytes or _hash(file, pulse) != recording.sha256:
             raise _changed()
     return found
 
 
-def _open(path: Path) -> BinaryIO:
+def open_regular(path: Path) -> BufferedReader:
     if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
         raise Unusable("It is not a regular file.", code="unreadable_file")
     return path.open("rb")
@@ -183,7 +181,7 @@ def _changed() -> Unusable:
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def explaining_errors() -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, NotADirectoryError) as error:

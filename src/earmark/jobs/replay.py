@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from earmark.db import Store
 from earmark.domain.errors import Conflict, EarmarkError, Forbidden, LimitReached, Unusable
 from earmark.domain.jobs import Job, require_replayable
-from earmark.domain.overview import DeadLetter, DeadLetterFilter
+from earmark.domain.overview import DeadLetterFilter
+from earmark.jobs.paging import paged
 from earmark.jobs.recordings import Recordings
 
 _PAGE = 500
@@ -48,11 +49,9 @@ def replay_each(
 
 def failed_jobs(store: Store, only: DeadLetterFilter) -> Iterator[tuple[str, str]]:
     """Oldest first, and each once, even if it fails again while the rest are being replayed."""
-    page: list[DeadLetter] = []
-    while page := store.overview.dead_letters(
-        only, past=page[-1].job if page else None, limit=_PAGE, newest_first=False
-    ):
-        yield from ((letter.tenant, letter.job) for letter in page)
+    read = partial(store.overview.dead_letters, only, limit=_PAGE, newest_first=False)
+    for letter in paged(lambda last: read(past=last), lambda letter: letter.job):
+        yield letter.tenant, letter.job
 
 
 def _checked(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:

@@ -52,9 +52,8 @@ class Uploads:
         key = upload_key(tenant, upload := new_id("upl"))
         url = self._recordings.storage.presign(key, size, URL_LIFETIME)
         declared = {"bytes": size, "sha256": sha256, "name": name}
-        return DirectUpload(
-            upload, url, self._store.objects.reserve(tenant, key, declared) + URL_LIFETIME
-        )
+        reserved_at = self._store.objects.reserve(tenant, key, declared)
+        return DirectUpload(upload, url, reserved_at + URL_LIFETIME)
 
     def complete(self, tenant: str, upload: str) -> Recording:
         """Check what arrived and store it. Safe to repeat, after a success or a refusal."""
@@ -67,16 +66,13 @@ class Uploads:
             try:
                 _fetch(storage, key, note["bytes"], copy)
             except FileNotFoundError:
-                if "recording" in store.objects.note(
-                    tenant, key
-                ):  # Another call has just finished.
+                if "recording" in store.objects.note(tenant, key):  # Another call finished it.
                     return self.complete(tenant, upload)
                 message = "Nothing has arrived at the upload's URL."
                 raise Conflict(message, code="upload_incomplete") from None
             if copy.sha256 != note["sha256"]:
-                raise Unusable(
-                    "What arrived does not have the declared SHA-256.", code="wrong_hash"
-                )
+                message = "What arrived does not have the declared SHA-256."
+                raise Unusable(message, code="wrong_hash")
             recording = self._submitter.store_upload(tenant, copy, note["name"])
         # The reservation stays, so that whatever is written there later is swept.
         store.objects.replace_note(key, {"recording": recording.id})

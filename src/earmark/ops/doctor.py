@@ -111,10 +111,8 @@ def _model(app: App) -> tuple[Verdict, str]:
         finally:
             inference.close()
     if isinstance(step, Failed):
-        return (
-            "fail",
-            f"{name}: {step.trace.strip().rpartition(chr(10))[2] or step.failure.message}",
-        )
+        last_line = step.trace.strip().rpartition("\n")[2]
+        return "fail", f"{name}: {last_line or step.failure.message}"
     assert isinstance(step, Loaded)
     return "ok", f"{name} loads on {step.runtime['device']} in {step.runtime['precision']}"
 

@@ -12,6 +12,7 @@ from earmark.app import App
 from earmark.db import to_postgresql
 from earmark.domain.errors import Conflict, Unusable
 from earmark.domain.jobs import Recording
+from earmark.jobs.recordings import explaining_errors, open_regular
 from earmark.storage import Storage, moved_key
 from earmark.storage.links import linked_path
 from earmark.storage.protocol import CHUNK_BYTES
@@ -82,12 +83,8 @@ def _files(source: to_postgresql.Source, folder: Path) -> Iterator[_File]:
 
 
 def _store(storage: Storage, file: _File) -> None:
-    try:
-        if not file.path.is_file():
-            raise Unusable("The file is no longer there.")
-        content = file.path.open("rb")
-    except PermissionError as error:
-        raise Unusable("There is no permission to read it.") from error
+    with explaining_errors():
+        content = open_regular(file.path)
     with content, storage.receive() as upload:
         while chunk := content.read(CHUNK_BYTES):
             upload.write(chunk)

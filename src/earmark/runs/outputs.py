@@ -2,18 +2,22 @@
 
 import hashlib
 import os
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePath
+from typing import Self
 
 from filelock import FileLock
 
-from earmark.db.calls.outputs import Outputs, Owner
-from earmark.domain.disks import writing_to
+from earmark.app import App
+from earmark.db.calls.outputs import Owner
+from earmark.domain.disks import folded_path, writing_to
+from earmark.domain.errors import InvalidRequest
 from earmark.domain.transcript import Transcript
 from earmark.exports import FORMATS, render
+from earmark.jobs.options import listed
 from earmark.runs.inputs import Input
 from earmark.storage.links import link_to
 
@@ -21,19 +25,35 @@ _MAX_STEM_BYTES = 230  # Leaves room for a number, a suffix and the temporary na
 _MAX_NUMBER = 9
 
 
+@dataclass(frozen=True)
+class Destination:
+    """Without a `root`, nothing is written."""
+
+    root: Path | None
+    formats: Sequence[str]
+
+    @classmethod
+    def checked(cls, out: str | os.PathLike[str] | None, formats: str | Iterable[str]) -> Self:
+        wanted = [name.strip().lower().removeprefix(".") for name in listed(formats)]
+        if not wanted or not set(wanted) <= set(FORMATS):
+            raise InvalidRequest(f"Choose formats from {', '.join(FORMATS)}, separated by commas.")
+        root = None if out is None else Path(out)
+        if root and root.exists() and not root.is_dir():
+            raise InvalidRequest(f"The output folder {out} is a file.")
+        return cls(root, list(dict.fromkeys(wanted)))
+
+    def open(self, app: App, inputs: Sequence[Input]) -> "OutputFolder | None":
+        return None if self.root is None else OutputFolder(app, self.root, self.formats, inputs)
+
+
 class OutputFolder:
     def __init__(
-        self,
-        root: Path,
-        formats: Sequence[str],
-        inputs: Sequence[Input],
-        owners: Outputs,
-        lock: Path,
+        self, app: App, root: Path, formats: Sequence[str], inputs: Sequence[Input]
     ) -> None:
-        self._root, self._formats, self._owners = root, formats, owners
-        self._lock = FileLock(lock)
+        self._root, self._formats, self._owners = root, formats, app.store.outputs
+        self._lock = FileLock(app.settings.home / "outputs.lock")
         self._stems = Counter(
-            _folded(item.relative.with_name(item.relative.stem)) for item in inputs
+            folded_path(item.relative.with_name(item.relative.stem)) for item in inputs
         )
         self._input_folders = {item.path.parent.resolve() for item in inputs}
         self._taken: set[str] = set()
@@ -44,8 +64,8 @@ class OutputFolder:
         """Choose the first name under which no one else's file would be overwritten."""
         owner = Owner(job, link_to(item.path))
         for base in self._candidates(item.relative, owner):
-            if _folded(base) not in self._taken and self._is_free(base, owner):
-                self._taken.add(_folded(base))
+            if folded_path(base) not in self._taken and self._is_free(base, owner):
+                self._taken.add(folded_path(base))
                 return base
         raise AssertionError("the candidates never end")
 
@@ -62,7 +82,7 @@ class OutputFolder:
         return paths
 
     def _candidates(self, relative: PurePath, owner: Owner) -> Iterator[PurePath]:
-        if self._stems[_folded(relative.with_name(relative.stem))] == 1:
+        if self._stems[folded_path(relative.with_name(relative.stem))] == 1:
             yield relative.with_name(_shortened(relative.stem))
         name = _shortened(relative.name)
         yield relative.with_name(name)
@@ -85,9 +105,9 @@ class OutputFolder:
         return known.job == owner.job or known.source == owner.source
 
 
-def _folded(path: PurePath) -> str:
-    """Equal for names that some file systems take to be the same."""
-    return unicodedata.normalize("NFC", str(path)).casefold()
+def own_folders(app: App) -> tuple[Path, ...]:
+    """What a walk leaves out, since earmark itself filled it."""
+    return app.recordings.storage.root, app.settings.models
 
 
 def _shortened(name: str) -> str:

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from earmark.db.calls.idempotency import Hold, StoredResponse
 from earmark.domain.errors import Conflict, LeaseLost, NotFound
-from earmark.domain.idempotency import Hold, StoredResponse
 from earmark.domain.jobs import Details, Status
 from earmark.domain.options import Options, Profile
 from earmark.domain.overview import DeadLetterFilter

@@ -7,14 +7,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from earmark.api.openai.following import why_no_transcript
-from earmark.api.openai.views import (
-    DiarizedSegment,
-    OpenAIError,
-    OpenAIErrorDetail,
-    TextDelta,
-    TextDone,
-)
+from earmark.api.openai.views import DiarizedSegment, OpenAIError, TextDelta, TextDone, error_of
 from earmark.api.service import Service
 from earmark.calls.reading import Transcripts
 from earmark.domain.engine import SETTLED_SECONDS
@@ -25,13 +18,7 @@ from earmark.domain.transcript import Segment
 
 # Proxies, and OpenAI's client, give up on a connection that stays silent.
 _KEEP_ALIVE_SECONDS = 10
-_INTERRUPTED = OpenAIError(
-    error=OpenAIErrorDetail(
-        message="The stream was interrupted, but the job goes on. Send the request again.",
-        type="server_error",
-        code=Unavailable.code,
-    )
-)
+_INTERRUPTED = "The stream was interrupted, but the job goes on. Send the request again."
 
 
 class Narration:
@@ -54,7 +41,7 @@ class Narration:
             yield from self._tell(list(self._untold(transcript.segments)))
             yield TextDone(text=transcript.text)
         elif job.status.is_final:
-            yield why_no_transcript(job)[1]
+            yield error_of(job)[1]
         elif job.attempts:
             yield from self._tell(self._settled(job))
 
@@ -100,7 +87,7 @@ async def stream(
                 yield news or ": waiting\n\n"
                 sent_at = time.monotonic()
     except (Unavailable, ClientDisconnect):
-        yield _event(_INTERRUPTED)
+        yield _event(OpenAIError.of(503, Unavailable.code, _INTERRUPTED))
     yield "data: [DONE]\n\n"
 
 

@@ -9,6 +9,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from earmark.domain.errors import Unusable
+from earmark.domain.jobs import Job
 from earmark.domain.transcript import Segment, Transcript
 from earmark.speech.languages import language_name
 
@@ -24,6 +26,13 @@ class OpenAIErrorDetail(BaseModel):
 
 class OpenAIError(BaseModel):
     error: OpenAIErrorDetail
+
+    @classmethod
+    def of(cls, status: int, code: str, message: str) -> Self:
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        if status == 429:
+            kind = "insufficient_quota" if code == "quota_exceeded" else "rate_limit_error"
+        return cls(error=OpenAIErrorDetail(message=message, type=kind, code=code))
 
 
 class Model(BaseModel):
@@ -151,6 +160,19 @@ class TextDelta(BaseModel):
 class TextDone(BaseModel):
     type: Literal["transcript.text.done"] = "transcript.text.done"
     text: str
+
+
+def error_of(job: Job) -> tuple[int, OpenAIError]:
+    """Return the status and the body for a job that failed or was cancelled."""
+    if job.error is None:
+        status, code, message = 409, "job_cancelled", f"The job {job.id} was cancelled."
+    # A provider's refusal is a server error, since the client's request was valid.
+    elif job.error.error_class == Unusable.__name__ and not job.error.code.startswith("provider_"):
+        status, code, message = 400, job.error.code, job.error.message
+    else:
+        advice = f"To try again, POST /v1/jobs/{job.id}/replay."
+        status, code, message = 500, job.error.code, f"{job.error.message} {advice}"
+    return status, OpenAIError.of(status, code, message)
 
 
 def _speaker(segment: Segment, names: Sequence[str]) -> str:

@@ -1,37 +1,74 @@
 """Submitting many files at once, and collecting their transcripts."""
 
 import math
+from datetime import datetime
+from typing import Literal, Self
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import BINARY, form_schema, json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented
-from earmark.api.requests import (
-    BatchRequest,
-    SubmissionFields,
-    receiving,
-)
+from earmark.api.requests import BatchRequest, SubmissionFields, receiving
 from earmark.api.routes.submissions import REFUSALS
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File
-from earmark.api.views import (
-    AcceptedBatch,
-    BatchItemView,
-    BatchView,
-    Cursor,
-    ErrorView,
-    Format,
-    Limit,
-    Page,
-)
+from earmark.api.views import Cursor, ErrorView, Format, Limit, Page, View
 from earmark.domain.errors import LimitReached
-from earmark.domain.jobs import Accepted, Details
+from earmark.domain.jobs import Accepted, Batch, Details, Status
 from earmark.jobs.submitting import BatchEntry, Outcome
 
 router = tenant_router("batches")
+
+
+class Counts(View):
+    queued: int
+    running: int
+    succeeded: int
+    failed: int
+    cancelled: int
+    rejected: int
+    total: int
+
+
+class BatchView(View):
+    id: str
+    done: bool = Field(description="Nothing in it is queued or running.")
+    counts: Counts
+    created_at: datetime
+
+    @classmethod
+    def of(cls, batch: Batch, **more: object) -> Self:
+        total = sum(batch.counts.values()) + batch.rejected
+        counts = {str(status): jobs for status, jobs in batch.counts.items()}
+        counts |= {"rejected": batch.rejected, "total": total}
+        done = not (batch.counts[Status.QUEUED] or batch.counts[Status.RUNNING])
+        return cls.model_validate(vars(batch) | {"counts": counts, "done": done} | more)
+
+
+class BatchItemView(View):
+    name: str
+    external_id: str | None
+    status: Status | Literal["rejected"]
+    job: str | None = None
+    submission: str | None = None
+    duplicate: bool = False
+    error: ErrorView | None
+    retry_after: int | None = Field(None, description="Seconds, if waiting cures the refusal.")
+
+    @classmethod
+    def of(cls, accepted: Accepted) -> Self:
+        job, submission = accepted.job, accepted.submission
+        ids = {"job": job.id, "submission": submission.id, "duplicate": submission.duplicate}
+        state = {"status": job.status, "error": job.error}
+        return cls.model_validate(vars(submission.details) | ids | state)
+
+
+class AcceptedBatch(BatchView):
+    items: list[BatchItemView] = Field(description="One for each that was sent, in that order.")
 
 
 class BatchFields(SubmissionFields):

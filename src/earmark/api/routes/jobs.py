@@ -12,22 +12,28 @@ from earmark.api.problems import documented
 from earmark.api.requests import Moment
 from earmark.api.service import Services
 from earmark.api.views import (
-    AttemptView,
     Cursor,
-    EventView,
+    FailureView,
     Format,
     JobView,
     LedgerEntryView,
     Limit,
     Page,
-    PolledJob,
     ProviderCallView,
-    StoryView,
     SubmissionView,
+    TaskView,
     TranscriptView,
     View,
 )
-from earmark.domain.jobs import Accepted, Job, JobFilter, Status, Tombstone
+from earmark.domain.jobs import (
+    Accepted,
+    AttemptOutcome,
+    EventType,
+    Job,
+    JobFilter,
+    Status,
+    Tombstone,
+)
 from earmark.domain.usage import Period
 from earmark.exports import MEDIA_TYPES
 
@@ -35,6 +41,38 @@ router = tenant_router("jobs")
 
 MAX_WAIT_SECONDS = 60
 MAX_IDS = 100
+
+
+class PolledJob(JobView):
+    transcript: TranscriptView | None
+
+
+class AttemptView(View):
+    number: int
+    started_at: datetime
+    resumed_at_second: float
+    ended_at: datetime | None
+    outcome: AttemptOutcome | None
+    error: FailureView | None
+    runtime: dict[str, str]
+    reported_seconds: float | None
+
+
+class EventView(View):
+    id: str
+    type: EventType
+    created_at: datetime
+    published_at: datetime | None
+
+
+class StoryView(View):
+    job: JobView
+    submissions: list[SubmissionView]
+    attempts: list[AttemptView]
+    events: list[EventView]
+    ledger_entry: LedgerEntryView | None
+    provider_calls: list[ProviderCallView]
+    tasks: list[TaskView]
 
 
 class TombstoneView(View):

@@ -8,7 +8,6 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from earmark.accounts.profiles import Choices
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import also_as_text, form_schema, request_body
-from earmark.api.openai.following import following, why_no_transcript
 from earmark.api.openai.models import model_ids, profile_for
 from earmark.api.openai.requests import TranscriptionFields
 from earmark.api.openai.streaming import Narration, stream
@@ -20,6 +19,7 @@ from earmark.api.openai.views import (
     OpenAIError,
     Transcription,
     VerboseTranscription,
+    error_of,
 )
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File, receiving_form
@@ -52,7 +52,7 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
     job, speakers = accepted.job, accepted.submission.details.speakers
     request.state.job = job.id
     headers = {"X-Request-Id": job.id}
-    states = following(request, service, job)
+    states = service.watcher.until_final(request, job)
     if sent.stream and job.status is not Status.FAILED:
         diarized = sent.response_format == "diarized_json"
         events = stream(
@@ -65,7 +65,7 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
     if job.status is Status.SUCCEEDED:
         body, kind = await service.offload(tenant, _body, service.transcripts, job, sent, speakers)
         return Response(body, headers=headers, media_type=kind)
-    status, error = why_no_transcript(job)
+    status, error = error_of(job)
     request.state.error_code = error.error.code
     # A retry would only meet the same failure, or queue again what someone has just cancelled.
     return JSONResponse(error.model_dump(), status, headers | {"X-Should-Retry": "false"})

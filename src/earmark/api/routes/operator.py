@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import Field
 
-from earmark.api.access import operator_router
+from earmark.api.access import operator_key, router_for
 from earmark.api.metrics import Metrics
 from earmark.api.problems import documented
 from earmark.api.requests import Moment, Sent
@@ -29,7 +29,7 @@ from earmark.domain.tenants import (
 )
 from earmark.domain.usage import Period, Quota
 
-router = operator_router("operator")
+router = router_for(operator_key, "operator", prefix="")
 
 _TENANTS = "/v1/operator/tenants"
 

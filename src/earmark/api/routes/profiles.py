@@ -1,17 +1,38 @@
 """Naming and revising profiles."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import Path
+from pydantic import Field
 
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.problems import documented
 from earmark.api.requests import OptionFields
 from earmark.api.service import Services
-from earmark.api.views import Page, ProfileView
+from earmark.api.views import Money, Page, View
+from earmark.domain.options import ChannelMode, Profile
 from earmark.domain.tenants import NAME_PATTERN
 
 router = tenant_router("profiles")
+
+
+class ProfileView(View):
+    name: str
+    id: str = Field(description="The id of the current revision.")
+    engine: str
+    model: str
+    language: str | None
+    channels: ChannelMode
+    glossary: list[str]
+    words: bool
+    mask_cards: bool
+    revision: int
+    price_per_minute: Money | None
+
+    @classmethod
+    def of(cls, profile: Profile) -> Self:
+        options = profile.options
+        return cls.model_validate(vars(options) | vars(profile) | {"id": options.digest})
 
 
 @router.get("/profiles")

@@ -13,14 +13,8 @@ from earmark.api.problems import documented
 from earmark.api.requests import Sent, from_form
 from earmark.api.routes.submissions import REFUSALS
 from earmark.api.service import Services
-from earmark.api.uploads import (
-    MAX_NAME_CHARACTERS,
-    File,
-    is_multipart,
-    receiving_file,
-    receiving_form,
-)
-from earmark.api.views import Page, RecordingView, View
+from earmark.api.uploads import MAX_NAME_CHARACTERS, is_multipart, receiving_file, receiving_form
+from earmark.api.views import Page, View
 
 router = tenant_router("recordings")
 
@@ -35,6 +29,14 @@ class UploadRequest(Sent):
     bytes: int = Field(gt=0, strict=True)
     sha256: str = Field(pattern="^[0-9a-fA-F]{64}$")
     name: str = Field("recording", min_length=1, max_length=MAX_NAME_CHARACTERS)
+
+
+class RecordingView(View):
+    id: str
+    name: str | None
+    sha256: str
+    bytes: int
+    estimated_seconds: float
 
 
 class UploadView(View):
@@ -62,7 +64,7 @@ async def upload_recording(
     The same content always gives the same id.
     """
 
-    def keep(file: File) -> tuple[int, RecordingView]:
+    def keep() -> tuple[int, RecordingView]:
         stored = service.submitter.store_upload(tenant, file.upload, file.name)
         return 201, RecordingView.model_validate(stored)
 
@@ -71,10 +73,10 @@ async def upload_recording(
             async with receiving_form(request, service, tenant) as form:
                 fields, [file] = from_form(RecordingFields, form.fields), form.files
                 file.name = name or file.name
-                response = await respond(fields, [file], lambda: keep(file))
+                response = await respond(fields, [file], keep)
         else:
             async with receiving_file(request, service, tenant, name or "recording") as file:
-                response = await respond(RecordingFields(), [file], lambda: keep(file))
+                response = await respond(RecordingFields(), [file], keep)
     return created(response, "/v1/recordings")
 
 

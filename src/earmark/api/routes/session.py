@@ -8,8 +8,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from earmark.api import cookies
-from earmark.api.access import admit, identify_key, open_router
-from earmark.api.bodies import Body
+from earmark.api.access import authenticate, identify_key, router_for
+from earmark.api.bodies import limited
 from earmark.api.document import json_schema, request_body
 from earmark.api.problems import documented
 from earmark.api.requests import Id, Sent, from_body
@@ -18,7 +18,7 @@ from earmark.api.views import View
 from earmark.domain.errors import Unauthorized
 from earmark.domain.tenants import Caller, Role
 
-router = open_router("session")
+router = router_for(None, "session")
 
 _MAX_LINK_BYTES = 1024
 
@@ -37,9 +37,8 @@ class SessionView(View):
 
     @classmethod
     def of(cls, caller: Caller, secret: str | None) -> Self:
-        return cls.model_validate(
-            vars(caller) | {"csrf_token": secret and cookies.csrf_token(secret)}
-        )
+        token = secret and cookies.csrf_token(secret)
+        return cls.model_validate(vars(caller) | {"csrf_token": token})
 
 
 @router.post(
@@ -69,13 +68,13 @@ async def sign_in(request: Request, response: Response, service: Services) -> Se
 @router.get("/session")
 async def get_session(request: Request) -> SessionView:
     """Who is calling."""
-    return SessionView.of(*await admit(request))
+    return SessionView.of(*await authenticate(request))
 
 
 @router.delete("/session", status_code=204)
 async def sign_out(request: Request, response: Response, service: Services) -> None:
     """End the cookie's session. The key goes on working."""
-    _, secret = await admit(request)
+    _, secret = await authenticate(request)
     if secret:
         await run_in_threadpool(service.access.sign_out, secret)
         cookies.set_cookie(request, response, None)
@@ -88,6 +87,5 @@ async def _link(request: Request, service: Service) -> str:
     # Another site's page can post a form or plain text unasked, but not JSON.
     if media_type != "application/json":
         raise HTTPException(415, "Send the link as JSON.")
-    request.state.body = body = Body(request, service.stall_seconds)
-    paced = Request(request.scope, body.receive)
+    paced = limited(request, service.stall_seconds)
     return (await from_body(LinkRequest, paced, _MAX_LINK_BYTES)).link

@@ -1,6 +1,7 @@
 """Submitting one file."""
 
 from fastapi import Request, Response
+from pydantic import Field
 
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import form_schema, json_schema, request_body
@@ -9,11 +10,15 @@ from earmark.api.problems import documented
 from earmark.api.requests import JobRequest, SubmissionFields, receiving
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File
-from earmark.api.views import AcceptedJob
+from earmark.api.views import JobView
 
 router = tenant_router("jobs")
 
 REFUSALS = documented(404, 409, 415, 507)
+
+
+class AcceptedJob(JobView):
+    duplicate: bool = Field(description="The job existed, so this submission is free.")
 
 
 @router.post(

@@ -10,16 +10,8 @@ from earmark.db.billing import quotas
 from earmark.db.database import Database, Transaction
 from earmark.db.queue.transitions import THE_TENANT, lock_tenant
 from earmark.db.schema import tenants
-from earmark.domain.errors import Conflict, InvalidRequest, NotFound
-from earmark.domain.tenants import (
-    MAX_DAYS,
-    MAX_LIMIT,
-    MAX_WEIGHT,
-    MIN_WEIGHT,
-    Tenant,
-    TenantChanges,
-    checked_name,
-)
+from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.tenants import Tenant, TenantChanges, check_limits, checked_name
 from earmark.domain.usage import Quota
 
 _TENANT = select(tenants).where(THE_TENANT)
@@ -30,7 +22,7 @@ class Tenants:
     database: Database
 
     def create(self, name: str, **limits: Unpack[TenantChanges]) -> Tenant:
-        _check(limits)
+        check_limits(limits)
         with self.database.write() as tx:
             row = {"name": checked_name(name), "created_at": tx.now, **limits}
             new = tx.insert(tenants).on_conflict_do_nothing().returning(tenants)
@@ -49,13 +41,10 @@ class Tenants:
             return rows.build(Tenant, read_tenant(tx, name))
 
     def all(self) -> list[Tenant]:
-        with self.database.read() as tx:
-            found = tx.execute(select(tenants).order_by(tenants.c.name))
-            return [rows.build(Tenant, row) for row in found]
+        return [tenant for tenant, _ in self.with_quotas()]
 
     def quota(self, name: str) -> Quota:
-        with self.database.read() as tx:
-            return quotas.standing(tx, read_tenant(tx, name))
+        return self.with_quotas(name)[0][1]
 
     def with_quotas(self, name: str | None = None) -> list[tuple[Tenant, Quota]]:
         """List the named tenant, or else all, each with this month's quota."""
@@ -65,7 +54,7 @@ class Tenants:
             return [(rows.build(Tenant, row), quotas.standing(tx, row)) for row in found]
 
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
-        _check(changes)
+        check_limits(changes)
         with self.database.write() as tx:
             if lock_tenant(tx, name).erasing and changes.get("suspended") is False:
                 raise Conflict(f"The tenant {name} is being erased.", code="tenant_erasing")
@@ -78,18 +67,3 @@ def read_tenant(tx: Transaction, name: str) -> rows.Row:
     if row := tx.execute(_TENANT, {"tenant_name": name}).first():
         return row
     raise NotFound(f"There is no tenant named {name}.")
-
-
-def _check(changes: TenantChanges) -> None:
-    # Every claim divides by a weight, so a bad one would stop the queue for all tenants.
-    if not MIN_WEIGHT <= changes.get("weight", 1) <= MAX_WEIGHT:
-        raise InvalidRequest(f"A tenant's weight lies between {MIN_WEIGHT} and {MAX_WEIGHT}.")
-    for limit in ("max_running", "max_queued", "monthly_minutes", "requests_per_minute"):
-        value = changes.get(limit)
-        if isinstance(value, int) and not 0 <= value <= MAX_LIMIT:
-            raise InvalidRequest(f"The limit {limit} lies between 0 and {MAX_LIMIT:,}.")
-    # Text that went as its job ended could never be fetched.
-    for retention, least in (("audio_days", 0), ("text_days", 1)):
-        value = changes.get(retention)
-        if isinstance(value, int) and not least <= value <= MAX_DAYS:
-            raise InvalidRequest(f"{retention} lies between {least} and {MAX_DAYS:,}.")

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import ColumnElement, Text, cast, delete, insert, select, update
 
@@ -12,12 +13,28 @@ from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import idempotency_keys as keys
 from earmark.db.schema import jobs, recordings
 from earmark.domain.errors import Conflict
-from earmark.domain.idempotency import HOLD_TIME, Hold, StoredResponse
 
+HOLD_TIME = timedelta(seconds=30)
 KEEP_TIME = timedelta(hours=24)
 
 _JOB_ID = re.compile(r'"(job_\w+)"')
 _IDS_A_QUERY = 1000
+
+
+@dataclass(frozen=True)
+class Hold:
+    tenant: str
+    key: str
+    holder: str
+
+
+@dataclass(frozen=True)
+class StoredResponse:
+    """`fingerprint` is a hash of the request that got this response."""
+
+    fingerprint: str
+    status: int
+    body: Any
 
 
 @dataclass(frozen=True)

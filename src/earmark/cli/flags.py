@@ -1,0 +1,39 @@
+"""The options that shape a transcript and its output files, which several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+MODEL_HELP = "tiny, base, small, turbo, a Hugging Face repository or a folder."
+CHANNELS_HELP = (
+    "Transcribe channels apart (split), together (mix), or apart when they differ (auto)."
+)
+AS_PROFILE = "Default: the profile's."
+Language = Annotated[
+    str | None, typer.Option(metavar="CODE", help=f"Such as en, or auto. {AS_PROFILE}")
+]
+Channels = Annotated[
+    str | None, typer.Option(metavar="auto|mix|split", help=f"{CHANNELS_HELP} {AS_PROFILE}")
+]
+Words = Annotated[
+    bool | None, typer.Option("--words/--no-words", help=f"Give each word its times. {AS_PROFILE}")
+]
+MaskCards = Annotated[
+    bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
+]
+Revision = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Raise it to transcribe files again.")
+]
+Glossary = Annotated[
+    str | None, typer.Option(metavar="LIST", help="Names and terms to expect, with commas between.")
+]
+Speakers = Annotated[
+    str, typer.Option(metavar="LIST", help="A name for each channel, such as Caller,Agent.")
+]
+DEFAULT_OUT = Path("transcripts")
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the transcripts go.")]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option("--format", metavar="LIST", help="Some of json,txt,srt,vtt. Default: all."),
+]
