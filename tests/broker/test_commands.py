@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from earmark.cli import app
 from earmark.domain.errors import InvalidRequest, Unavailable
-from earmark.ops.doctor import check_up
+from earmark.ops.doctor import run_checks
 from tests.support.queue import CRASH, claim, submit
 
 
@@ -43,7 +43,7 @@ def test_an_operator_fills_a_wiped_broker_again(node, queues):
 
 
 def test_a_broker_that_is_down_is_reported_without_its_password(node, proxy):
-    assert {f.subject: f.verdict for f in check_up()}["Broker"] == "ok"
+    assert {f.subject: f.verdict for f in run_checks()}["Broker"] == "ok"
     proxy.cut()
 
     with pytest.raises(
@@ -52,7 +52,7 @@ def test_a_broker_that_is_down_is_reported_without_its_password(node, proxy):
         broker("status")
 
     assert "guest" not in error.value.message
-    assert {f.subject: f.verdict for f in check_up()}["Broker"] == "fail"
+    assert {f.subject: f.verdict for f in run_checks()}["Broker"] == "fail"
 
 
 def test_the_commands_need_a_broker(monkeypatch):

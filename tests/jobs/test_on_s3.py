@@ -14,7 +14,7 @@ from earmark.db.database import Database
 from earmark.domain.errors import Unavailable
 from earmark.domain.options import FileLimits
 from earmark.jobs.recordings import Recordings
-from earmark.ops.doctor import check_up
+from earmark.ops.doctor import run_checks
 from earmark.storage import open_storage
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
@@ -165,7 +165,7 @@ def test_without_s3_the_api_answers_503_and_accepts_nothing(api, silent):
 
 def test_doctor_tells_whether_s3_takes_files(s3_url, tmp_path, monkeypatch, request):
     def finding():
-        return next(each for each in check_up() if each.subject == "Storage")
+        return next(each for each in run_checks() if each.subject == "Storage")
 
     settings = {"HOME": tmp_path, "MODELS": tmp_path, "STORAGE_URL": s3_url, "DATABASE_URL": ""}
     for name, value in (settings | {"BROKER_URL": "", "MODEL": "tiny"}).items():

@@ -10,7 +10,7 @@ from earmark.db import Store
 from earmark.db.schema import metadata
 from earmark.domain.errors import Conflict, InvalidRequest
 from earmark.domain.jobs import Details, Status
-from earmark.ops.migrate import move_into
+from earmark.ops.migrate import migrate_home
 from earmark.settings import Settings
 from tests.support import media
 from tests.support.commands import Command
@@ -86,7 +86,7 @@ def cluster(tmp_path, settings):
 
 
 def move(old, cluster, **options):
-    return move_into(cluster, old.home, lambda *_: None, **options)
+    return migrate_home(cluster, old.home, lambda *_: None, **options)
 
 
 def test_everything_arrives_and_the_source_is_unchanged(old, cluster):
@@ -186,7 +186,7 @@ def test_the_source_cannot_be_used_during_the_move(old, cluster):
 def test_a_folder_that_is_no_home_is_refused_and_left_empty(cluster, tmp_path):
     (tmp_path / "typo").mkdir()
     with pytest.raises(InvalidRequest, match="not an earmark home"):
-        move_into(cluster, tmp_path / "typo", print)
+        migrate_home(cluster, tmp_path / "typo", print)
     assert list((tmp_path / "typo").iterdir()) == []
 
 
@@ -203,7 +203,7 @@ def test_files_that_are_gone_or_changed_stop_the_move_unless_skipped(old, cluste
     old.calls[3].write_bytes(b"another file")
     told = {}
     with pytest.raises(Conflict, match="2 of 4 recordings"):
-        move_into(cluster, old.home, told.__setitem__)
+        migrate_home(cluster, old.home, told.__setitem__)
     assert told == {
         old.calls[1]: "The file is no longer there.",
         old.calls[3]: "The file has changed since it was submitted.",

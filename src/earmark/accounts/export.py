@@ -1,4 +1,4 @@
-"""All that a tenant has, as one ZIP file. Its paths are made of ids, never of a sender's names."""
+"""Exporting a tenant's data as one ZIP file, with paths made of ids and never of file names."""
 
 import json
 import os
@@ -27,7 +27,7 @@ _SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,5}\Z")
 
 @dataclass
 class Exported:
-    """`unreadable` says, by recording, why audio that should be there is not."""
+    """Counts what was exported. `unreadable` has the reason for each recording left out."""
 
     jobs: int = 0
     recordings: int = 0
@@ -35,7 +35,7 @@ class Exported:
 
 
 def export_tenant(store: Store, recordings: Recordings, tenant: str, file: Path) -> Exported:
-    """The file appears whole or not at all, and only its owner may read it."""
+    """Write the export atomically, to a file that only its owner may read."""
     profiles = {
         name: {"options": one.options, "name": name, "price_per_minute": one.price_per_minute}
         for name, one in store.profiles.all(tenant).items()

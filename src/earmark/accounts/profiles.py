@@ -15,7 +15,7 @@ from earmark.models import REPOSITORIES, canonical_name
 
 @dataclass(frozen=True)
 class Choices:
-    """What a tenant asks for. None leaves an option as the profile has it."""
+    """The options that were given. None leaves an option as the profile has it."""
 
     model: str | None = None
     language: str | None = None

@@ -1,6 +1,6 @@
-"""Who may call what. The key or the session is checked before a byte of the body is read.
+"""Authentication and authorization, which happen before a byte of the body is read.
 
-That takes a route class: FastAPI reads a body before it runs any dependency.
+This needs a route class, because FastAPI reads the body before it runs any dependency.
 """
 
 from collections.abc import Callable, Coroutine
@@ -23,7 +23,7 @@ _SAFE_METHODS = ("GET", "HEAD")
 
 
 async def authenticate(request: Request) -> tuple[Caller, str | None]:
-    """The caller, and the session's secret if it came by a cookie. A key goes before a cookie."""
+    """Return the caller, and the session's secret if a cookie was used. A key has precedence."""
     if caller := await identify_key(request):
         return caller, None
     secret = request.cookies.get(cookies.COOKIE)
@@ -34,20 +34,20 @@ async def authenticate(request: Request) -> tuple[Caller, str | None]:
     caller = await run_in_threadpool(service.access.identify_session, secret)
     if request.method not in _SAFE_METHODS:
         cookies.require_csrf_token(request, secret)
-    return _counted(request, service, caller), secret
+    return _rate_limited(request, service, caller), secret
 
 
 async def identify_key(request: Request) -> Caller | None:
-    """None if the request carries no key."""
+    """Return the key's caller, or None if the request carries no key."""
     credentials = await _bearer(request)
     if credentials is None:
         return None
     service = await service_of(request)
     caller = await run_in_threadpool(service.access.identify_key, credentials.credentials)
-    return _counted(request, service, caller)
+    return _rate_limited(request, service, caller)
 
 
-def _counted(request: Request, service: Service, caller: Caller) -> Caller:
+def _rate_limited(request: Request, service: Service, caller: Caller) -> Caller:
     request.state.caller = caller
     if caller.tenant is not None and caller.requests_per_minute is not None:
         service.rates.take(caller.tenant, caller.requests_per_minute)

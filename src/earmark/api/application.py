@@ -1,4 +1,4 @@
-"""The routes, put together."""
+"""Building the FastAPI application from the routes."""
 
 import asyncio
 import logging
@@ -87,7 +87,7 @@ class _Middleware:
             nonlocal has_begun
             if message["type"] == "http.response.start":
                 has_begun = True
-                # A transcript is a tenant's text, and no browser may take it for a page.
+                # A browser must never interpret a tenant's transcript as HTML.
                 MutableHeaders(scope=message)["X-Content-Type-Options"] = "nosniff"
                 if "caller" in scope.get("state", {}):
                     MutableHeaders(scope=message)["Cache-Control"] = "no-store"
@@ -115,6 +115,6 @@ def _log(scope: Scope, status: int, seconds: float) -> None:
         "job": state.get("job"),
         "code": state.get("error_code"),
     }
-    # Polls and probes that go well would bury everything else.
+    # Successful polls and probes would flood the log.
     level = logging.DEBUG if scope["method"] == "GET" and status < 400 else logging.INFO
     log.log(level, "request", extra={name: v for name, v in fields.items() if v is not None})

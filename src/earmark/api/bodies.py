@@ -1,4 +1,4 @@
-"""Holding every request body to a size and to a pace."""
+"""Limiting the size of every request body, and dropping uploads that stall."""
 
 import time
 
@@ -12,7 +12,7 @@ _MIN_BYTES_A_SECOND = 1000
 
 
 class Body:
-    """Stands between a route and the connection. A route that takes more raises `limit` first.
+    """Reads a request's body within limits. A route that takes more calls `allow` first.
 
     Raises HTTPException, the only kind that FastAPI lets through while it reads a body.
     """
@@ -22,24 +22,24 @@ class Body:
         self._receive, self._stall_seconds = request.receive, stall_seconds
         self._declared = int(request.headers.get("content-length") or 0)
         self._size = 0
-        self._patience = stall_seconds
+        self._seconds_left = stall_seconds
         self._complete = False
 
     async def receive(self) -> Message:
-        if self._complete:  # Now it only listens for the client to leave, which may take long.
+        if self._complete:  # Only a disconnect can follow, and that has no deadline.
             return await self._receive()
         self._check(self._declared)
         started = time.monotonic()
         try:
-            with anyio.fail_after(self._patience):
+            with anyio.fail_after(self._seconds_left):
                 message = await self._receive()
         except TimeoutError:
             detail = f"Too little arrived for {self._stall_seconds:g} s, so the body was dropped."
             raise HTTPException(408, detail, {"Connection": "close"}) from None
         size = len(message.get("body", b""))
-        # Bytes buy time, so one byte now and then does not hold a file and a key for ever.
+        # The deadline grows with the bytes received, so that a trickle still times out.
         gained = size / _MIN_BYTES_A_SECOND - (time.monotonic() - started)
-        self._patience = min(self._stall_seconds, self._patience + gained)
+        self._seconds_left = min(self._stall_seconds, self._seconds_left + gained)
         self._size += size
         self._complete = not message.get("more_body", False)
         self._check(self._size)

@@ -1,4 +1,4 @@
-"""The session's cookie, and what keeps other sites from using it."""
+"""The session cookie, and its protection against cross-site requests."""
 
 import hmac
 
@@ -22,13 +22,13 @@ def require_csrf_token(request: Request, secret: str) -> None:
 
 
 def require_own_origin(request: Request) -> None:
-    """SameSite alone would let in a sibling domain, or another port of this host."""
+    """Refuse other origins. SameSite alone allows a sibling domain, or another port."""
     if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise Forbidden("A session cannot be used from another site.", code="cross_site")
 
 
 def set_cookie(request: Request, response: Response, secret: str | None) -> None:
-    """None removes it."""
+    """Set the session cookie, or remove it if `secret` is None."""
     # Behind a proxy that ends TLS, only the browser's Origin may tell that there was any.
     is_secure = "https" in (request.url.scheme, request.headers.get("origin", "").split(":")[0])
     response.set_cookie(

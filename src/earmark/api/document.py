@@ -1,4 +1,4 @@
-"""What FastAPI cannot see for itself, for the OpenAPI document: bodies that routes read by hand."""
+"""OpenAPI schemas for the bodies that routes parse themselves, which FastAPI cannot infer."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def also_as_text(*more: str) -> dict[int | str, dict[str, Any]]:
 
 
 def request_body(**schemas: dict[str, Any]) -> dict[str, Any]:
-    """A route's `openapi_extra`, from the schemas of its `form`, `json` and `raw` bodies."""
+    """Build a route's `openapi_extra` from the schemas of its `form`, `json` and `raw` bodies."""
     media_types = {
         "form": "multipart/form-data",
         "json": "application/json",
@@ -46,7 +46,7 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def form_schema(model: type[BaseModel], file: dict[str, Any] = BINARY) -> dict[str, Any]:
-    """A form has no null, and an empty example keeps the API page from sending "string"."""
+    """Describe a form without nulls. Empty examples keep the API page from sending "string"."""
     schema = json_schema(model)
     fields = {"file": file}
     for name, field in schema.get("properties", {}).items():
@@ -57,7 +57,7 @@ def form_schema(model: type[BaseModel], file: dict[str, Any] = BINARY) -> dict[s
 
 
 def complete_document(api: FastAPI) -> None:
-    """Whenever it is asked for, as FastAPI writes it anew once a route has been added."""
+    """Add the error responses on each call, since FastAPI may have rebuilt the document."""
     plain = api.openapi
     api.openapi = lambda: _completed(plain())  # type: ignore[method-assign]
 

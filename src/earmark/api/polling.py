@@ -1,4 +1,4 @@
-"""Waiting for jobs to change. However many requests wait, each tenant costs one query a turn."""
+"""Long polling for job changes, with one query for each tenant however many requests wait."""
 
 import asyncio
 import threading
@@ -12,11 +12,11 @@ from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Job
 from earmark.jobs.tracking import JobTracker
 
-_TURN_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class Watcher:
-    """Asks the database, since the worker that changes a job may be on any machine."""
+    """Polls the database, since the worker that changes a job may be on any machine."""
 
     def __init__(self, jobs: JobTracker, draining: threading.Event) -> None:
         self._jobs, self._draining = jobs, draining
@@ -24,7 +24,7 @@ class Watcher:
         self._task: asyncio.Task[None] | None = None
 
     async def changed(self, job: Job, timeout: float) -> Job:
-        """The job once its status, progress or attempts differ; or as it was, at the timeout.
+        """Return the job when its status, progress or attempts change, or at the timeout.
 
         Returns at once for a job that has ended, and when the server is draining.
         """
@@ -53,7 +53,7 @@ class Watcher:
 
     async def _watch(self) -> None:
         while self._waiting:
-            await asyncio.sleep(_TURN_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             waiting = dict(self._waiting)
             fresh = await run_in_threadpool(self._read, list(waiting.values()))
             for future, seen in waiting.items():

@@ -89,7 +89,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def invalid(problems: Sequence[Mapping[str, Any]]) -> errors.InvalidRequest:
-    """Pydantic's findings in a sentence. They are named, but the values are not repeated."""
+    """Turn Pydantic's errors into one message that names the fields but not their values."""
     found = [
         ": ".join(filter(None, [".".join(map(str, p["loc"])), p["msg"]])) for p in problems[:5]
     ]
@@ -126,7 +126,7 @@ def problem_response(request: Request, error: errors.EarmarkError) -> JSONRespon
         case errors.LimitReached(retry_after=seconds) if seconds is not None:
             headers["Retry-After"] = str(max(1, math.ceil(seconds)))
         case errors.Unavailable():
-            # The cause may name hosts and paths, which are the operator's business.
+            # The cause may name hosts and paths, which only the operator may see.
             log.warning("unavailable", extra={"code": error.code, "error": error.message})
             detail = "The server cannot do this just now. Send the request again later."
             headers["Retry-After"] = str(_RETRY_SECONDS)

@@ -1,4 +1,4 @@
-"""Each tenant's request rate, counted by each API process for itself."""
+"""Limiting each tenant's request rate. Each API process counts separately."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from earmark.domain.errors import LimitReached
 
 
 class RateLimiter:
-    """A bucket for each tenant that holds a minute's requests and refills evenly."""
+    """Keeps a token bucket for each tenant, which holds a minute's requests."""
 
     def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
         self._monotonic = monotonic

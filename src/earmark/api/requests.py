@@ -1,4 +1,4 @@
-"""What clients send, as JSON or as the fields of a form."""
+"""Request models, and parsing them from JSON or from a form."""
 
 import json
 import re
@@ -45,7 +45,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def _unambiguous(value: Any) -> Any:
-    """Any number passes for Unix time, which would put 20240501 in 1970."""
+    """Refuse a number such as 20240501, which would be read as a Unix time in 1970."""
     digits = re.fullmatch(r"-?(\d+)(\.\d*)?", str(value))
     if digits and len(digits[1]) not in (9, 10, 12, 13):
         raise ValueError("write it like 2024-05-01T09:30:00Z, or as Unix time")
@@ -59,7 +59,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 def _decoded(value: Any) -> Any:
-    """A form has only text, so there an object is written as JSON."""
+    """Parse JSON from a string, which is how a form sends an object."""
     return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
 
 
@@ -87,7 +87,7 @@ def _depth(value: Any) -> int:
 def _speaker_names(names: list[str]) -> list[str]:
     try:
         return list(resolve_speakers(names))
-    except InvalidRequest as error:  # As a ValueError it is told which of 10,000 items it is in.
+    except InvalidRequest as error:  # Pydantic adds the item's position only to a ValueError.
         raise ValueError(error.message.removesuffix(".")) from None
 
 
@@ -102,12 +102,12 @@ Id = Annotated[str, Field(min_length=1, max_length=255)]
 
 
 class Sent(BaseModel):
-    # A misspelt option must not be passed over in silence: the job would be billed without it.
+    # A misspelt option must be an error, or the job would be billed without it.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class OptionFields(Sent):
-    """What shapes a transcript. An option that is left out stays as the profile has it."""
+    """The options for a transcript. One that is left out stays as the profile has it."""
 
     model: Id | None = Field(None, description="One of the models that the operator allows.")
     language: Id | None = Field(None, description="A code such as `en`, or `auto`.")
@@ -124,7 +124,7 @@ class OptionFields(Sent):
 
 
 class DetailFields(Sent):
-    """What the sender says about a file. None of it makes a new job."""
+    """The sender's details for a file. Changing them never makes a new job."""
 
     name: str | None = Field(
         None, max_length=MAX_NAME_CHARACTERS, description="Default: the file's."
@@ -140,7 +140,7 @@ class DetailFields(Sent):
     def details(
         self, name: str, batch: str | None, shared: "DetailFields | None" = None
     ) -> Details:
-        """`shared` is the batch's, and fills in what this item leaves out."""
+        """Build an item's details, taking those that it leaves out from the batch's `shared`."""
         given = {
             field: value
             for source in (shared, self)
@@ -214,7 +214,7 @@ async def receiving(
 
 
 def _from_json(model: type[Model], body: bytes) -> Model:
-    # Parsed, a value of two bytes takes a hundred. This counts them roughly, before that cost.
+    # A parsed value takes about 100 bytes of memory, so estimate their number before parsing.
     if sum(map(body.count, b",[{")) > _MAX_JSON_VALUES:
         raise HTTPException(413, f"A request holds at most {_MAX_JSON_VALUES:,} JSON values.")
     try:

@@ -46,7 +46,7 @@ def is_multipart(request: Request) -> bool:
 async def receiving_form(
     request: Request, service: Service, tenant: str, max_files: int = 1
 ) -> AsyncIterator[Form]:
-    """A multipart form with at least one file. Files not kept within the block are removed."""
+    """Read a form with at least one file. Files that the block does not keep are removed."""
     boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
     if not is_multipart(request) or not boundary:
         raise HTTPException(415, "Send multipart/form-data, with the recording as `file`.")
@@ -55,7 +55,7 @@ async def receiving_form(
     async with _uploads(service, tenant) as uploads:
         reader = _FormReader(service, uploads, max_files)
         try:
-            await _pump(request, service, tenant, reader.parser(boundary).write)
+            await _copy_body(request, service, tenant, reader.parser(boundary).write)
         except FormParserError as error:
             raise HTTPException(400, "The multipart body is malformed.") from error
         if not reader.ended:
@@ -69,11 +69,11 @@ async def receiving_form(
 async def receiving_file(
     request: Request, service: Service, tenant: str, name: str
 ) -> AsyncIterator[File]:
-    """A body that is the file itself."""
+    """Read a body that is the file itself."""
     bodies.allow(request, service.uploads.max_bytes)
     async with _uploads(service, tenant) as uploads:
         upload = await service.offload(tenant, uploads.enter_context, service.uploads.receive())
-        await _pump(request, service, tenant, upload.write)
+        await _copy_body(request, service, tenant, upload.write)
         yield File(name, upload)
 
 
@@ -88,10 +88,10 @@ async def _uploads(service: Service, tenant: str) -> AsyncIterator[ExitStack]:
             await service.offload(tenant, uploads.close)
 
 
-async def _pump(
+async def _copy_body(
     request: Request, service: Service, tenant: str, write: Callable[[bytes], object]
 ) -> None:
-    # Gathered into large chunks, because each trip to a thread has its price.
+    # Write large chunks, because each hand-over to a thread takes time.
     pending = bytearray()
     async for chunk in request.stream():
         pending += chunk

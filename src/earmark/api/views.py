@@ -1,4 +1,4 @@
-"""What clients get. Nothing here names a worker's machine or a path on the server."""
+"""Response models that routes share. None names a worker's machine or a path on the server."""
 
 from collections.abc import Sequence
 from datetime import datetime

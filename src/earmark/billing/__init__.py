@@ -1,1 +1,1 @@
-"""Usage: what was accepted, completed and can be billed."""
+"""Use cases for usage: what was accepted, completed and can be billed."""

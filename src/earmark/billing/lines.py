@@ -1,4 +1,4 @@
-"""The whole ledger, a page at a time, and as CSV."""
+"""Reading the ledger a page at a time, and writing it as CSV."""
 
 import csv
 import io
@@ -27,14 +27,14 @@ COLUMNS = (
 )
 
 _LINES_A_QUERY = 1000
-# What makes a spreadsheet run a cell. A leading apostrophe is doubled, so that one can be undone.
+# Matches a cell that a spreadsheet would run as a formula, or that begins with the escape mark.
 _FORMULA = re.compile(r"[\t\r\n']|[\s\x00-\x1f]*[-=+@－＝＋＠]")
 
 
 def pages(
     store: Store, tenant: str, period: Period, profile: str | None = None
 ) -> Iterator[list[LedgerLine]]:
-    """No connection is held between pages, so a slow reader ties up nothing."""
+    """Yield the ledger's pages. No connection is held while the caller reads one."""
     after = None
     while page := store.ledger.lines(tenant, period, profile, after=after, limit=_LINES_A_QUERY):
         yield page
@@ -42,7 +42,7 @@ def pages(
 
 
 def cells(line: LedgerLine) -> dict[str, object]:
-    """The line's columns, with times and money as exact text."""
+    """Return the line's columns, with times and money as exact text."""
     return {column: _plain(getattr(line, column)) for column in COLUMNS}
 
 

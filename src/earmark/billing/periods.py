@@ -8,7 +8,7 @@ from earmark.domain.usage import Period, month_of
 
 
 def parse_period(text: str) -> Period:
-    """A year (2026), a month (2026-03) or a day (2026-03-14)."""
+    """Parse a year (2026), a month (2026-03) or a day (2026-03-14)."""
     try:
         if not re.fullmatch(r"\d{4}([-/.]\d\d?){0,2}", text.strip()):
             raise ValueError
@@ -28,7 +28,7 @@ def parse_period(text: str) -> Period:
 
 
 def choose_period(name: str | None, start: datetime | None, end: datetime | None) -> Period:
-    """A named period, or else the time between two moments. With nothing given, all time."""
+    """Return the named period, or the time between two moments, or else all time."""
     if name and (start or end):
         raise InvalidRequest("Give a period, or a start and an end, but not both.")
     if start and end and start > end:

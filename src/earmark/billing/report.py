@@ -1,4 +1,4 @@
-"""A tenant's usage in a period: in all, by profile and by day."""
+"""Reporting a tenant's usage in a period: in total, by profile and by day."""
 
 from collections import defaultdict
 from collections.abc import Iterator

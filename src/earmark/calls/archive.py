@@ -1,4 +1,4 @@
-"""A batch's transcripts as a ZIP file, made as it is sent."""
+"""Streaming a batch's transcripts as a ZIP file."""
 
 import io
 import json
@@ -25,7 +25,7 @@ _UNSAFE = re.compile(r'[\0-\x1f\x7f<>:"|?*]')
 
 
 class _Pipe(io.RawIOBase):
-    """What ZipFile has written since it was last emptied."""
+    """Buffers what ZipFile has written since the last call of `empty`."""
 
     def __init__(self) -> None:
         self._written = bytearray()
@@ -62,7 +62,7 @@ def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Itera
 
 
 class _Paths:
-    """Senders' names for their files, made safe to unpack anywhere, and none over another."""
+    """Turns senders' file names into unique paths that are safe to unpack on any system."""
 
     def __init__(self) -> None:
         self._files, self._folders = {_MANIFEST}, set[str]()

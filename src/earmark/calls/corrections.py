@@ -19,7 +19,7 @@ def correct(
     texts: Mapping[int, str],
     speakers: Mapping[int, str],
 ) -> Edit:
-    """`texts` are by the segment's index, and `speakers` by channel."""
+    """Store a new revision. `texts` are keyed by segment index, and `speakers` by channel."""
     transcript = store.jobs.transcript(tenant, job)
     require_revision(transcript.revision, based_on)
     segments = list(transcript.segments)
@@ -31,7 +31,7 @@ def correct(
         raise InvalidRequest(f"No speaker is on channel {min(unknown)}.")
     names = dict(zip(speakers, resolve_speakers(speakers.values()), strict=True))
     if store.jobs.options(tenant, job).mask_cards:
-        # The whole is read again, since an edit may complete a number that its neighbours began.
+        # Mask all segments again, since an edit may complete a number begun in another.
         segments = list(mask_cards(segments))
         names = {key: mask_cards([Segment(0, 0, name)])[0].text for key, name in names.items()}
     changed = {

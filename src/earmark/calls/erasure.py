@@ -1,4 +1,4 @@
-"""Erasing on request, and when a tenant's retention says so."""
+"""Erasing jobs, recordings and tenants, on request or when their retention ends."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -22,14 +22,14 @@ class Eraser:
         self._clean_up(self.store.erasure.recording(tenant, recording))
 
     def tenant(self, name: str) -> None:
-        """Once begun, it is finished by calling this again, or by any process's upkeep."""
+        """Erase a tenant. Another call, or the background loop, finishes an interrupted one."""
         self.store.retention.condemn_tenant(name)
         while (keys := self.store.retention.step(name)) is not None:
             self._delete(keys)
         self.store.database.scrub()
 
     def apply_retention(self, stopping: Callable[[], bool] = lambda: False) -> None:
-        """Tenants take turns, so that one's backlog delays no other's."""
+        """Erase what has expired. Tenants take turns, so that no backlog delays another."""
         waiting = self.store.retention.tenants()
         erased = False
         while waiting := [name for name in waiting if not stopping() and self._step(name)]:
@@ -39,12 +39,12 @@ class Eraser:
 
     def _step(self, tenant: str) -> bool:
         keys = self.store.retention.step(tenant)
-        with suppress(Unavailable):  # Text goes on time while storage is down. The sweeper follows.
+        with suppress(Unavailable):  # If storage is down, the sweeper deletes the audio later.
             self._delete(keys or ())
         return keys is not None
 
     def _clean_up(self, keys: Iterable[str]) -> None:
-        with suppress(Unavailable):  # The erasure has committed, and upkeep does the rest.
+        with suppress(Unavailable):  # The erasure has committed, and the sweeper does the rest.
             self.store.database.scrub()
             self._delete(keys)
 

@@ -1,4 +1,4 @@
-"""Transcripts as a tenant reads them."""
+"""Reading, exporting and correcting transcripts."""
 
 from functools import partial
 

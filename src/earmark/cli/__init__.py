@@ -79,7 +79,7 @@ def main() -> None:
 
 
 def _stop_on_signals() -> None:
-    """Make a service manager's stop and a closed terminal as orderly as Ctrl-C."""
+    """Handle SIGTERM and SIGHUP as Ctrl-C is handled."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup

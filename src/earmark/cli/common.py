@@ -1,4 +1,4 @@
-"""Options and ways of printing that the commands share."""
+"""The options and the printing helpers that most commands use."""
 
 import json
 import unicodedata
@@ -38,17 +38,17 @@ def console(*, stderr: bool = False) -> "Console":
     # Without markup, a file name with brackets is only a file name.
     terminal = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not terminal.is_terminal:
-        terminal.width = 10_000  # A program that reads us wants one row a line.
+        terminal.width = 10_000  # Piped output must keep each row on one line.
     return terminal
 
 
 def printable(text: object) -> str:
-    """A name may hold control characters, or bytes that are not text; a terminal gets neither."""
+    """Replace control characters and undecodable bytes, which must not reach a terminal."""
     return "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs") else c for c in str(text))
 
 
 def say(text: str, style: str | None = None) -> None:
-    """Tell the person, on standard error, which leaves standard output to results."""
+    """Print a message on standard error, which leaves standard output to results."""
     console(stderr=True).print(printable(text), style=style, soft_wrap=True)
 
 

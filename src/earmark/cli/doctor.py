@@ -7,9 +7,9 @@ from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
 
 def doctor(as_json: JsonOption = False) -> None:
     """Check this machine: settings, database, disk, decoders, processor and model."""
-    from earmark.ops.doctor import check_up
+    from earmark.ops.doctor import run_checks
 
-    findings = check_up()
+    findings = run_checks()
     healthy = all(finding.verdict != "fail" for finding in findings)
     if as_json:
         show_json({"ok": healthy, "checks": findings})

@@ -89,7 +89,7 @@ def revoke(
 
 
 def show_secret(news: str, secret: str) -> None:
-    """Standard output gets the key alone, for a shell to capture."""
+    """Print only the key on standard output, so that a shell can capture it."""
     say(f"{news} The key is shown only this once:")
     show(secret)
 

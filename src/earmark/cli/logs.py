@@ -1,4 +1,4 @@
-"""Where log records go: JSON lines for a service, short sentences for a person."""
+"""Setting up logging: JSON lines for a service, short sentences for a person."""
 
 import logging
 import re
@@ -43,7 +43,7 @@ def log_as_json() -> None:
 
 @contextmanager
 def showing_pulls() -> Iterator[Callable[[str, int, int | None], None]]:
-    """Where a service reports a model's download: a bar on a terminal, or else the log."""
+    """Yield a callback that shows a model's download as a bar on a terminal, or logs it."""
     from earmark.cli.progress import RunDisplay
 
     with RunDisplay() as display:
@@ -63,7 +63,7 @@ def _without_secrets(_logger: object, _level: str, fields: MutableMapping[str, A
 
 
 def _outline(trace: str) -> list[str]:
-    """A traceback's frames and classes. Its messages are left out: they may quote speech."""
+    """Keep a traceback's frames and classes, but not its messages, which may quote speech."""
     kept, after_frame = [], False
     for line in trace.splitlines():
         if frame := _FRAME.fullmatch(line):
@@ -80,7 +80,7 @@ def log_plainly() -> None:
 
 
 class _Retries(logging.Handler):
-    """Explains a wait. Final failures are left to the summary."""
+    """Prints why a job is retried. Final failures are left to the summary."""
 
     def emit(self, record: logging.LogRecord) -> None:
         fields = vars(record)

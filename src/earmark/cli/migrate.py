@@ -28,7 +28,7 @@ def migrate(
     from earmark.db.migrate import SCHEMA_VERSION
 
     if home is not None:
-        _move(home, folder, skip_missing)
+        _migrate_home(home, folder, skip_missing)
     elif folder or skip_missing:
         raise InvalidRequest("--from-storage and --skip-missing need --from.")
     else:
@@ -36,23 +36,23 @@ def migrate(
             show(f"The database has schema {SCHEMA_VERSION}, the newest that this earmark knows.")
 
 
-def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
+def _migrate_home(home: Path, folder: Path | None, skip_missing: bool) -> None:
     from tempfile import TemporaryDirectory
 
     from earmark.app import App
-    from earmark.ops.migrate import move_into
+    from earmark.ops.migrate import migrate_home
     from earmark.settings import Settings
 
     settings = Settings()
-    # Asked before anything is opened, for the defaults may be the source itself.
+    # Check before opening anything, since the defaults may point at the source.
     if not (settings.storage_url and (settings.database_url or "").startswith("postgres")):
         raise InvalidRequest(
             "Set EARMARK_DATABASE_URL to the cluster's PostgreSQL, "
             "and EARMARK_STORAGE_URL to its storage."
         )
-    # A home of its own to spool in, for EARMARK_HOME is likely to be the source.
+    # Spool in a temporary home, since EARMARK_HOME is likely to be the source.
     with TemporaryDirectory() as spool, App(Settings(home=spool)) as app:
-        moved = move_into(
+        done = migrate_home(
             app,
             home,
             lambda path, why: say(f"{path}: {why}", style="yellow"),
@@ -61,12 +61,12 @@ def _move(home: Path, folder: Path | None, skip_missing: bool) -> None:
         )
         breaches = app.store.audit.breaches()
     show(
-        f"Moved {counted(moved.rows['tenants'], 'tenant')}, {counted(moved.rows['jobs'], 'job')} "
-        f"and {counted(moved.recordings, 'recording')}; "
-        f"queued {counted(moved.requeued, 'running job')} again."
+        f"Moved {counted(done.rows['tenants'], 'tenant')}, {counted(done.rows['jobs'], 'job')} "
+        f"and {counted(done.recordings, 'recording')}; "
+        f"queued {counted(done.requeued, 'running job')} again."
     )
-    if moved.missing:
-        show(f"Left {counted(moved.missing, 'recording')} behind.", style="yellow")
+    if done.missing:
+        show(f"Left {counted(done.missing, 'recording')} behind.", style="yellow")
     for breach in breaches:
         show(f"Breach: {breach.invariant}, in {counted(breach.count, 'case')}.", style="red")
     if breaches:

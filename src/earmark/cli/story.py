@@ -1,4 +1,4 @@
-"""A job's story, in words."""
+"""Formatting a job's details and history for the terminal."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime

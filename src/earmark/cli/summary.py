@@ -69,7 +69,7 @@ class Summary(RunDisplay):
 
     def _show_line(self, result: Result) -> None:
         if self._console.is_terminal and sys.stdout.isatty():
-            # Above the bar. Left to the bar's redirection, it would be broken at the margin.
+            # Print above the bar, whose own redirection would wrap the line.
             say(json.dumps(result.to_json()))
         else:
             show_json(result.to_json())

@@ -1,4 +1,4 @@
-"""Requests to a server, sent again while it is busy or away, and its refusals as errors."""
+"""Sending requests to a server, with retries, and raising its refusals as errors."""
 
 import math
 import random
@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 _TIMEOUT = httpx2.Timeout(120, connect=10)
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 10
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_RETRY_STATUSES = (408, 429, 500, 502, 503, 504)
 _ERRORS: dict[int, type[errors.EarmarkError]] = {
     401: errors.Unauthorized,
     403: errors.Forbidden,
@@ -27,7 +27,7 @@ _ERRORS: dict[int, type[errors.EarmarkError]] = {
 
 
 class Connection:
-    """`patience` is how many seconds the server may stay away. `note` hears why a request waits."""
+    """Retries for up to `patience` seconds, and calls `note` with the reason for a wait."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Connection:
         content: Callable[[], Iterable[bytes]] | None = None,
         **request: Any,
     ) -> Json:
-        """The request must be safe to repeat. `content` gives its body anew for each try."""
+        """Send a request that is safe to repeat. `content` gives its body anew for each try."""
         pause, give_up_at = _FIRST_PAUSE_SECONDS, math.inf
         while True:
             try:
@@ -70,21 +70,19 @@ class Connection:
                     message = f"Cannot reach {self.url}: {trouble}. Check --server."
                     raise errors.Unavailable(message, code="unreachable") from error
             else:
-                answer, status = _json(response), response.status_code
-                code, asked = answer.get("code"), _retry_after(response)
-                if response.is_success and answer:
+                parsed, status = _json(response), response.status_code
+                code, asked = parsed.get("code"), _retry_after(response)
+                if response.is_success and parsed:
                     self._has_answered = True
-                    return answer
-                if code == "rate_limited" and asked:  # The server is well: this takes no patience.
-                    self.note_once(f"{answer['detail']} Slowing down.")
+                    return parsed
+                if code == "rate_limited" and asked:  # This wait does not count against `patience`.
+                    self.note_once(f"{parsed['detail']} Slowing down.")
                     time.sleep(asked)
                     give_up_at = math.inf
                     continue
                 is_limit = status == 429 and code is not None
-                if is_limit or not (
-                    status in _PASSING_STATUSES or code == "idempotency_key_in_use"
-                ):
-                    raise self._refusal(response, answer)
+                if is_limit or not (status in _RETRY_STATUSES or code == "idempotency_key_in_use"):
+                    raise self._refusal(response, parsed)
                 trouble = f"{status} {response.reason_phrase}"
             now = time.monotonic()
             if give_up_at == math.inf:
@@ -101,8 +99,8 @@ class Connection:
             self._noted.add(message)
             self._note(message)
 
-    def _refusal(self, response: httpx2.Response, answer: Json) -> errors.EarmarkError:
-        status, code, detail = response.status_code, answer.get("code"), answer.get("detail")
+    def _refusal(self, response: httpx2.Response, parsed: Json) -> errors.EarmarkError:
+        status, code, detail = response.status_code, parsed.get("code"), parsed.get("detail")
         if isinstance(code, str) and isinstance(detail, str):
             if status == 429:
                 wait = _retry_after(response) or None
@@ -124,7 +122,7 @@ def wrong_server(url: str, symptom: str) -> errors.EarmarkError:
 
 
 def checked_url(given: str) -> str:
-    """The server's root, also when the address of its API or of its reference page is given."""
+    """Return the server's root URL, also when given the URL of its API or reference page."""
     wrong = errors.InvalidRequest("--server takes an address such as https://earmark.example.com.")
     try:
         url = httpx2.URL(given.strip())
@@ -148,10 +146,10 @@ def _checked_key(given: str) -> str:
 
 def _json(response: httpx2.Response) -> Json:
     try:
-        answer = response.json()
+        parsed = response.json()
     except ValueError:
         return {}
-    return answer if isinstance(answer, dict) else {}
+    return parsed if isinstance(parsed, dict) else {}
 
 
 def _retry_after(response: httpx2.Response) -> float:

@@ -1,4 +1,4 @@
-"""The calls that a run makes to a server."""
+"""The API requests that `earmark submit` makes."""
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ class Server:
     connection: Connection
 
     def revision_of(self, profile: str) -> str:
-        """The id of a profile's current revision. This also proves the address and the key."""
+        """Return the id of a profile's current revision. This also tests the URL and the key."""
         try:
             answer = self.connection.send("GET", "/v1/profiles")
             revisions: dict[str, str] = {each["name"]: each["id"] for each in answer["items"]}
@@ -29,7 +29,7 @@ class Server:
         return revisions[profile]
 
     def recordings(self, sha256s: Sequence[str]) -> dict[str, str]:
-        """The ids, by hash, of those that the server has."""
+        """Return the ids, by hash, of the recordings that the server has."""
         if not sha256s:
             return {}
         found = self.connection.send("GET", "/v1/recordings", params={"sha256": sha256s})
@@ -42,15 +42,15 @@ class Server:
                     yield chunk
                     on_sent(len(chunk))
 
-        # No Content-Length: a file that is still growing would break the promise.
+        # No Content-Length: the file may still be growing.
         return self.connection.send("POST", "/v1/recordings", chunks, params={"name": name})
 
     def open_batch(self, options: Json) -> str:
-        """Refuses options that no file could be submitted with."""
+        """Open an empty batch. The server refuses it if the options are invalid."""
         return str(self._create("/v1/batches", options | {"items": []})["id"])
 
     def require_active(self, batch: str) -> None:
-        """Adding nothing to a batch changes nothing, but is refused to a suspended tenant."""
+        """Raise if the tenant is suspended, by adding an empty list to a batch."""
         self.connection.send("POST", "/v1/batches", json={"batch": batch, "items": []})
 
     def submit(self, submission: Json) -> Json:

@@ -68,7 +68,7 @@ class Overview:
         limit: int = 50,
         newest_first: bool = True,
     ) -> list[DeadLetter]:
-        """Pass the last job as `past` for the next page."""
+        """List failed jobs. Pass the last job as `past` for the next page."""
         query = select(jobs).where(has_status(Status.FAILED), *_matching(only))
         if past is not None:
             query = query.where(jobs.c.id < past if newest_first else jobs.c.id > past)
@@ -97,14 +97,14 @@ _BUSY_WORKERS = (
     .join_from(
         jobs, attempts, (attempts.c.job == jobs.c.id) & (attempts.c.number == jobs.c.attempts)
     )
-    # The second condition says nothing new, but leads SQLite to the index of running jobs.
+    # The second condition is redundant, but makes SQLite use the index of running jobs.
     .where(has_status(Status.RUNNING), jobs.c.lease_expires_at.is_not(None))
     .group_by(attempts.c.worker)
     .order_by(attempts.c.worker)
 )
 _OLDEST_QUEUED = (
     select(jobs.c.created_at)
-    # A range, for with `=` PostgreSQL may go by id alone, past every job that has finished.
+    # Use a range, since with `=` PostgreSQL may scan every finished job by id.
     .where(jobs.c.tenant == tenants.c.name, jobs.c.status.between(Status.QUEUED, Status.QUEUED))
     .order_by(jobs.c.status, jobs.c.id)
     .limit(1)

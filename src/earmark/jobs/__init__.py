@@ -1,1 +1,1 @@
-"""What can be done with jobs, for the command line, the API and workers alike."""
+"""Use cases for jobs, which the commands, the API and the workers share."""

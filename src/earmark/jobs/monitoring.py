@@ -13,5 +13,5 @@ class Monitor:
     def require_ready(self) -> None:
         """Raise unless the database answers and storage accepts a file."""
         self._store.installation.stored_default_model()
-        with self._storage.receive():  # Sets up a new folder, which from then on must stay.
+        with self._storage.receive():  # Creates the storage folder on first use.
             self._storage.check()

@@ -1,4 +1,4 @@
-"""Making a recording of a file, and checking later that it is still that file."""
+"""Creating recordings from files, and checking later that their content has not changed."""
 
 import hashlib
 import os
@@ -30,7 +30,7 @@ class Recordings:
     objects: Objects
 
     def link(self, tenant: str, path: Path) -> Recording:
-        """Describe a file where it lies."""
+        """Make a recording that points to the file, without copying it."""
         with explaining_errors(), open_regular(path) as file:
             seconds = probe_seconds(file, self.limits)  # Before the slow hash, as it may refuse.
             sha256 = _hash(file)
@@ -51,7 +51,7 @@ class Recordings:
             return self.keep(self.describe(tenant, upload), upload)
 
     def describe(self, tenant: str, upload: Upload) -> Recording:
-        """What the upload will be once it is kept."""
+        """Probe an upload and return its recording, without storing it."""
         with upload.path.open("rb") as file:
             seconds = probe_seconds(file, self.limits)
         return Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds)
@@ -70,9 +70,9 @@ class Recordings:
         return self.objects.attach(recording.tenant, recording.id, name, key)
 
     def check(self, recording: Recording) -> None:
-        """Whether it is still there and within the limits, without reading it.
+        """Raise unless the recording still exists and is within the limits, without reading it.
 
-        Its type was probed when it came, and the hash that a worker checks vouches for that.
+        Its type was probed on arrival, and the worker's hash check shows that it is unchanged.
         """
         with explaining_errors():
             key = recording.storage_key
@@ -87,7 +87,7 @@ class Recordings:
     def verified(
         self, recording: Recording, pulse: Callable[[], None] = lambda: None
     ) -> Iterator[Path]:
-        """As `intact`, for a recording that would also be accepted today."""
+        """Do as `intact` does, and also probe the recording against today's limits."""
         with self.intact(recording, pulse) as path:
             with explaining_errors(), open_regular(path) as file:
                 probe_seconds(file, self.limits)
@@ -97,7 +97,7 @@ class Recordings:
     def intact(
         self, recording: Recording, pulse: Callable[[], None] = lambda: None
     ) -> Iterator[Path]:
-        """The path of the recording's bytes. Raises if they change before the block ends.
+        """Yield the path of the recording's bytes. Raise if they change before the block ends.
 
         `pulse` is called often while a large file is read.
         """
@@ -113,11 +113,11 @@ class Recordings:
             if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
                 if key is None:
                     raise _changed()
-                _require_unchanged(recording, path, pulse)  # A restore may have put its twin there.
+                _require_unchanged(recording, path, pulse)  # A restore may have rewritten it.
 
     def _store(self, tenant: str, upload: Upload) -> str:
         key = new_key(tenant)
-        # First, so that the sweeper knows of the object wherever this process may die.
+        # Reserve first, so that the sweeper finds the object if this process dies.
         self.objects.reserve(tenant, key)
         self.storage.keep(key, upload)
         return key

@@ -1,4 +1,4 @@
-"""Giving failed jobs another run."""
+"""Replaying failed jobs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ def replay_each(
 
 
 def failed_jobs(store: Store, only: DeadLetterFilter) -> Iterator[tuple[str, str]]:
-    """Oldest first, and each once, even if it fails again while the rest are being replayed."""
+    """Yield each failed job once, oldest first, even if it fails again during the replay."""
     read = partial(store.overview.dead_letters, only, limit=_PAGE, newest_first=False)
     for letter in paged(lambda last: read(past=last), lambda letter: letter.job):
         yield letter.tenant, letter.job

@@ -1,4 +1,4 @@
-"""Whether this machine is ready to transcribe. Downloads nothing."""
+"""Checking that this machine is ready to transcribe, without downloading anything."""
 
 import shutil
 import tempfile
@@ -29,7 +29,7 @@ class Finding:
     detail: str
 
 
-def check_up() -> list[Finding]:
+def run_checks() -> list[Finding]:
     try:
         app = App(Settings())
     except EarmarkError as error:
@@ -80,7 +80,7 @@ def _broker(app: App) -> tuple[Verdict, str]:
     rabbit = app.broker.rabbit
     with rabbit.session() as session:
         consumers = session.survey()[rabbit.work]["consumers"]
-        session.signal(None)  # A broker short of disk or memory answers all but this.
+        session.signal(None)  # Only publishing fails when the broker lacks disk or memory.
     return "ok", f"RabbitMQ at {rabbit.address}, {consumers} workers listening"
 
 

@@ -1,6 +1,6 @@
-"""Moving an embedded installation into a cluster: recordings first, then every table.
+"""Migrating an embedded installation to a cluster: recordings first, then every table.
 
-Each recording goes to the same key every time and the tables commit together, so a move that
+Each recording goes to the same key every time and the tables commit together, so a migration that
 was killed is simply run again.
 """
 
@@ -18,11 +18,11 @@ from earmark.storage.links import linked_path
 from earmark.storage.protocol import CHUNK_BYTES
 
 OnMissing = Callable[[Path, str], None]
-"""Told of a recording that cannot be moved, and why."""
+"""Called with a recording that cannot be copied, and the reason."""
 
 
 @dataclass(frozen=True)
-class Moved:
+class Migrated:
     recordings: int
     missing: int
     rows: dict[str, int]
@@ -36,15 +36,15 @@ class _File:
     sha256: str | None = None
 
 
-def move_into(
+def migrate_home(
     target: App,
     home: Path,
     on_missing: OnMissing,
     *,
     folder: Path | None = None,
     skip_missing: bool = False,
-) -> Moved:
-    """`folder` holds the stored recordings, if they are not in the home."""
+) -> Migrated:
+    """Copy a home into `target`. `folder` holds its recordings, if the home does not."""
     storage, database = target.recordings.storage, target.store.database
     with to_postgresql.held_source(home / "earmark.db") as source:
         to_postgresql.require_empty(database)
@@ -56,7 +56,7 @@ def move_into(
             except Unusable as error:
                 on_missing(file.path, error.message)
                 missing += 1
-        # Often a disk is only not mounted, and a finished move cannot be run again to mend that.
+        # The disk may only be unmounted, and a finished migration cannot be run again.
         if missing and not skip_missing:
             raise Conflict(
                 f"{missing:,} of {stored + missing:,} recordings cannot be read, so no table was "
@@ -64,7 +64,7 @@ def move_into(
                 code="recordings_missing",
             )
         copied = to_postgresql.copy_tables(source, database, _key_for)
-    return Moved(stored, missing, copied.rows, copied.requeued)
+    return Migrated(stored, missing, copied.rows, copied.requeued)
 
 
 def _key_for(recording: Recording) -> str:

@@ -9,7 +9,7 @@ from earmark.domain.errors import InvalidRequest, Unusable
 from earmark.domain.options import FileLimits
 from earmark.jobs.recordings import probe_seconds
 
-# Named like a recording or a playlist, so that its owner expects to hear what became of it.
+# Files with these suffixes are always inputs, so that an unusable one is reported.
 _MEDIA = (
     "3g2 3ga 3gp aac ac3 aif aifc aiff alaw amr ape asf au avi awb caf dss ds2 dts eac3 ffconcat "
     "flac flv g722 g729 gsm m2ts m3u m3u8 m4a m4b m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga mts "
@@ -32,7 +32,7 @@ class Input:
 
     @property
     def name(self) -> str:
-        """What its submission is called. A file's name need not be text, but this is."""
+        """Return the submission's name, with undecodable bytes replaced."""
         return os.fsencode(self.relative.as_posix()).decode(errors="replace")
 
 
@@ -43,7 +43,7 @@ class Found:
 
 
 def find_inputs(paths: Sequence[Path], skip_folders: Collection[Path] = ()) -> Found:
-    """A file that is named is always an input. In a folder, only what may be audio is."""
+    """Take every file that is named, and from folders the files that may be audio."""
     for path in paths:
         if not os.path.lexists(path):
             raise InvalidRequest(f"There is no file or folder {path}.")
@@ -67,7 +67,7 @@ def _identity(path: Path) -> Path:
 
 
 def _walk(root: Path, seen: set[Path]) -> Iterator[Path]:
-    """Files in name order, and any folder that cannot be listed, so that it is reported."""
+    """Yield files in name order, and any folder that cannot be listed, so that it is reported."""
     unlisted: list[OSError] = []
     seen.add(root.resolve())
     for parent, folders, files in os.walk(root, onerror=unlisted.append, followlinks=True):

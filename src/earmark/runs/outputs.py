@@ -27,7 +27,7 @@ _MAX_NUMBER = 9
 
 @dataclass(frozen=True)
 class Destination:
-    """Without a `root`, nothing is written."""
+    """The output folder and formats of a run. Without a `root`, nothing is written."""
 
     root: Path | None
     formats: Sequence[str]
@@ -75,7 +75,7 @@ class OutputFolder:
             if not self._is_free(base, owner):  # Another command, or a person, has used it since.
                 base = self.reserve(item, transcript.job)
             paths = {format: self._root / f"{base}.{format}" for format in self._formats}
-            # The owner comes first: after a kill, a file without one would pass for the user's own.
+            # Record the owner first: after a kill, a file without one looks like the user's.
             self._owners.assign([path.resolve() for path in paths.values()], owner)
             for format, path in paths.items():
                 _replace(path, render(transcript, format).encode())
@@ -87,7 +87,7 @@ class OutputFolder:
         name = _shortened(relative.name)
         yield relative.with_name(name)
         yield from (relative.with_name(f"{name}-{n}") for n in range(2, _MAX_NUMBER + 1))
-        # To count on, each of a thousand files named audio.wav would try the names of all before.
+        # Use a hash, since with numbers each of 1,000 audio.wav files would try all earlier names.
         for n in count():
             mark = hashlib.sha256(f"{n} {owner.source}".encode()).hexdigest()[:8]
             yield relative.with_name(f"{name}-{mark}")
@@ -106,7 +106,7 @@ class OutputFolder:
 
 
 def own_folders(app: App) -> tuple[Path, ...]:
-    """What a walk leaves out, since earmark itself filled it."""
+    """Return earmark's own folders, which the search for inputs skips."""
     return app.recordings.storage.root, app.settings.models
 
 
@@ -117,11 +117,11 @@ def _shortened(name: str) -> str:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Write a file atomically, unless it already has this content."""
     if path.is_file() and path.read_bytes() == content:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A fixed name, so that what a killed run leaves is used up by the next.
+    # A fixed name, so that the next run overwrites what a killed run has left.
     draft = path.with_name(f".{path.name}.tmp")
     try:
         draft.write_bytes(content)

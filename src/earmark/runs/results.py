@@ -1,4 +1,4 @@
-"""What a run reports."""
+"""The results of a run, and the observer that is told of its progress."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Result:
-    """What became of one input. A rejected file has no job. `error` is None when all is well.
+    """The outcome for one input. A rejected file has no job. `error` is None when all is well.
 
     `duplicate` says that the job existed before, and `reused` that it had ended, too.
     """
@@ -46,22 +46,22 @@ class Result:
 
 
 class Observer:
-    """Hears how a run is going, in the caller's thread. Override what you need."""
+    """Receives a run's progress, in the caller's thread. Override what you need."""
 
     def found(self, inputs: int, passed_over: int) -> None:
-        """The folders have been walked."""
+        """Called once the folders have been searched."""
 
     def pulling(self, stage: str, done: int, total: int | None) -> None:
-        """A model is being downloaded or converted."""
+        """Called while a model is downloaded or converted."""
 
     def uploading(self, bytes_sent: int) -> None:
-        """So far, by a run against a server."""
+        """Called with the bytes that a run against a server has sent so far."""
 
     def noted(self, message: str) -> None:
-        """Why a run against a server waits, or what it has assumed."""
+        """Called with the reason that a run against a server waits, or with an assumption."""
 
     def progressed(self, seconds_done: float, seconds_total: float) -> None:
-        """Of the audio that this run has to transcribe. The total grows as files are submitted."""
+        """Called with the seconds of audio transcribed. The total grows with each submission."""
 
     def finished(self, result: Result) -> None:
-        """One input is done with."""
+        """Called with each input's result."""

@@ -52,7 +52,7 @@ def test_an_event_reaches_only_the_endpoints_that_wanted_it(store, clock):
     subscribe(store)
     store.outbox.publish()
 
-    assert store.deliveries.waiting() == {"acme": [wanted]}
+    assert store.deliveries.due_webhooks() == {"acme": [wanted]}
     assert logged(store, wanted).job == job
 
 
@@ -78,7 +78,7 @@ def test_dispatchers_that_race_lease_a_delivery_once(store, open_store, webhook)
 
 def test_a_silent_dispatcher_loses_its_delivery_and_cannot_undo_the_next(store, clock, webhook):
     stalled = store.deliveries.claim_next(webhook, LEASE)
-    assert store.deliveries.waiting() == {}
+    assert store.deliveries.due_webhooks() == {}
     clock.advance(LEASE_SECONDS)
     try_once(store, webhook, DELIVERED)
 
@@ -114,7 +114,7 @@ def test_deleting_an_endpoint_ends_its_deliveries(store, webhook, monkeypatch):
     store.webhooks.delete("acme", webhook)
 
     assert store.deliveries.settle_if_held(parcel, REFUSED) is None
-    assert store.deliveries.waiting() == {"acme": [other]}
+    assert store.deliveries.due_webhooks() == {"acme": [other]}
 
 
 def test_deleting_an_endpoint_while_an_event_is_published_costs_no_ledger_entry(store):

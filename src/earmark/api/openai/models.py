@@ -1,4 +1,4 @@
-"""What `model` may name: one of the tenant's profiles, an allowed model, or one of OpenAI's."""
+"""Resolving `model` to one of the tenant's profiles, an allowed model, or one of OpenAI's."""
 
 import re
 from collections.abc import Callable

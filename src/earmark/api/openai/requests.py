@@ -14,8 +14,8 @@ from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS, listed
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
 Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(listed)]
 
-# These tune OpenAI's own decoding. Failing a client for them would help nobody.
-_PASSED_OVER = ("chunking_strategy", "include")
+# These only tune OpenAI's own decoding, so they are ignored and not refused.
+_IGNORED = ("chunking_strategy", "include")
 _STREAMED_FORMATS = ("json", "text", "diarized_json")
 
 
@@ -38,7 +38,7 @@ class TranscriptionFields(DetailFields):
                 "Speakers are told apart by channel, not by voice. "
                 "Instead of known speakers, send `speakers`: a name for each channel."
             )
-        wanted = {k: v for k, v in fields.items() if k.partition("[")[0] not in _PASSED_OVER}
+        wanted = {k: v for k, v in fields.items() if k.partition("[")[0] not in _IGNORED}
         sent = from_form(cls, wanted)
         if sent.stream and sent.response_format not in _STREAMED_FORMATS:
             raise _unsupported(f"The formats that stream are {', '.join(_STREAMED_FORMATS)}.")
@@ -53,7 +53,7 @@ class TranscriptionFields(DetailFields):
     def choices(self, profile: Profile) -> Choices:
         languages = [self.language] if self.language else self.languages or []
         glossary = [*profile.options.glossary, *(self.keywords or ())]
-        # OpenAI takes a prompt of any length and heeds its end, and clients count on that.
+        # Clients rely on OpenAI accepting a prompt of any length and using its end.
         room = MAX_GLOSSARY_CHARACTERS - sum(map(len, glossary))
         if self.prompt and room > 0:
             glossary.append(self.prompt[-room:])

@@ -21,32 +21,32 @@ _KEEP_ALIVE_SECONDS = 10
 _INTERRUPTED = "The stream was interrupted, but the job goes on. Send the request again."
 
 
-class Narration:
-    """Tells each segment once. Only stored work is told, so no crash can take any of it back."""
+class SegmentStream:
+    """Emits each segment once. It emits only stored segments, so a crash cannot undo any."""
 
     def __init__(self, source: Transcripts, *, diarized: bool, speakers: Sequence[str]) -> None:
         self._source, self._diarized, self._speakers = source, diarized, speakers
         self._checkpoints = self._count = 0
         self._held: list[Segment] = []
-        self._told: Counter[tuple[object, ...]] = Counter()
+        self._sent: Counter[tuple[object, ...]] = Counter()
         self._last_text = ""
 
-    def news(self, job: Job) -> str:
+    def new_events(self, job: Job) -> str:
         return "".join(map(_event, self._events(job)))
 
     def _events(self, job: Job) -> Iterator[BaseModel]:
         if job.status is Status.SUCCEEDED:
-            # What was told from checkpoints is the model's text, and a correction would repeat it.
+            # Checkpoints hold the model's text, so a corrected segment would be sent twice.
             transcript = self._source.as_stored(job.tenant, job.id, 0 if self._count else None)
-            yield from self._tell(list(self._untold(transcript.segments)))
+            yield from self._emit(list(self._unsent(transcript.segments)))
             yield TextDone(text=transcript.text)
         elif job.status.is_final:
             yield error_of(job)[1]
         elif job.attempts:
-            yield from self._tell(self._settled(job))
+            yield from self._emit(self._settled(job))
 
     def _settled(self, job: Job) -> list[Segment]:
-        """A channel that is ahead waits for the others, so that the order is the transcript's."""
+        """Return the new segments that every channel has passed, in the transcript's order."""
         parts = self._source.checkpoints_since(job.tenant, job.id, self._checkpoints)
         if not parts:
             return []
@@ -57,19 +57,19 @@ class Narration:
         self._held = [segment for segment in found if segment.start >= settled]
         return found[: len(found) - len(self._held)]
 
-    def _untold(self, segments: Iterable[Segment]) -> Iterator[Segment]:
+    def _unsent(self, segments: Iterable[Segment]) -> Iterator[Segment]:
         for segment in segments:
-            if self._told[_identity(segment)]:
-                self._told[_identity(segment)] -= 1
+            if self._sent[_identity(segment)]:
+                self._sent[_identity(segment)] -= 1
             else:
                 yield segment
 
-    def _tell(self, segments: Iterable[Segment]) -> Iterator[BaseModel]:
+    def _emit(self, segments: Iterable[Segment]) -> Iterator[BaseModel]:
         for segment in segments:
             labelled = DiarizedSegment.of(self._count, segment, self._speakers)
             delta = join_text([self._last_text, segment.text]).removeprefix(self._last_text)
             self._count += 1
-            self._told[_identity(segment)] += 1
+            self._sent[_identity(segment)] += 1
             self._last_text = segment.text or self._last_text
             yield TextDelta(delta=delta, segment_id=labelled.id if self._diarized else None)
             if self._diarized:
@@ -77,14 +77,14 @@ class Narration:
 
 
 async def stream(
-    service: Service, states: AsyncIterator[Job], narration: Narration
+    service: Service, states: AsyncIterator[Job], segments: SegmentStream
 ) -> AsyncIterator[str]:
     sent_at = time.monotonic()
     try:
         async for job in states:
-            news = await service.offload(job.tenant, narration.news, job)
-            if news or time.monotonic() - sent_at >= _KEEP_ALIVE_SECONDS:
-                yield news or ": waiting\n\n"
+            new_events = await service.offload(job.tenant, segments.new_events, job)
+            if new_events or time.monotonic() - sent_at >= _KEEP_ALIVE_SECONDS:
+                yield new_events or ": waiting\n\n"
                 sent_at = time.monotonic()
     except (Unavailable, ClientDisconnect):
         yield _event(OpenAIError.of(503, Unavailable.code, _INTERRUPTED))

@@ -176,7 +176,7 @@ def error_of(job: Job) -> tuple[int, OpenAIError]:
 
 
 def _speaker(segment: Segment, names: Sequence[str]) -> str:
-    """The channel's name or else, as OpenAI has it, a letter."""
+    """Return the channel's name or else, as OpenAI does, a letter."""
     labels = [*names, *ascii_uppercase[len(names) :]]
     if segment.speaker and segment.channel is not None and segment.channel < len(labels):
         return labels[segment.channel]

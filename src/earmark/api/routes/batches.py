@@ -57,7 +57,7 @@ class BatchItemView(View):
     submission: str | None = None
     duplicate: bool = False
     error: ErrorView | None
-    retry_after: int | None = Field(None, description="Seconds, if waiting cures the refusal.")
+    retry_after: int | None = Field(None, description="Seconds to wait, if a retry can succeed.")
 
     @classmethod
     def of(cls, accepted: Accepted) -> Self:
@@ -88,7 +88,7 @@ class BatchFields(SubmissionFields):
 async def submit_batch(
     request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
 ) -> Response:
-    """Submit up to 1,000 files, or up to 10,000 recordings by id. Each stands or falls alone."""
+    """Submit up to 1,000 files, or up to 10,000 recordings by id. A refused one stops no other."""
     async with (
         idempotent(service, tenant, key) as respond,
         receiving(request, service, tenant, BatchFields, BatchRequest) as (sent, files),
@@ -101,7 +101,7 @@ async def submit_batch(
 def list_batches(
     service: Services, tenant: TenantName, cursor: Cursor = None, limit: Limit = 20
 ) -> Page[BatchView]:
-    """Your batches, newest first."""
+    """List your batches, newest first."""
     found = service.jobs.batches(tenant, before=cursor, limit=limit + 1)
     return Page[BatchView].of([BatchView.of(batch) for batch in found], limit)
 
@@ -115,7 +115,7 @@ def get_batch(id: str, service: Services, tenant: TenantName) -> BatchView:
 def list_batch_items(
     id: str, service: Services, tenant: TenantName, cursor: Cursor = None, limit: Limit = 100
 ) -> Page[BatchItemView]:
-    """The accepted files, in the order in which they were submitted."""
+    """List the accepted files, in the order in which they were submitted."""
     found = service.jobs.batch_items(tenant, id, after=cursor, limit=limit + 1)
     return Page[BatchItemView].of([*map(BatchItemView.of, found)], limit, "submission")
 
@@ -128,7 +128,7 @@ def list_batch_items(
 def download_batch(
     id: str, service: Services, tenant: TenantName, format: Format = "json"
 ) -> Response:
-    """A ZIP of the transcripts so far, with a `manifest.jsonl` that accounts for every item."""
+    """Download a ZIP of the finished transcripts, with a `manifest.jsonl` of every item."""
     batch = service.jobs.batch(tenant, id)
     return StreamingResponse(
         service.transcripts.zip_of_batch(tenant, batch.id, format),

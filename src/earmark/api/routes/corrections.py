@@ -77,7 +77,7 @@ async def correct_transcript(
 
 @router.get("/jobs/{id}/revisions", responses=documented(404, 409))
 async def list_revisions(id: str, service: Services, tenant: TenantName) -> Revisions:
-    """All of a transcript's revisions, oldest first."""
+    """List a transcript's revisions, oldest first."""
     edits = await service.offload(tenant, service.transcripts.revisions, tenant, id)
     return Revisions(items=[RevisionView.of(edit) for edit in edits])
 
@@ -90,6 +90,6 @@ async def list_revisions(id: str, service: Services, tenant: TenantName) -> Revi
 async def get_revision(
     id: str, revision: int, service: Services, tenant: TenantName, format: Format = "json"
 ) -> Response:
-    """The transcript as it was at a revision, in any format. Revision 0 is the model's."""
+    """Get the transcript as it was at a revision, in any format. Revision 0 is the model's."""
     text = await service.offload(tenant, service.transcripts.export, tenant, id, format, revision)
     return Response(text, media_type=MEDIA_TYPES[format])

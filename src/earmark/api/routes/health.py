@@ -23,7 +23,7 @@ async def is_alive() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 def is_ready(service: Services) -> Health:
-    """Whether the database answers and storage takes a file."""
+    """Check that the database answers and that storage accepts a file."""
     if service.draining.is_set():
         raise Unavailable("The server is shutting down.", code="draining")
     service.monitor.require_ready()

@@ -106,7 +106,7 @@ def list_jobs(
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[JobView]:
-    """Your jobs, newest first."""
+    """List your jobs, newest first."""
     created = Period(created_from, created_before)
     only = JobFilter(status, batch, external_id, profile, error_code, created)
     found = service.jobs.page(tenant, only, id, cursor, limit + 1)
@@ -124,7 +124,7 @@ async def get_job(
     ] = 0,
     transcript: Annotated[bool, Query(description="Include it, once there is one.")] = True,
 ) -> PolledJob:
-    """A job's state, with its transcript once it has succeeded."""
+    """Get a job's state, with its transcript once it has succeeded."""
 
     def polled(job: Job | None) -> PolledJob:
         if job is None or job.status is Status.CANCELLED:  # An erased job shows as cancelled.
@@ -154,7 +154,7 @@ async def get_transcript(
 
 @router.get("/jobs/{id}/story", responses=documented(404))
 def get_story(id: str, service: Services, tenant: TenantName) -> StoryView | TombstoneView:
-    """All that explains a job and its bill: submissions, attempts, events and ledger entry.
+    """Get a job's history and its bill: submissions, attempts, events and ledger entry.
 
     Only this route still answers for an erased job, with its tombstone.
     """

@@ -14,13 +14,13 @@ MAX_WORKING_KEYS = 100
 
 @router.get("/keys")
 def list_own_keys(service: Services, tenant: TenantName) -> Page[Key]:
-    """The keys that are not revoked, oldest first."""
+    """List the keys that are not revoked, oldest first."""
     return Page[Key].of(service.access.list_keys(tenant, revoked=False))
 
 
 @router.post("/keys", status_code=201, responses=documented(409))
 def create_own_key(new: NewKey, service: Services, tenant: TenantName) -> CreatedKey:
-    """It stays good when the key that made it is revoked."""
+    """Create a key. It stays valid when the key that created it is revoked."""
     role = Role(new.role)
     key, secret = service.access.create_key(tenant, role, new.label, at_most=MAX_WORKING_KEYS)
     return CreatedKey(key=key, api_key=secret)

@@ -10,7 +10,7 @@ from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import also_as_text, form_schema, request_body
 from earmark.api.openai.models import model_ids, profile_for
 from earmark.api.openai.requests import TranscriptionFields
-from earmark.api.openai.streaming import Narration, stream
+from earmark.api.openai.streaming import SegmentStream, stream
 from earmark.api.openai.views import (
     DiarizedTranscription,
     DurationUsage,
@@ -56,7 +56,9 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
     if sent.stream and job.status is not Status.FAILED:
         diarized = sent.response_format == "diarized_json"
         events = stream(
-            service, states, Narration(service.transcripts, diarized=diarized, speakers=speakers)
+            service,
+            states,
+            SegmentStream(service.transcripts, diarized=diarized, speakers=speakers),
         )
         unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingResponse(events, headers=headers | unbuffered, media_type=_EVENTS)
@@ -67,13 +69,13 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
         return Response(body, headers=headers, media_type=kind)
     status, error = error_of(job)
     request.state.error_code = error.error.code
-    # A retry would only meet the same failure, or queue again what someone has just cancelled.
+    # A retry would fail in the same way, or requeue a job that was just cancelled.
     return JSONResponse(error.model_dump(), status, headers | {"X-Should-Retry": "false"})
 
 
 @router.get("/models")
 def list_models(service: Services, tenant: TenantName) -> ModelList:
-    """What `model` may name: your profiles, the allowed models, and OpenAI's names."""
+    """List the values for `model`: your profiles, the allowed models, and OpenAI's names."""
     created = _created(service, tenant)
     ids = model_ids(service.profiles, tenant)
     return ModelList(data=[Model(id=id, created=created) for id in ids])

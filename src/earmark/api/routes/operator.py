@@ -1,4 +1,4 @@
-"""What an operator's key opens: tenants, their keys and the queue, but no speech or file names."""
+"""The operator's routes: tenants, their keys and the queue, but no speech or file names."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, cast
@@ -113,7 +113,7 @@ def list_keys(name: str, service: Services) -> Page[Key]:
 
 @router.post(_TENANTS + "/{name}/keys", status_code=201, responses=documented(404))
 def create_key(name: str, new: NewKey, service: Services) -> CreatedKey:
-    """Operators' keys are made only on the command line."""
+    """Create a tenant's key. Operators' keys are created only on the command line."""
     key, secret = service.access.create_key(name, Role(new.role), new.label)
     return CreatedKey(key=key, api_key=secret)
 
@@ -125,13 +125,13 @@ def revoke_key(name: str, id: str, service: Services) -> Key:
 
 @router.get("/v1/operator/overview")
 def get_overview(service: Services) -> Snapshot:
-    """The queue's depth and age, live processes, failures by reason and the outbox's lag."""
+    """Get the queue's depth and age, live processes, failures by reason and the outbox's lag."""
     return service.monitor.snapshot()
 
 
 @router.get("/v1/operator/broker")
 def get_broker(service: Services) -> BrokerStatus:
-    """What the service's processes last saw of RabbitMQ. It answers while the broker is down."""
+    """Get RabbitMQ's state as the service last saw it. This works while the broker is down."""
     return service.monitor.broker()
 
 
@@ -146,7 +146,7 @@ def list_dead_letters(
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[DeadLetter]:
-    """Every tenant's failed jobs, newest first."""
+    """List every tenant's failed jobs, newest first."""
     only = DeadLetterFilter(tenant, batch, error_code, Period(failed_from, failed_before))
     found = service.monitor.dead_letters(only, past=cursor, limit=limit + 1)
     return Page[DeadLetter].of(found, limit, "job")
@@ -154,6 +154,6 @@ def list_dead_letters(
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(service: Services) -> Response:
-    """For Prometheus. Every API process gives the same figures."""
+    """Get the metrics for Prometheus. Every API process gives the same figures."""
     text = generate_latest(Metrics(service.monitor.snapshot()))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

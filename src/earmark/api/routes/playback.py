@@ -1,4 +1,4 @@
-"""Hearing a job's recording. A worker prepares the copy; these routes only hand it on."""
+"""Playback of a job's recording. A task encodes the playback file, and these routes serve it."""
 
 import hashlib
 import json
@@ -37,7 +37,7 @@ class WaveformView(View):
 
 @router.get("/jobs/{id}/waveform", responses=documented(404))
 async def get_waveform(id: str, service: Services, tenant: TenantName) -> WaveformView:
-    """Whether the audio can be played, and its peaks. The first request has both prepared."""
+    """Get the playback status and the waveform. The first request queues their encoding."""
 
     def look() -> WaveformView:
         found = service.player.find(tenant, id)
@@ -60,24 +60,24 @@ async def get_audio(
     wanted: Annotated[str, Header(alias="Range", description="One range of bytes.")] = "",
     if_range: Annotated[str | None, Header()] = None,
 ) -> Response:
-    """The recording as MP3 on the transcript's timeline. 409 until its waveform is `ready`."""
+    """Get the recording as MP3 on the transcript's timeline, or 409 until it is `ready`."""
     found = await service.offload(tenant, service.player.find, tenant, id)
     if isinstance(found, Unplayable):
         raise Conflict(found.message, code=found.code)
     tag = f'"{hashlib.sha256(found.audio_key.encode()).hexdigest()[:32]}"'
-    # Not stored, or erased audio would live on in browsers' caches.
+    # Forbid caching, or erased audio would stay in browsers' caches.
     headers = {"Accept-Ranges": "bytes", "ETag": tag, "Cache-Control": "private, no-store"}
-    part = _part(wanted, found.audio_bytes) if if_range in (None, tag) else None
+    part = _parse_range(wanted, found.audio_bytes) if if_range in (None, tag) else None
     if part:
         headers["Content-Range"] = f"bytes {part.start}-{part.stop - 1}/{found.audio_bytes}"
     sent = part or range(found.audio_bytes)
     headers["Content-Length"] = str(len(sent))
-    pieces = _pieces(service, tenant, found, sent)
-    return StreamingResponse(pieces, 206 if part else 200, headers, _MEDIA_TYPE)
+    chunks = _chunks(service, tenant, found, sent)
+    return StreamingResponse(chunks, 206 if part else 200, headers, _MEDIA_TYPE)
 
 
-def _part(header: str, size: int) -> range | None:
-    """None for all of it, which is how HTTP lets a server answer a range that it does not take."""
+def _parse_range(header: str, size: int) -> range | None:
+    """Parse a Range header. Return None for the whole file, as HTTP allows for a bad range."""
     first, last = asked.groups() if (asked := _ONE_RANGE.fullmatch(header)) else ("", "")
     if not (first or last) or (first and last and int(last) < int(first)):
         return None
@@ -92,10 +92,10 @@ def _part(header: str, size: int) -> range | None:
     return part
 
 
-async def _pieces(
+async def _chunks(
     service: Service, tenant: str, found: Playable, part: range
 ) -> AsyncIterator[bytes]:
-    """Each is read apart, so that a paused player holds no thread, file or connection to S3."""
+    """Read each chunk separately, so that a paused player holds no thread, file or connection."""
     for start in part[::CHUNK_BYTES]:
         stop = min(start + CHUNK_BYTES, part.stop)
         yield await service.offload(tenant, service.player.audio, found, start, stop)

@@ -100,7 +100,7 @@ def find_recordings(
     tenant: TenantName,
     sha256: Annotated[list[str], Query(min_length=1, max_length=MAX_HASHES)],
 ) -> Page[RecordingView]:
-    """Which of these contents you need not upload again. Repeat `sha256` for each."""
+    """Find the recordings that you need not upload again. Repeat `sha256` for each."""
     found = service.uploads.find_usable(tenant, {digest.lower() for digest in sha256})
     return Page[RecordingView].of(list(found))
 

@@ -83,7 +83,7 @@ class AnswerView(BaseModel):
 async def search(
     asked: Annotated[SearchFields, Query()], service: Services, tenant: TenantName
 ) -> SearchView:
-    """Passages of your calls, the best first."""
+    """Search the passages of your calls. The best come first."""
 
     def find() -> SearchView:
         finder = service.finder
@@ -97,8 +97,8 @@ async def search(
 
 @router.post("/ask")
 async def ask(asked: Question, service: Services, tenant: TenantName) -> AnswerView:
-    """The passages of your calls that answer a question. A read-only key may ask."""
-    # In threads of their own, so that a slow chat server holds up no upload or search.
+    """Find the passages of your calls that answer a question. A read-only key may ask."""
+    # Use a separate thread pool, so that a slow chat server holds up no upload or search.
     answer = await service.offload(
         f"{tenant}/ask", service.asker.ask, tenant, asked.question, asked.to_filter(), asked.limit
     )

@@ -67,7 +67,7 @@ async def sign_in(request: Request, response: Response, service: Services) -> Se
 
 @router.get("/session")
 async def get_session(request: Request) -> SessionView:
-    """Who is calling."""
+    """Get the caller's tenant, role and key."""
     return SessionView.of(*await authenticate(request))
 
 
@@ -84,7 +84,7 @@ async def _link(request: Request, service: Service) -> str:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if not media_type:
         raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`, or a link.")
-    # Another site's page can post a form or plain text unasked, but not JSON.
+    # Another site can post a form or plain text without a CORS preflight, but not JSON.
     if media_type != "application/json":
         raise HTTPException(415, "Send the link as JSON.")
     paced = limited(request, service.stall_seconds)

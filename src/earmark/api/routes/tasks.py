@@ -25,7 +25,7 @@ class Retried(View):
 
 @router.get("/tasks")
 def list_failed_tasks(service: Services, tenant: TenantName, limit: Limit = 50) -> FailedTasks:
-    """The tasks whose last attempt failed, those of the newest jobs first."""
+    """List the tasks whose last attempt failed, those of the newest jobs first."""
     return FailedTasks.model_validate({"tasks": service.jobs.failed_tasks(tenant, limit)})
 
 

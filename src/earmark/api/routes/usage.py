@@ -89,7 +89,7 @@ OnlyProfile = Annotated[str | None, Query(description="A name, or a revision's i
 async def get_usage(
     service: Services, tenant: TenantName, period: Within, profile: OnlyProfile = None
 ) -> ReportView:
-    """Accepted, completed and billable, apart: in all, by profile and by day."""
+    """Get the accepted, completed and billable usage: in total, by profile and by day."""
     found = await service.offload(tenant, service.billing.report, tenant, period, profile)
     return ReportView.model_validate(found)
 
@@ -110,7 +110,7 @@ async def get_ledger(
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> Page[LedgerLineView] | Response:
-    """One line for each job that was billed, oldest first."""
+    """List one line for each job that was billed, oldest first."""
     if format == "csv":
         headers = {"Content-Disposition": 'attachment; filename="ledger.csv"'}
         pages = await service.offload(tenant, service.billing.ledger, tenant, period, profile)

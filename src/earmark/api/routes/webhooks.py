@@ -57,7 +57,7 @@ class DeliveryView(View):
 
 @router.post("/webhooks", status_code=201, responses=documented(409))
 def create_webhook(wanted: WebhookRequest, service: Services, tenant: TenantName) -> CreatedWebhook:
-    """Have events from now on sent to a URL, with Standard Webhooks signatures."""
+    """Register a URL for all future events, which are signed as in Standard Webhooks."""
     url = wanted.url
     if url.username or url.password:
         raise InvalidRequest("A webhook's URL holds no user name or password: check its signature.")
@@ -91,7 +91,7 @@ def list_deliveries(
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[DeliveryView]:
-    """The endpoint's log, newest first."""
+    """List the endpoint's deliveries, newest first."""
     found = service.webhooks.deliveries(tenant, id, status, before=cursor, limit=limit + 1)
     return Page[DeliveryView].of(found, limit)
 
@@ -100,5 +100,5 @@ def list_deliveries(
     "/webhooks/{id}/deliveries/{delivery}/redeliver", status_code=202, responses=documented(404)
 )
 def redeliver(id: str, delivery: str, service: Services, tenant: TenantName) -> DeliveryView:
-    """Send it again now, with the same `webhook-id` and a new series of tries."""
+    """Send a delivery again now, with the same `webhook-id` and a new series of tries."""
     return DeliveryView.model_validate(service.webhooks.redeliver(tenant, id, delivery))

@@ -43,7 +43,7 @@ class Dispatcher:
     def dispatch(self) -> int:
         """Start one request for each tenant that has room, and return how many there were."""
         started = 0
-        for tenant, webhooks in self._store.deliveries.waiting().items():
+        for tenant, webhooks in self._store.deliveries.due_webhooks().items():
             with self._changed:
                 busy = [*self._requests.get(tenant, ())]
                 crowded = sum(map(len, self._requests.values())) >= _CROWD

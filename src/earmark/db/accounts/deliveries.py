@@ -1,6 +1,6 @@
 """Deliveries: the queue that dispatchers lease from, and the log that tenants read.
 
-A lease is a `holder` and a later `due_at`, so what a dead dispatcher held simply comes due again.
+A lease is a `holder` and a later `due_at`, so a dead dispatcher's deliveries become due again.
 """
 
 import secrets
@@ -33,7 +33,7 @@ TRIES_KEPT = 20
 
 _LOG = select(deliveries, events.c.type, events.c.job).join_from(deliveries, events)
 # One probe of an index for each endpoint, however long its backlog.
-_WAITING = select(webhooks.c.tenant, webhooks.c.id).where(
+_DUE_WEBHOOKS = select(webhooks.c.tenant, webhooks.c.id).where(
     exists().where(deliveries.c.webhook == webhooks.c.id, deliveries.c.due_at <= bindparam("now"))
 )
 
@@ -51,7 +51,7 @@ class Deliveries:
         before: str | None = None,
         limit: int = 50,
     ) -> list[Delivery]:
-        """Newest first."""
+        """List an endpoint's deliveries, newest first."""
         query = _LOG.where(deliveries.c.webhook == webhook)
         if status is not None:
             query = query.where(deliveries.c.status == status)
@@ -77,11 +77,11 @@ class Deliveries:
             _change(tx, delivery, status=DeliveryStatus.PENDING, failures=0, due_at=due_at)
             return _delivery(tx.execute(_LOG.where(*theirs)).one())
 
-    def waiting(self) -> dict[str, list[str]]:
-        """The endpoints for which a delivery is due, by tenant."""
+    def due_webhooks(self) -> dict[str, list[str]]:
+        """List the endpoints for which a delivery is due, by tenant."""
         found = defaultdict(list)
         with self.database.read() as tx:
-            for tenant, webhook in tx.execute(_WAITING, {"now": tx.now}):
+            for tenant, webhook in tx.execute(_DUE_WEBHOOKS, {"now": tx.now}):
                 found[tenant].append(webhook)
         return found
 
@@ -102,7 +102,7 @@ class Deliveries:
             return rows.build(Parcel, row, holder=holder, claimed_at=tx.now, event=rows.event(row))
 
     def settle_if_held(self, parcel: Parcel, reply: Reply) -> DeliveryStatus | None:
-        """Log the try. None if another dispatcher has taken over, or the endpoint is gone."""
+        """Log the try. Return None if the lease was lost or the endpoint is gone."""
         held = select(deliveries).where(
             deliveries.c.id == parcel.delivery, deliveries.c.holder == parcel.holder
         )
@@ -132,7 +132,7 @@ class Deliveries:
 
 
 def fan_out(tx: Transaction, taken: Sequence[Event]) -> None:
-    """Queue each event for the endpoints that wanted it when it happened."""
+    """Queue each event for the endpoints that were subscribed to it when it happened."""
     theirs = select(webhooks).where(webhooks.c.tenant.in_({event.tenant for event in taken}))
     by_tenant = defaultdict(list)
     # Locked, or an endpoint deleted meanwhile would undo the ledger entries of this transaction.

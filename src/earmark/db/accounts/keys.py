@@ -32,7 +32,7 @@ class Keys:
         *,
         at_most: int | None = None,
     ) -> tuple[Key, str]:
-        """The key and its secret, which cannot be had again. `at_most` counts working keys."""
+        """Return a new key and its secret, which is not stored. `at_most` limits active keys."""
         if (tenant is None) != (role is Role.OPERATOR):
             raise InvalidRequest("A key belongs either to a tenant or to the operator.")
         if len(label) > MAX_LABEL_CHARACTERS:
@@ -59,7 +59,7 @@ class Keys:
             return [_key(row) for row in tx.execute(query)]
 
     def revoke(self, key: str, tenant: str | None = None) -> Key:
-        """`key` is an id, or the secret itself, which may be all that is known of a leak."""
+        """Revoke a key by its id, or by its secret, which may be all that is known of a leak."""
         which = (api_keys.c.id == key) | (api_keys.c.digest == digest(key))
         if tenant is not None:
             which &= api_keys.c.tenant == tenant

@@ -33,7 +33,7 @@ class StoredProfiles:
     def revise(
         self, tenant: str, name: str, change: Callable[[dict[str, Profile]], Profile]
     ) -> Profile:
-        """Store what `change` makes of the tenant's profiles, with no other revision between."""
+        """Store the profile that `change` returns, holding the tenant's lock throughout."""
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
             existing = _all(tx, tenant)

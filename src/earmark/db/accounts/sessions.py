@@ -30,18 +30,18 @@ class Sessions:
     database: Database
 
     def start(self, key: str) -> str:
-        """The new session's secret."""
+        """Start a session, and return its secret."""
         with self.database.write() as tx:
             return _add(tx, key, is_link=False)
 
     def link(self, key: str) -> str:
-        """A secret that `redeem` takes once."""
+        """Create a one-time link's secret, for `redeem`."""
         with self.database.write() as tx:
             return _add(tx, key, is_link=True)
 
     def redeem(self, link: str) -> tuple[Caller, str]:
         """Exchange a link for a session's secret."""
-        # Anyone may ask, so a wrong guess must not take the write lock.
+        # This needs no key, so a wrong guess must not take the write lock.
         if caller := self._find(link, is_link=True):
             with self.database.write() as tx:
                 _lock_key(tx, caller.key)

@@ -51,7 +51,7 @@ class Tenants:
         every = select(tenants).order_by(tenants.c.name)
         with self.database.read() as tx:
             found = tx.execute(every).all() if name is None else [read_tenant(tx, name)]
-            return [(rows.build(Tenant, row), quotas.standing(tx, row)) for row in found]
+            return [(rows.build(Tenant, row), quotas.current_quota(tx, row)) for row in found]
 
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
         check_limits(changes)

@@ -26,7 +26,7 @@ class Webhooks:
     def create(
         self, tenant: str, url: str, event_types: Collection[str] = EVENT_TYPES
     ) -> tuple[Webhook, str]:
-        """The endpoint and its secret. Unlike a key's, it is stored, because it signs."""
+        """Return a new endpoint and its secret, which is stored because it signs deliveries."""
         secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
         chosen = tuple(type for type in EVENT_TYPES if type in event_types)
         count = select(func.count()).where(webhooks.c.tenant == tenant)
@@ -51,7 +51,7 @@ class Webhooks:
             return [_webhook(row) for row in tx.execute(query)]
 
     def delete(self, tenant: str, webhook: str) -> None:
-        """With its log, in steps: a long transaction would keep the publisher waiting."""
+        """Delete an endpoint and its log, in short transactions that do not block publishing."""
         some = select(deliveries.c.id).where(deliveries.c.webhook == webhook)
         step = delete(deliveries).where(deliveries.c.id.in_(some.limit(_DELETIONS_A_TRANSACTION)))
         while True:

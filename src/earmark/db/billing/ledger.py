@@ -55,7 +55,7 @@ class Ledger:
     def parts(
         self, tenant: str, period: Period = ALL_TIME, profile: str | None = None
     ) -> list[UsagePart]:
-        """Every total is a sum of these, so that totals by day and by profile always agree."""
+        """Return usage by day and profile. Every total sums these parts, so totals agree."""
         with self.database.read() as tx:
             # Last stage first, so that work in flight never looks billed but not completed.
             stages = (_billable, _completed, _accepted)
@@ -75,7 +75,7 @@ class Ledger:
         after: str | None = None,
         limit: int,
     ) -> list[LedgerLine]:
-        """Oldest first. Pass the last line's `usage_event` as `after` for the next page."""
+        """List lines, oldest first. `after` is the `usage_event` of the last line read."""
         theirs = submissions.c.job == ledger.c.job
         first = select(submissions).where(theirs).order_by(submissions.c.id).limit(1)
         query = select(
@@ -90,7 +90,7 @@ class Ledger:
                 query = query.where(
                     tuple_(*_ORDER) > tuple_(literal(moment, Moment), literal(after))
                 )
-                # Left with the period's own start, SQLite would walk the index from there.
+                # Move the start up, or SQLite would scan the index from the period's start.
                 period = Period(max(moment, period.start or moment), period.end)
             query = query.where(*_in_ledger(tenant, period, profile)).order_by(*_ORDER)
             return [rows.build(LedgerLine, row) for row in tx.execute(query.limit(limit))]
@@ -147,7 +147,7 @@ def _billable(
 def _grouped(
     tx: Transaction, moment: ColumnElement[datetime], table: Table, *columns: ColumnElement[Any]
 ) -> Select[*tuple[Any, ...]]:
-    """The UTC day and the profile, and then the columns."""
+    """Select the columns, grouped by UTC day and profile."""
     in_utc = func.timezone(literal_column("'UTC'"), moment)
     day = func.date(moment, type_=Date) if tx.embedded else cast(in_utc, Date)
     key = day, table.c.profile, table.c.profile_name

@@ -25,7 +25,7 @@ class ProviderCalls:
     database: Database
 
     def begin(self, lease: Lease, calling: Calling) -> None:
-        """Record a call before it is made, as uncertain: so a worker's death leaves it."""
+        """Record a call as uncertain before it is made, in case the worker dies."""
         with self.database.write() as tx:
             if not lock_job(tx, jobs.c.id == lease.job, jobs.c.lease_token == lease.token):
                 raise LeaseLost("The lease is no longer held.")
@@ -42,7 +42,7 @@ class ProviderCalls:
             tx.execute(insert(calls), row)
 
     def end(self, lease: Lease, result: ProviderResult) -> None:
-        """Not fenced: the call was made, whoever holds the job now."""
+        """Record a call's result, even if the lease was lost, since the call was made."""
         with self.database.write() as tx:
             record_result(tx, lease, result)
 
@@ -50,10 +50,10 @@ class ProviderCalls:
         return self._list(tenant, calls.c.job == job)
 
     def unbilled(self, tenant: str, period: Period = ALL_TIME) -> list[ProviderCall]:
-        """Calls that gave no transcript or may have given none. One in flight is uncertain."""
+        """List the calls that gave no transcript or are uncertain, as one in flight is."""
         cancelled = select(jobs.c.id).where(jobs.c.id == calls.c.job, has_status(Status.CANCELLED))
-        fruitless = or_(calls.c.outcome != CallOutcome.TRANSCRIBED, cancelled.exists())
-        return self._list(tenant, fruitless, *within(calls.c.started_at, period))
+        without_text = or_(calls.c.outcome != CallOutcome.TRANSCRIBED, cancelled.exists())
+        return self._list(tenant, without_text, *within(calls.c.started_at, period))
 
     def _list(self, tenant: str, *conditions: ColumnElement[bool]) -> list[ProviderCall]:
         order = (calls.c.started_at, calls.c.job, calls.c.attempt, calls.c.number)
@@ -64,20 +64,20 @@ class ProviderCalls:
 
 
 def record_result(tx: Transaction, lease: Lease, result: ProviderResult) -> None:
-    """An attempt makes one call at a time, so an answer is to its latest."""
+    """Store a result with the attempt's latest call, since it makes one call at a time."""
     latest = _of_attempt(lease) & (calls.c.number == _latest(tx, lease))
     tx.execute(update(calls).where(latest).values(vars(result)))
 
 
 def keep_held(tx: Transaction, lease: Lease) -> None:
-    """The text that this attempt held back for masking is being stored after all."""
+    """Mark calls as transcribed once the text that was held back for masking is stored."""
     if lease.options.provider and lease.options.mask_cards:
         held = _of_attempt(lease) & (calls.c.outcome == CallOutcome.DISCARDED)
         tx.execute(update(calls).where(held).values(outcome=CallOutcome.TRANSCRIBED))
 
 
 def discard(tx: Transaction, job: str) -> None:
-    """The job's checkpoints are gone, and with them what its calls had given."""
+    """Mark a job's calls as discarded, because the checkpoints with their text are gone."""
     kept = (calls.c.job == job) & (calls.c.outcome == CallOutcome.TRANSCRIBED)
     tx.execute(update(calls).where(kept).values(outcome=CallOutcome.DISCARDED))
 

@@ -1,4 +1,4 @@
-"""Whether a tenant may queue more. A quota reserves a job's estimate, and settles its length."""
+"""Enforcing queue limits and quotas. A quota reserves a job's estimate, and settles its length."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from earmark.domain.usage import Quota, month_of
 _QUEUE_RETRY_SECONDS = 5
 
 
-def standing(tx: Transaction, tenant: Row) -> Quota:
+def current_quota(tx: Transaction, tenant: Row) -> Quota:
     month, next_month = month_of(tx.now)
     return Quota(
         limit_seconds=None if tenant.monthly_minutes is None else tenant.monthly_minutes * 60,
@@ -22,9 +22,9 @@ def standing(tx: Transaction, tenant: Row) -> Quota:
 
 
 def settle(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
-    """The tenant's new columns, for `move` to write. A started job may go past the limit."""
+    """Return the tenant's usage columns after a job, which may take it past the limit."""
     return {
-        "used_seconds": standing(tx, tenant).used_seconds + seconds,
+        "used_seconds": current_quota(tx, tenant).used_seconds + seconds,
         "used_month": month_of(tx.now)[0],
     }
 
@@ -40,7 +40,7 @@ class Allowance:
     def __init__(self, tx: Transaction, tenant: Row) -> None:
         require_active(tenant)
         self._now, self._tenant = tx.now, tenant
-        self._quota = standing(tx, tenant)
+        self._quota = current_quota(tx, tenant)
         self._queued = tenant.queued
         self._seconds = self._quota.used_seconds + self._quota.reserved_seconds
 

@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, select, update
 
 from earmark.db import rows, tasks
 from earmark.db.calls import corrections
-from earmark.db.calls.idempotency import forget_answers
+from earmark.db.calls.idempotency import forget_responses
 from earmark.db.calls.jobs import read_recording
 from earmark.db.calls.objects import State, discard_all, release
 from earmark.db.database import Database, Transaction
@@ -119,7 +119,7 @@ def erase_recording(tx: Transaction, recording: Recording) -> list[str]:
     keys = release(tx, recording)
     its_row = delete(recordings).where(recordings.c.id == recording.id)
     stored_at = tx.execute(its_row.returning(recordings.c.stored_at)).scalar()
-    forget_answers(tx, recording.tenant, recording.id, stored_at)
+    forget_responses(tx, recording.tenant, recording.id, stored_at)
     return keys + discard_all(tx, objects.c.due_at > tx.now, *its_uploads)
 
 
@@ -131,7 +131,7 @@ def _blank_submissions(tx: Transaction, job: Row) -> None:
     """Remove the submissions' details. The rows stay, since accepted usage is their sum."""
     theirs = submissions.c.job == job.id
     last_sent = tx.execute(select(func.max(submissions.c.created_at)).where(theirs)).scalar()
-    forget_answers(tx, job.tenant, job.id, last_sent)
+    forget_responses(tx, job.tenant, job.id, last_sent)
     tx.execute(
         update(submissions)
         .where(theirs)

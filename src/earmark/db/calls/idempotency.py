@@ -60,13 +60,13 @@ class Idempotency:
         with self.database.write() as tx:
             tx.execute(update(keys).where(*_is_held(hold)), {"expires_at": tx.now + HOLD_TIME})
 
-    def finish(self, hold: Hold, answer: StoredResponse) -> None:
+    def finish(self, hold: Hold, response: StoredResponse) -> None:
         with self.database.write() as tx:
             lock_tenant(tx, hold.tenant)
-            if _mentions_erased(tx, answer):  # Erased while the request was in flight.
+            if _mentions_erased(tx, response):  # Erased while the request was in flight.
                 tx.execute(delete(keys).where(*_is_held(hold)))
                 return
-            values = {"answer": vars(answer), "expires_at": tx.now + KEEP_TIME}
+            values = {"answer": vars(response), "expires_at": tx.now + KEEP_TIME}
             tx.execute(update(keys).where(*_is_held(hold)), values)
 
     def release(self, hold: Hold) -> None:
@@ -75,7 +75,7 @@ class Idempotency:
             tx.execute(delete(keys).where(*_is_held(hold)))
 
 
-def forget_answers(tx: Transaction, tenant: str, about: str, last_sent: datetime | None) -> None:
+def forget_responses(tx: Transaction, tenant: str, about: str, last_sent: datetime | None) -> None:
     """Drop the responses that name this job or recording, and their keys with them."""
     theirs = delete(keys).where(keys.c.tenant == tenant)
     tx.execute(theirs.where(keys.c.expires_at <= tx.now))
@@ -84,11 +84,11 @@ def forget_answers(tx: Transaction, tenant: str, about: str, last_sent: datetime
         tx.execute(theirs.where(cast(keys.c.answer, Text).contains(about, autoescape=True)))
 
 
-def _mentions_erased(tx: Transaction, answer: StoredResponse) -> bool:
-    if isinstance(answer.body, dict) and "sha256" in answer.body:
-        uploaded = select(recordings.c.id).where(recordings.c.id == answer.body["id"])
+def _mentions_erased(tx: Transaction, response: StoredResponse) -> bool:
+    if isinstance(response.body, dict) and "sha256" in response.body:
+        uploaded = select(recordings.c.id).where(recordings.c.id == response.body["id"])
         return tx.execute(uploaded).first() is None
-    named = sorted(set(_JOB_ID.findall(json.dumps(answer.body))))
+    named = sorted(set(_JOB_ID.findall(json.dumps(response.body))))
     erased = select(jobs.c.id).where(jobs.c.erased_at.is_not(None))
     return any(
         tx.execute(erased.where(jobs.c.id.in_(named[start : start + _IDS_A_QUERY]))).first()

@@ -1,4 +1,4 @@
-"""One spelling for English that sounds the same: Whisper's normaliser, extended for calls."""
+"""Normalising English text for scoring: Whisper's normaliser, extended for calls."""
 
 import re
 from collections.abc import Callable, Sequence

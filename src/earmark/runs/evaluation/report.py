@@ -1,4 +1,4 @@
-"""What an evaluation found."""
+"""The results of an evaluation."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -48,7 +48,7 @@ class Report:
 
     @property
     def speed(self) -> float:
-        """In multiples of real time."""
+        """Return the speed in multiples of real time."""
         return self.audio_seconds / self.wall_seconds
 
     @property
@@ -68,7 +68,7 @@ class Report:
         return [file for file in self.files if file.error]
 
     def worst(self, count: int) -> list[tuple[Path, Score]]:
-        """The files with the most errors, which are the ones that move the overall rate."""
+        """Return the files with the most errors, which affect the overall rate the most."""
         wrong = [
             (file.audio, file.score) for file in self.files if file.score and file.score.errors
         ]

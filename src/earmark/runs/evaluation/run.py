@@ -43,7 +43,7 @@ def evaluate(
         )
         wall_seconds = time.perf_counter() - started
     by_path = {result.input.resolve(): result for result in results}
-    # Files with the same bytes share a job, and its audio was heard only once.
+    # Files with the same bytes share a job, so their audio counts only once.
     durations = {result.job: result.transcript.duration for result in results if result.transcript}
     return Report(
         model=options.model,

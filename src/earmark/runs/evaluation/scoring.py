@@ -40,7 +40,7 @@ class Score:
 
 
 def primary_language(tag: str) -> str:
-    """The "en" of "en-US"."""
+    """Return the primary subtag, such as "en" for "en-US"."""
     return re.split(r"[-_]", unicodedata.normalize("NFKC", tag).strip().lower())[0]
 
 
@@ -49,7 +49,7 @@ def unit(language: str | None) -> Literal["words", "characters"]:
 
 
 def tokens(text: str, language: str | None) -> list[str]:
-    """The normalised words, or characters, that are compared."""
+    """Return the normalised words, or characters, that are compared."""
     # Whisper's normalisers drop what stands in parentheses, but people read it out.
     text = re.sub(r"[()\s]", " ", unicodedata.normalize("NFKC", text))
     text = "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cf"))
@@ -66,5 +66,5 @@ def score(reference: str, hypothesis: str, language: str | None) -> Score:
 
 
 def total(scores: Iterable[Score]) -> Score:
-    """The corpus-level score: a long file weighs more than a short one."""
+    """Sum the scores of a corpus, in which a long file weighs more than a short one."""
     return Score(*map(sum, zip(*map(astuple, scores), strict=True)))

@@ -32,7 +32,7 @@ class Call:
 
 
 def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) -> list[Call]:
-    """A fault in any row refuses the whole list, before anything is sent."""
+    """Read a call list. An error in any row refuses all of it, before anything is sent."""
     sheet = read_sheet(path, _rate_header)
     file = sheet and _column(sheet.columns, _FILE)
     if not sheet or not file:
@@ -68,7 +68,7 @@ def _rate_header(columns: Sequence[str]) -> int:
 
 
 def _time_columns(sheet: Sheet) -> list[str]:
-    """One with both the day and the hour, or one for each."""
+    """Return the column with both date and time, or else the column for each."""
     if moment := _column(sheet.columns, _MOMENT):
         return [moment]
     return [column for kind in (_DATE, _TIME) if (column := _column(sheet.columns, kind))]
@@ -96,7 +96,7 @@ def _inputs(folder: Path, cells: Sequence[str]) -> list[Input]:
 
 
 def _folders_above(folder: Path, paths: Sequence[tuple[str, ...]]) -> int:
-    """How many leading parts of another machine's paths stand for the list's own folder.
+    """Count the leading parts of another machine's paths that stand for the list's own folder.
 
     They must be the same for all paths, or two different files could be taken for one.
     """
@@ -109,6 +109,6 @@ def _folders_above(folder: Path, paths: Sequence[tuple[str, ...]]) -> int:
 
 
 def _mirrored(path: Path, folder: Path) -> PurePath:
-    """Never with `..`, which would lead out of the output folder."""
+    """Return the output's relative path, never with a `..` that leaves the output folder."""
     file, root = (Path(os.path.normpath(each.absolute())) for each in (path, folder))
     return file.relative_to(root) if root in file.parents else PurePath(file.name or "recording")

@@ -31,7 +31,7 @@ class Sheet:
 
 
 def read_sheet(path: Path, rate_header: Callable[[Sequence[str]], int]) -> Sheet | None:
-    """The header is the early line that rates highest. None if no line rates above 0."""
+    """Read a table under its best-rated header line. Return None if no line rates above 0."""
     lines = io.StringIO(_read(path)).readlines()
     stated = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE) if lines else None
     best, start, separator, columns = (0, 0), 0, ",", list[str]()
@@ -71,7 +71,7 @@ def _names(line: str, separator: str) -> list[str]:
 
 
 def _name(heading: str) -> str:
-    """`Agent Name`, `agentName` and `AGENT-NAME` are all `agent_name`."""
+    """Turn `Agent Name`, `agentName` or `AGENT-NAME` into `agent_name`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     return "_".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", spaced.lower()))
 

@@ -29,13 +29,13 @@ class BadTime(Exception):
         self.line, self.problem = line, f'"{text[:_MAX_CHARACTERS]}" {problem}'
 
 
-class _Unclear(Exception):
-    """It is a time, but which one is open."""
+class _Ambiguous(Exception):
+    """The text is a time, but an ambiguous one."""
 
 
 @dataclass(frozen=True)
 class Calendar:
-    """What the person has said about their times: the order of the numbers, and the zone."""
+    """The date order and the time zone that the user has given."""
 
     order: str | None = None
     zone: tzinfo | None = None
@@ -51,14 +51,14 @@ class Calendar:
             raise InvalidRequest("--timezone takes a name such as Europe/Paris or UTC.") from None
 
     def read(self, column: Mapping[int, str], note: Callable[[str], None]) -> dict[int, datetime]:
-        """By line, in UTC."""
+        """Parse the column's times, and return them by line, in UTC."""
         order, times, assumed = self._order_of(column), {}, False
         for line, text in column.items():
             try:
                 moment = _parse(text, order)
                 assumed |= moment.tzinfo is None and self.zone is None
-                times[line] = _placed(moment, self.zone or UTC)
-            except _Unclear as error:
+                times[line] = _in_utc(moment, self.zone or UTC)
+            except _Ambiguous as error:
                 raise BadTime(line, text, str(error)) from None
             except (ValueError, ArithmeticError):
                 problem = "is not a date and time. Write it like 2025-03-14 09:30."
@@ -68,7 +68,7 @@ class Calendar:
         return times
 
     def _order_of(self, column: Mapping[int, str]) -> str:
-        """One order holds for the whole column, so a single 25/03 settles every 04/03."""
+        """Find one date order for the whole column, so that a single 25/03 settles 04/03."""
         dates = {n: found for n, text in column.items() if (found := _NUMERIC_DATE.search(text))}
         orders = [self.order] if self.order else ["dmy", "mdy"]
         if not self.order and all(found[2] == "-" for found in dates.values()):
@@ -111,7 +111,7 @@ def _parse(text: str, order: str) -> datetime:
     text = re.sub(r"(?:UTC|GMT) ?(?=[+-]\d)", "", text, flags=re.IGNORECASE)
     one, other = (parser.parse(text, default=default, tzinfos=_zone) for default in _DEFAULTS)
     if one != other:
-        raise _Unclear("lacks its day, month or year.")
+        raise _Ambiguous("lacks its day, month or year.")
     if not 1900 <= one.year <= 2999:
         raise ValueError
     return one
@@ -121,13 +121,15 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     if offset is not None:
         return timezone(timedelta(seconds=offset))
     if name:  # CST is Chicago, Shanghai and Havana.
-        raise _Unclear(f"has the zone {name}. Write an offset, or drop it and give --timezone.")
+        raise _Ambiguous(f"has the zone {name}. Write an offset, or drop it and give --timezone.")
     return None
 
 
-def _placed(moment: datetime, zone: tzinfo) -> datetime:
+def _in_utc(moment: datetime, zone: tzinfo) -> datetime:
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            raise _Unclear(f"falls in a change of the clocks in {zone}. Add its offset, as +01:00.")
+            raise _Ambiguous(
+                f"falls in a change of the clocks in {zone}. Add its offset, as +01:00."
+            )
     return moment.astimezone(UTC)

@@ -16,20 +16,20 @@ class Watch:
 
     def __init__(self, jobs: JobTracker, tenant: str) -> None:
         self._jobs, self._tenant = jobs, tenant
-        self._news: SimpleQueue[str | Exception] = SimpleQueue()
+        self._reports: SimpleQueue[str | Exception] = SimpleQueue()
         self._waiting: dict[str, Job] = {}
         self._swept_at = -math.inf
 
     def add(self, job: Job) -> None:
         self._waiting[job.id] = job
 
-    def tell(self, news: str | Exception) -> None:
+    def tell(self, report: str | Exception) -> None:
         """Take, from any thread, a job whose attempt has settled, or an error that ends the run."""
-        self._news.put(news)
+        self._reports.put(report)
 
     def poll(self, timeout: float) -> list[Job]:
         """Read the jobs that may have changed, waiting up to `timeout` for a worker's report."""
-        ids = self._read_news(timeout)
+        ids = self._read_reports(timeout)
         now = time.monotonic()
         pause = max(_MIN_SWEEP_SECONDS, len(self._waiting) * _SWEEP_SECONDS_A_JOB)
         if now - self._swept_at >= pause:
@@ -41,13 +41,13 @@ class Watch:
                 del self._waiting[job.id]
         return list(fresh.values())
 
-    def _read_news(self, timeout: float) -> list[str]:
+    def _read_reports(self, timeout: float) -> list[str]:
         ids: set[str] = set()
         while True:
             try:
-                news = self._news.get(timeout=0 if ids else timeout)
+                report = self._reports.get(timeout=0 if ids else timeout)
             except Empty:
                 return [job for job in ids if job in self._waiting]
-            if isinstance(news, Exception):
-                raise news
-            ids.add(news)
+            if isinstance(report, Exception):
+                raise report
+            ids.add(report)

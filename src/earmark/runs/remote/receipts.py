@@ -1,4 +1,4 @@
-"""Which job each submission from this machine led to, so that a rerun need not submit again."""
+"""Remembering the job of each submission, so that a rerun need not submit it again."""
 
 import hashlib
 import json

@@ -35,7 +35,7 @@ def run(
     calendar: Calendar,
     observer: Observer,
 ) -> None:
-    """Of this machine's `app`, only the home is used: for receipts, and who owns which output."""
+    """Submit files and call lists. `app` only keeps receipts and the owners of output files."""
     lists = [path for path in paths if path.suffix.lower() in LIST_SUFFIXES and not path.is_dir()]
     calls = [call for path in lists for call in read_listing(path, calendar, observer.noted)]
     receipts = Receipts(app.settings.home / "receipts", server.revision_of(options["profile"]))
