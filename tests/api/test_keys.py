@@ -37,6 +37,6 @@ def test_a_tenant_makes_no_operator_and_no_key_too_many(api, monkeypatch):
 
 def test_a_tenant_that_is_being_erased_gets_no_key(api):
     api.key()
-    api.store.retention.condemn_tenant("acme")
+    api.store.retention.begin_erasing("acme")
     with pytest.raises(Conflict, match="being erased"):
         api.store.keys.create("acme")

@@ -110,7 +110,7 @@ def test_sessions_and_links_end_with_their_key(api_on_each_database, how):
     if how == "revoked":
         api.store.keys.revoke(session["key"])
     else:
-        api.store.retention.condemn_tenant("acme")
+        api.store.retention.begin_erasing("acme")
 
     assert refusal(client.get("/v1/jobs")) == (401, "unauthorized")
     assert refusal(client.post(SESSION, json={"link": link})) == (401, "link_expired")

@@ -36,8 +36,8 @@ def test_a_slow_task_delays_neither_the_ledger_nor_webhooks(tmp_path, monkeypatc
         released.wait(2 * PATIENCE_SECONDS)
         return []
 
-    def send(guard, parcel):
-        sent.put(parcel.event.job)
+    def send(guard, message):
+        sent.put(message.event.job)
         return Reply(TryOutcome.DELIVERED, 200)
 
     monkeypatch.setattr(indexing, "cut", cut)

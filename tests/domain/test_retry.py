@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from earmark.domain.retry import retry_delay
+from earmark.domain.leases import retry_delay
 
 
 def test_waits_10_then_30_seconds_then_gives_up():

@@ -63,7 +63,7 @@ def test_a_job_that_dies_within_a_number_has_stored_none_of_it(
     stored = []
 
     def look(_step):
-        stored[:] = store.partials.since("acme", job, 0) or stored
+        stored[:] = store.jobs.checkpoints_since("acme", job, 0) or stored
         assert not re.search("4532|0151|1283|0366", repr(stored))
 
     for mishap in ("raise", None):

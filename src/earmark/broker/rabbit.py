@@ -15,7 +15,7 @@ from pika.adapters.utils.connection_workflow import AMQPConnectorException
 from pika.exceptions import AMQPError
 
 from earmark.domain.errors import InvalidRequest, Unavailable
-from earmark.domain.retry import RETRY_DELAYS
+from earmark.domain.leases import RETRY_DELAYS
 
 # pika reports every failure in several records, and then raises it. We report it once.
 logging.getLogger("pika").setLevel(logging.CRITICAL)

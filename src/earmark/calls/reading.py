@@ -13,7 +13,7 @@ class Transcripts:
         self._store = store
         self.named, self.as_stored = store.jobs.named_transcript, store.jobs.transcript
         self.revisions, self.correct = store.jobs.history, partial(correct, store)
-        self.checkpoints_since = store.partials.since
+        self.checkpoints_since = store.jobs.checkpoints_since
         self.zip_of_batch = partial(transcripts_zip, store)
 
     def export(self, tenant: str, job: str, format: str, revision: int | None = None) -> str:

@@ -21,7 +21,6 @@ from earmark.db.calls.intake import Intake
 from earmark.db.calls.jobs import Jobs
 from earmark.db.calls.objects import Objects
 from earmark.db.calls.outputs import Outputs
-from earmark.db.calls.partials import Partials
 from earmark.db.calls.retention import Retention
 from earmark.db.database import Clock, Database
 from earmark.db.installation import Installation
@@ -61,7 +60,6 @@ class Store:
         self.control = Control(database)
         self.claims = Claims(database)
         self.leases = Leases(database)
-        self.partials = Partials(database)
         self.recovery = Recovery(database)
         self.outbox = Outbox(database)
         self.broker_upkeep = BrokerUpkeep(database)

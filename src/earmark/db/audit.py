@@ -1,7 +1,5 @@
 """The invariants of what is stored. Each is one statement, so it holds on a live database."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import (
     ColumnElement,
     ScalarSelect,
@@ -15,7 +13,7 @@ from sqlalchemy import (
     select,
 )
 
-from earmark.db.database import Database
+from earmark.db.database import Queries
 from earmark.db.queue.transitions import has_status
 from earmark.db.schema import (
     attempts,
@@ -32,7 +30,7 @@ from earmark.db.schema import (
     transcripts,
 )
 from earmark.domain.jobs import AttemptOutcome, EventType, Status
-from earmark.domain.retry import MAX_FAILURES
+from earmark.domain.leases import MAX_FAILURES
 from earmark.domain.usage import Breach
 
 _EXAMPLES = 5
@@ -210,10 +208,7 @@ INVARIANTS: dict[str, Select[str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Audit:
-    database: Database
-
+class Audit(Queries):
     def breaches(self) -> list[Breach]:
         found = []
         with self.database.read() as tx:

@@ -1,13 +1,12 @@
 """The queries of the broker's upkeep: dead letters to send, due jobs, and the queues' sizes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import literal_column, or_, select, update
 
 from earmark.db import rows
-from earmark.db.database import Database
+from earmark.db.database import Queries
 from earmark.db.queue.transitions import has_status
 from earmark.db.schema import broker_survey, events, jobs, tenants
 from earmark.domain.jobs import Event, EventType, Status
@@ -17,10 +16,7 @@ _IS_FAILURE = events.c.type == literal_column(f"'{EventType.FAILED}'")
 IS_UNPARKED = _IS_FAILURE & events.c.parked_at.is_(None)
 
 
-@dataclass(frozen=True)
-class BrokerUpkeep:
-    database: Database
-
+class BrokerUpkeep(Queries):
     def take_turn(self, queues: Mapping[str, Mapping[str, int]], every: timedelta) -> bool:
         """Record the broker's counts, unless another process has within `every`."""
         with self.database.write() as tx:

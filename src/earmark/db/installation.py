@@ -1,18 +1,14 @@
 """Settings that are stored once for a whole installation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from sqlalchemy import func, select, update
 
-from earmark.db.database import Database
+from earmark.db.database import Queries
 from earmark.db.schema import installation
 
 
-@dataclass(frozen=True)
-class Installation:
-    database: Database
-
+class Installation(Queries):
     def stored_default_model(self) -> str | None:
         with self.database.read() as tx:
             model: str | None = tx.execute(select(installation.c.default_model)).scalar_one()

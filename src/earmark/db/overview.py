@@ -4,7 +4,6 @@ No read here grows with the number of queued or succeeded jobs.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import accumulate
 
 from sqlalchemy import ColumnElement, func, select
@@ -12,7 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 from earmark.db import rows
 from earmark.db.broker_upkeep import IS_UNPARKED
 from earmark.db.calls.jobs import within
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.processes import ALIVE_FOR
 from earmark.db.queue.transitions import has_status
 from earmark.db.schema import (
@@ -41,10 +40,7 @@ from earmark.domain.overview import (
 )
 
 
-@dataclass(frozen=True)
-class Overview:
-    database: Database
-
+class Overview(Queries):
     def snapshot(self) -> Snapshot:
         with self.database.read() as tx:
             failed = {row.error_code: row.jobs for row in tx.execute(_FAILED_BY_CODE)}

@@ -1,21 +1,17 @@
 """Which processes are alive. It is only shown to operators: no decision about a job reads it."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import delete, select
 
-from earmark.db.database import Database
+from earmark.db.database import Queries
 from earmark.db.schema import workers
 
 REPORT_EVERY = timedelta(seconds=5)
 ALIVE_FOR = 4 * REPORT_EVERY
 
 
-@dataclass(frozen=True)
-class Processes:
-    database: Database
-
+class Processes(Queries):
     def report(self, name: str, slots: int, broker_connected: bool | None = None) -> None:
         """Record that this process is alive, and remove those that have stopped reporting."""
         with self.database.write() as tx:

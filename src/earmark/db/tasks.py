@@ -5,14 +5,13 @@ time forward, so the task of a dead process comes due again, and a final failure
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, select, update
 
 from earmark.db import rows
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import jobs, tasks
 from earmark.domain.errors import LeaseLost
@@ -26,10 +25,7 @@ HAS_ERROR = tasks.c.error_code.is_not(None)
 _FRESH = {"token": None, "attempts": 0, "error_code": None, "error_message": None}
 
 
-@dataclass(frozen=True)
-class Tasks:
-    database: Database
-
+class Tasks(Queries):
     def request(self, tenant: str, job: str, kind: TaskKind) -> Task | None:
         """Queue a task unless it is under way. Return it if it failed within `RETRY_DELAY`."""
         its_job = select(jobs.c.id).filter_by(tenant=tenant, id=job, erased_at=None)

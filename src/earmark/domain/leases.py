@@ -1,7 +1,8 @@
-"""Leases, the scope of a claim, and checkpoints."""
+"""Leases, the scope of a claim, checkpoints, and the delays before a retry."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from earmark.domain.jobs import Recording
@@ -42,3 +43,12 @@ class Checkpoint:
     seconds: float = 0.0
     segments: tuple[Segment, ...] = ()
     state: Mapping[str, Any] | None = None
+
+
+RETRY_DELAYS = (timedelta(seconds=10), timedelta(seconds=30))
+MAX_FAILURES = len(RETRY_DELAYS) + 1
+
+
+def retry_delay(failures: int) -> timedelta | None:
+    """Return the delay after this many failures in a row, or None if no retry is left."""
+    return RETRY_DELAYS[failures - 1] if failures < MAX_FAILURES else None

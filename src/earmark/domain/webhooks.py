@@ -73,7 +73,7 @@ class Delivery:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Message:
     """A delivery that `holder` has leased, with all that it takes to send it."""
 
     delivery: str

@@ -8,8 +8,7 @@ from typing import assert_never
 from earmark.broker import Listener
 from earmark.domain.errors import LeaseLost, Unavailable
 from earmark.domain.jobs import Status
-from earmark.domain.leases import Lease
-from earmark.domain.retry import retry_delay
+from earmark.domain.leases import Lease, retry_delay
 from earmark.worker.attempt import Attempt, HandedBack, Lost, Outcome, Preempted, Transcribed
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat

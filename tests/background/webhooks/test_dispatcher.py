@@ -17,10 +17,10 @@ DELIVERED = Reply(TryOutcome.DELIVERED, 200)
 def test_a_stalled_receiver_delays_no_other_tenant_and_no_ledger_entry(store):
     recovered, sent = threading.Event(), queue.Queue()
 
-    def send(parcel):
-        if parcel.event.tenant == "slow":
+    def send(message):
+        if message.event.tenant == "slow":
             recovered.wait(PATIENCE_SECONDS)
-        sent.put(parcel.event.tenant)
+        sent.put(message.event.tenant)
         return DELIVERED
 
     subscribe(store, "slow")
@@ -44,8 +44,8 @@ def test_two_dispatchers_send_each_delivery_once(store, open_store):
     subscribe(store)
     jobs = cancel_jobs(store, count=20)
 
-    def send(parcel):
-        sent.put(parcel.event.job)
+    def send(message):
+        sent.put(message.event.job)
         return DELIVERED
 
     with services(Dispatcher(store, send), []), services(Dispatcher(open_store(), send), []):
@@ -76,7 +76,7 @@ def test_a_retry_is_the_same_message(store, clock):
 def test_a_fault_in_sending_uses_up_a_try(store):
     webhook = subscribe(store)
     cancel_jobs(store)
-    dispatcher = Dispatcher(store, lambda parcel: 1 / 0)
+    dispatcher = Dispatcher(store, lambda message: 1 / 0)
     dispatcher.dispatch()
     assert dispatcher.drain(PATIENCE_SECONDS)
 

@@ -11,7 +11,7 @@ from earmark.background.webhooks.sender import Sender
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Event, EventType
-from earmark.domain.webhooks import Parcel, Reply, TryOutcome
+from earmark.domain.webhooks import Message, Reply, TryOutcome
 
 NOW = datetime(2030, 1, 15, tzinfo=UTC)
 EVENT = Event("evt_1", "acme", "job_1", EventType.CANCELLED, {}, NOW, NOW)
@@ -26,7 +26,7 @@ def send(resolver, allow=(), url="https://hooks.invalid:8443/in?x=1", answer=Non
         return answer(request) if answer else httpx2.Response(200)
 
     sender = Sender(AddressGuard(allow), seconds, resolver, lambda: httpx2.MockTransport(handle))
-    return sender(Parcel("dlv_1", "holder", NOW, EVENT, url, "whsec_c2VjcmV0")), requests
+    return sender(Message("dlv_1", "holder", NOW, EVENT, url, "whsec_c2VjcmV0")), requests
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from earmark.background.webhooks.sender import Sender
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.jobs import Event, EventType
-from earmark.domain.webhooks import Parcel, Reply, TryOutcome
+from earmark.domain.webhooks import Message, Reply, TryOutcome
 from tests.support import unavailable
 from tests.support.receivers import receiving
 
@@ -27,7 +27,7 @@ def send(url, seconds=20, **network):
     payload = FIGURES | {"profile_name": "sales"}
     event = Event("evt_1", "acme", "job_1", EventType.SUCCEEDED, payload, NOW, NOW)
     sender = Sender(AddressGuard(["127.0.0.1"]), seconds, **network)
-    return sender(Parcel("dlv_1", "holder", NOW, event, url, SECRET))
+    return sender(Message("dlv_1", "holder", NOW, event, url, SECRET))
 
 
 def test_an_old_event_verifies_and_holds_only_ids_and_figures():

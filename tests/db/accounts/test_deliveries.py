@@ -72,8 +72,8 @@ def test_a_publisher_that_dies_or_repeats_itself_queues_one_delivery(store):
 
 def test_dispatchers_that_race_lease_a_delivery_once(store, open_store, webhook):
     stores = [open_store() for _ in range(4)]
-    parcels = race(lambda other: other.deliveries.claim_next(webhook, LEASE), stores)
-    assert len([parcel for parcel in parcels if parcel]) == 1
+    messages = race(lambda other: other.deliveries.claim_next(webhook, LEASE), stores)
+    assert len([message for message in messages if message]) == 1
 
 
 def test_a_silent_dispatcher_loses_its_delivery_and_cannot_undo_the_next(store, clock, webhook):
@@ -100,17 +100,17 @@ def test_tries_back_off_and_run_out_and_redelivery_starts_them_again(store, cloc
 
 
 def test_redelivery_does_not_double_a_request_under_way(store, webhook):
-    parcel = store.deliveries.claim_next(webhook, LEASE)
-    store.deliveries.redeliver("acme", webhook, parcel.delivery)
+    message = store.deliveries.claim_next(webhook, LEASE)
+    store.deliveries.redeliver("acme", webhook, message.delivery)
     assert store.deliveries.claim_next(webhook, LEASE) is None
-    assert store.deliveries.settle_if_held(parcel, DELIVERED) is DeliveryStatus.DELIVERED
+    assert store.deliveries.settle_if_held(message, DELIVERED) is DeliveryStatus.DELIVERED
 
 
 def test_deleting_an_endpoint_ends_its_deliveries(store, webhook, monkeypatch):
     monkeypatch.setattr(webhooks, "_DELETIONS_A_TRANSACTION", 2)
     other = subscribe(store)
     cancel_jobs(store, count=4)
-    parcel = store.deliveries.claim_next(webhook, LEASE)
+    message = store.deliveries.claim_next(webhook, LEASE)
     store.webhooks.delete("acme", webhook)
 
     assert store.deliveries.settle_if_held(parcel, REFUSED) is None

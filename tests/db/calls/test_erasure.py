@@ -192,7 +192,7 @@ def test_another_process_finishes_a_killed_tenant_erasure(store, open_store):
     theirs, (_, key) = submit(store, "zenith"), store.keys.create("acme")
     entries = bill(store)
 
-    store.retention.condemn_tenant("acme")
+    store.retention.begin_erasing("acme")
     store.retention.step("acme")
     with before_statement(store, "DELETE FROM recordings", die), pytest.raises(Death):
         store.retention.step("acme")

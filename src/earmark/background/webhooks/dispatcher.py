@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from earmark.db import Store
 from earmark.domain.addresses import AddressGuard
-from earmark.domain.webhooks import Parcel, Reply, TryOutcome
+from earmark.domain.webhooks import Message, Reply, TryOutcome
 from earmark.worker.pool import log_trouble
 
 log = logging.getLogger(__name__)
@@ -20,16 +20,16 @@ REQUESTS_A_TENANT = 4
 _CROWD = 128
 
 
-def send_over_http(guard: AddressGuard, parcel: Parcel) -> Reply:
+def send_over_http(guard: AddressGuard, message: Message) -> Reply:
     from earmark.background.webhooks import sender  # Most processes never need an HTTP client.
 
-    return sender.Sender(guard, REQUEST_SECONDS)(parcel)
+    return sender.Sender(guard, REQUEST_SECONDS)(message)
 
 
 class Dispatcher:
     """Each request has a thread to itself, so tenants share nothing that a receiver can hold."""
 
-    def __init__(self, store: Store, send: Callable[[Parcel], Reply]) -> None:
+    def __init__(self, store: Store, send: Callable[[Message], Reply]) -> None:
         self._store, self._send = store, send
         self._requests: dict[str, list[str]] = {}  # For each tenant, the endpoints being called.
         self._changed = threading.Condition()
@@ -51,21 +51,23 @@ class Dispatcher:
                 continue
             # The least busy, so that a tenant's slow endpoint does not shut out its others.
             webhook = min(random.sample(webhooks, len(webhooks)), key=busy.count)
-            if parcel := self._store.deliveries.claim_next(webhook, LEASE_TIME):
-                thread = threading.Thread(target=self._deliver, args=(webhook, parcel), daemon=True)
+            if message := self._store.deliveries.claim_next(webhook, LEASE_TIME):
+                thread = threading.Thread(
+                    target=self._deliver, args=(webhook, message), daemon=True
+                )
                 with self._changed:
                     thread.start()
                     self._requests.setdefault(tenant, []).append(webhook)
                 started += 1
         return started
 
-    def _deliver(self, webhook: str, parcel: Parcel) -> None:
-        tenant = parcel.event.tenant
+    def _deliver(self, webhook: str, message: Message) -> None:
+        tenant = message.event.tenant
         try:
-            reply = self._try(parcel)
-            status = self._store.deliveries.settle_if_held(parcel, reply)
+            reply = self._try(message)
+            status = self._store.deliveries.settle_if_held(message, reply)
             # Never the URL, which may hold a credential.
-            ids = {"tenant": tenant, "job": parcel.event.job, "delivery": parcel.delivery}
+            ids = {"tenant": tenant, "job": message.event.job, "delivery": message.delivery}
             log.info("webhook", extra=ids | vars(reply) | {"webhook": webhook, "status": status})
         except Exception as error:
             log_trouble(error)
@@ -77,9 +79,9 @@ class Dispatcher:
                 self._changed.notify_all()
             self.has_room.set()
 
-    def _try(self, parcel: Parcel) -> Reply:
+    def _try(self, message: Message) -> Reply:
         try:
-            return self._send(parcel)
+            return self._send(message)
         except Exception as error:  # It must use up a try, or it would come back for ever.
             log_trouble(error)
             return Reply(TryOutcome.INTERNAL_ERROR)

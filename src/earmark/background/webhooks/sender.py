@@ -12,7 +12,7 @@ import httpx2
 import standardwebhooks
 
 from earmark.domain.addresses import AddressGuard
-from earmark.domain.webhooks import Parcel, Reply, TryOutcome, payload
+from earmark.domain.webhooks import Message, Reply, TryOutcome, payload
 
 _CONNECT_SECONDS = 5
 
@@ -43,18 +43,18 @@ class Sender:
         self._guard, self._seconds = guard, seconds
         self._resolver, self._transport = resolver, transport
 
-    def __call__(self, parcel: Parcel) -> Reply:
+    def __call__(self, message: Message) -> Reply:
         # Asynchronous only for the deadline: a socket's timeout starts again with every byte.
-        return anyio.run(self._send_in_time, parcel)
+        return anyio.run(self._send_in_time, message)
 
-    async def _send_in_time(self, parcel: Parcel) -> Reply:
+    async def _send_in_time(self, message: Message) -> Reply:
         with anyio.move_on_after(self._seconds):
-            return await self._send(parcel)
+            return await self._send(message)
         return Reply(TryOutcome.TIMEOUT)
 
-    async def _send(self, parcel: Parcel) -> Reply:
+    async def _send(self, message: Message) -> Reply:
         try:
-            url = httpx2.URL(parcel.url)
+            url = httpx2.URL(message.url)
             host = url.raw_host.decode()
             found = await anyio.to_thread.run_sync(self._resolver, host, abandon_on_cancel=True)
         except (OSError, UnicodeError, httpx2.InvalidURL):
@@ -64,7 +64,7 @@ class Sender:
             if not self._guard.permits(host, ip_address(address)):
                 continue
             try:
-                return await self._post(_request(parcel, url, address))
+                return await self._post(_request(message, url, address))
             except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
                 # Nothing was sent, so the host's next address may have a go.
                 outcome = TryOutcome.TLS_FAILED if _is_tls(error) else TryOutcome.CONNECTION_FAILED
@@ -80,15 +80,15 @@ class Sender:
         return Reply(outcome, response.status_code)
 
 
-def _request(parcel: Parcel, url: httpx2.URL, address: str) -> httpx2.Request:
+def _request(message: Message, url: httpx2.URL, address: str) -> httpx2.Request:
     """Aimed at the address itself, so that no second look-up can give another."""
-    body, now = payload(parcel.event), datetime.now(UTC)
-    signature = standardwebhooks.Webhook(parcel.secret).sign(parcel.event.id, now, body.decode())
+    body, now = payload(message.event), datetime.now(UTC)
+    signature = standardwebhooks.Webhook(message.secret).sign(message.event.id, now, body.decode())
     headers = {
         "host": url.netloc.decode(),
         "user-agent": "earmark",
         "content-type": "application/json",
-        "webhook-id": parcel.event.id,
+        "webhook-id": message.event.id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": signature,
     }

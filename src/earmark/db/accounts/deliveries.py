@@ -6,7 +6,6 @@ A lease is a `holder` and a later `due_at`, so a dead dispatcher's deliveries be
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,7 +13,7 @@ from sqlalchemy import bindparam, exists, select, update
 
 from earmark.db import rows
 from earmark.db.accounts.webhooks import require_webhook
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.schema import deliveries, events, webhooks
 from earmark.domain.errors import NotFound
 from earmark.domain.ids import new_id
@@ -22,7 +21,7 @@ from earmark.domain.jobs import Event, EventType
 from earmark.domain.webhooks import (
     Delivery,
     DeliveryStatus,
-    Parcel,
+    Message,
     Reply,
     Try,
     TryOutcome,
@@ -38,10 +37,7 @@ _DUE_WEBHOOKS = select(webhooks.c.tenant, webhooks.c.id).where(
 )
 
 
-@dataclass(frozen=True)
-class Deliveries:
-    database: Database
-
+class Deliveries(Queries):
     def page(
         self,
         tenant: str,
@@ -85,7 +81,7 @@ class Deliveries:
                 found[tenant].append(webhook)
         return found
 
-    def claim_next(self, webhook: str, lease_time: timedelta) -> Parcel | None:
+    def claim_next(self, webhook: str, lease_time: timedelta) -> Message | None:
         with self.database.write() as tx:
             due = (
                 select(events, deliveries.c.id.label("delivery"), webhooks.c.url, webhooks.c.secret)
@@ -99,12 +95,12 @@ class Deliveries:
                 return None
             holder = secrets.token_hex(16)
             _change(tx, row.delivery, holder=holder, due_at=tx.now + lease_time)
-            return rows.build(Parcel, row, holder=holder, claimed_at=tx.now, event=rows.event(row))
+            return rows.build(Message, row, holder=holder, claimed_at=tx.now, event=rows.event(row))
 
     def settle_if_held(self, parcel: Parcel, reply: Reply) -> DeliveryStatus | None:
         """Log the try. Return None if the lease was lost or the endpoint is gone."""
         held = select(deliveries).where(
-            deliveries.c.id == parcel.delivery, deliveries.c.holder == parcel.holder
+            deliveries.c.id == message.delivery, deliveries.c.holder == message.holder
         )
         with self.database.write() as tx:
             row = tx.execute(held.with_for_update()).first()
@@ -116,8 +112,8 @@ class Deliveries:
                 delay = retry_delay(failures)
                 status = DeliveryStatus.PENDING if delay else DeliveryStatus.FAILED
             tried = vars(reply) | {
-                "started_at": parcel.claimed_at.isoformat(),
-                "seconds": round((tx.now - parcel.claimed_at).total_seconds(), 3),
+                "started_at": message.claimed_at.isoformat(),
+                "seconds": round((tx.now - message.claimed_at).total_seconds(), 3),
             }
             _change(
                 tx,

@@ -2,14 +2,13 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass
 
 from sqlalchemy import bindparam, func, insert, literal, select, update
 
 from earmark.db import rows
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.columns import Moment
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import api_keys, tenants
 from earmark.domain.errors import Conflict, InvalidRequest, NotFound
@@ -20,10 +19,7 @@ _PREFIX = "em_"
 _HINT_LENGTH = len(_PREFIX) + 6
 
 
-@dataclass(frozen=True)
-class Keys:
-    database: Database
-
+class Keys(Queries):
     def create(
         self,
         tenant: str | None,

@@ -1,11 +1,10 @@
 """A tenant's named profiles. Revising one changes no job that was submitted before."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import profiles
@@ -16,10 +15,7 @@ from earmark.domain.tenants import checked_name
 MAX_PROFILES = 200
 
 
-@dataclass(frozen=True)
-class StoredProfiles:
-    database: Database
-
+class StoredProfiles(Queries):
     def find(self, tenant: str, name: str) -> Profile | None:
         query = select(profiles).where(profiles.c.tenant == tenant, profiles.c.name == name)
         with self.database.read() as tx:

@@ -4,13 +4,12 @@ As with keys, only a hash is kept. Revoking the key or erasing its tenant ends t
 """
 
 import secrets
-from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import bindparam, delete, insert, select
 
 from earmark.db.accounts.keys import CALLERS, caller_of, digest
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.schema import api_keys, sessions
 from earmark.domain.errors import Unauthorized
 from earmark.domain.tenants import SESSION_LASTS, Caller
@@ -25,10 +24,7 @@ _CALLER = CALLERS.join(sessions, sessions.c.key == api_keys.c.id).where(
 )
 
 
-@dataclass(frozen=True)
-class Sessions:
-    database: Database
-
+class Sessions(Queries):
     def start(self, key: str) -> str:
         """Start a session, and return its secret."""
         with self.database.write() as tx:

@@ -1,13 +1,12 @@
 """Tenants and their limits."""
 
-from dataclasses import dataclass
 from typing import Unpack
 
 from sqlalchemy import select, update
 
 from earmark.db import rows
 from earmark.db.billing import quotas
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import THE_TENANT, lock_tenant
 from earmark.db.schema import tenants
 from earmark.domain.errors import Conflict, NotFound
@@ -17,10 +16,7 @@ from earmark.domain.usage import Quota
 _TENANT = select(tenants).where(THE_TENANT)
 
 
-@dataclass(frozen=True)
-class Tenants:
-    database: Database
-
+class Tenants(Queries):
     def create(self, name: str, **limits: Unpack[TenantChanges]) -> Tenant:
         check_limits(limits)
         with self.database.write() as tx:

@@ -3,12 +3,11 @@
 import base64
 import secrets
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from sqlalchemy import delete, func, insert, select
 
 from earmark.db import rows
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import deliveries, webhooks
 from earmark.domain.errors import Conflict, NotFound
@@ -19,10 +18,7 @@ from earmark.domain.webhooks import EVENT_TYPES, MAX_WEBHOOKS, Webhook
 _DELETIONS_A_TRANSACTION = 1000
 
 
-@dataclass(frozen=True)
-class Webhooks:
-    database: Database
-
+class Webhooks(Queries):
     def create(
         self, tenant: str, url: str, event_types: Collection[str] = EVENT_TYPES
     ) -> tuple[Webhook, str]:

@@ -1,7 +1,6 @@
 """Reading usage. Each of the three quantities comes from its own table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
@@ -22,7 +21,7 @@ from sqlalchemy import (
 from earmark.db import rows
 from earmark.db.calls.jobs import within
 from earmark.db.columns import Moment
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import has_status
 from earmark.db.schema import jobs, ledger, submissions
 from earmark.domain.errors import InvalidRequest
@@ -43,11 +42,8 @@ ALL_TIME = Period()
 _ORDER = (ledger.c.occurred_at, ledger.c.usage_event)
 
 
-@dataclass(frozen=True)
-class Ledger:
+class Ledger(Queries):
     """Throughout, `profile` is a profile's name or a revision's id."""
-
-    database: Database
 
     def usage(self, tenant: str, period: Period = ALL_TIME) -> Usage:
         return sum((part.usage for part in self.parts(tenant, period)), Usage())

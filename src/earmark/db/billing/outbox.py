@@ -1,22 +1,18 @@
 """Delivering events. Any number of publishers may run, and any may die at any point."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import select, update
 
 from earmark.db import rows, tasks
 from earmark.db.accounts.deliveries import fan_out
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.schema import events, ledger
 from earmark.domain.jobs import Event, EventType
 from earmark.domain.tasks import TaskKind
 
 
-@dataclass(frozen=True)
-class Outbox:
-    database: Database
-
+class Outbox(Queries):
     def publish(self, limit: int = 500) -> int:
         """Deliver the oldest waiting events, and return how many there were."""
         # Found by a flag, never by "id after the last seen": ids are not in commit order.

@@ -1,12 +1,10 @@
 """The record of calls to remote providers."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import ColumnElement, func, insert, or_, select, update
 
 from earmark.db import rows
 from earmark.db.calls.jobs import within
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import has_status, lock_job
 from earmark.db.schema import jobs
 from earmark.db.schema import provider_calls as calls
@@ -20,10 +18,7 @@ from earmark.domain.usage import Period
 ALL_TIME = Period()
 
 
-@dataclass(frozen=True)
-class ProviderCalls:
-    database: Database
-
+class ProviderCalls(Queries):
     def begin(self, lease: Lease, calling: Calling) -> None:
         """Record a call as uncertain before it is made, in case the worker dies."""
         with self.database.write() as tx:

@@ -1,21 +1,16 @@
 """Reading a tenant's batches."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import func, select, update
 
 from earmark.db import rows
 from earmark.db.calls.jobs import require_batch
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.schema import batches, jobs, submissions
 from earmark.domain.errors import NotFound
 from earmark.domain.jobs import Accepted, Batch, Status
 
 
-@dataclass(frozen=True)
-class Batches:
-    database: Database
-
+class Batches(Queries):
     def get(self, tenant: str, batch: str) -> Batch:
         query = select(batches).where(batches.c.tenant == tenant, batches.c.id == batch)
         with self.database.read() as tx:

@@ -1,12 +1,11 @@
 """A transcript's edits. The model's original is never changed, and nothing here is billed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
 from earmark.db import tasks
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import corrections, jobs, transcripts
 from earmark.domain.corrections import MAX_CHARACTERS_A_JOB, MAX_REVISIONS, Edit
@@ -21,10 +20,7 @@ _EDITS = (
 )
 
 
-@dataclass(frozen=True)
-class Corrections:
-    database: Database
-
+class Corrections(Queries):
     def add(
         self,
         tenant: str,

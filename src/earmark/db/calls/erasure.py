@@ -3,8 +3,6 @@
 Each function returns the storage keys that it has handed to the sweeper.
 """
 
-from dataclasses import dataclass
-
 from sqlalchemy import delete, func, select, update
 
 from earmark.db import rows, tasks
@@ -12,18 +10,15 @@ from earmark.db.calls import corrections
 from earmark.db.calls.idempotency import forget_responses
 from earmark.db.calls.jobs import read_recording
 from earmark.db.calls.objects import State, discard_all, release
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.control import lock_own_job, stop
 from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import (
     attempts,
-    events,
     jobs,
-    ledger,
     objects,
     outputs,
-    provider_calls,
     recordings,
     revisions,
     submissions,
@@ -32,13 +27,9 @@ from earmark.db.schema import (
 from earmark.db.search import passages
 from earmark.domain.errors import Conflict
 from earmark.domain.jobs import Recording, Status, Tombstone
-from earmark.domain.usage import LedgerEntry
 
 
-@dataclass(frozen=True)
-class Erasure:
-    database: Database
-
+class Erasure(Queries):
     def job(self, tenant: str, job: str) -> list[str]:
         with self.database.write() as tx:
             return erase_job(tx, lock_own_job(tx, tenant, job))
@@ -65,21 +56,9 @@ class Erasure:
             row = tx.execute(select(jobs).where(*erased)).first()
             if row is None:
                 return None
-            sent, tried, told, billed, called = (
-                tx.execute(
-                    select(table).where(table.c.job == job).order_by(*table.primary_key)
-                ).all()
-                for table in (submissions, attempts, events, ledger, provider_calls)
-            )
-        return rows.build(
-            Tombstone,
-            row,
-            submitted_at=tuple(submission.created_at for submission in sent),
-            attempts=tuple(map(rows.attempt, tried)),
-            events=tuple(map(rows.event, told)),
-            ledger_entry=rows.build(LedgerEntry, billed[0]) if billed else None,
-            provider_calls=tuple(map(rows.provider_call, called)),
-        )
+            history = read_history(tx, job)
+        sent = tuple(submission.created_at for submission in history.pop("submissions"))
+        return rows.build(Tombstone, row, submitted_at=sent, **history)
 
 
 def erase_job(tx: Transaction, job: Row) -> list[str]:

@@ -12,7 +12,7 @@ from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls.jobs import require_batch
 from earmark.db.calls.objects import adopt, audio_expired, with_audio
-from earmark.db.database import Database, Inserter, Transaction
+from earmark.db.database import Inserter, Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
     NO_ERROR,
@@ -44,10 +44,7 @@ _ADD_JOBS = insert(jobs)
 _ADD_SUBMISSIONS = insert(submissions)
 
 
-@dataclass(frozen=True)
-class Intake:
-    database: Database
-
+class Intake(Queries):
     def open_batch(self, tenant: str) -> str:
         batch = new_id("bat")
         with self.database.write() as tx:
@@ -56,7 +53,7 @@ class Intake:
         return batch
 
     def save_recording(self, recording: Recording) -> Recording:
-        """The recording as stored, which has an older id if the tenant had its content."""
+        """Save a recording and return it. It keeps an older id if the tenant had its content."""
         with self.database.write() as tx:
             require_active(lock_tenant(tx, recording.tenant))
             return _save_recording(tx, recording)
@@ -104,7 +101,7 @@ class Intake:
 
 @cache
 def _recording_upsert(insert_into: Inserter) -> Executable:
-    """A tenant's recording is known by its content; where it was last seen replaces the old."""
+    """Build the upsert of a recording by its content. Its newest location and name are kept."""
     new = insert_into(recordings)
     latest = {
         name: func.coalesce(new.excluded[name], recordings.c[name])
@@ -116,7 +113,7 @@ def _recording_upsert(insert_into: Inserter) -> Executable:
 
 @cache
 def _revision_insert(insert_into: Inserter) -> Executable:
-    """A revision whose jobs were all erased has lost its glossary, and gets it back."""
+    """Build the upsert of a revision, which restores a glossary that an erasure removed."""
     new = insert_into(revisions)
     return new.on_conflict_do_update(
         index_elements=["tenant", "id"],
@@ -185,7 +182,7 @@ def _accept(
 
 
 def _as_stored(details: Details) -> Details:
-    """So that the answer to a submission is what a later read gives."""
+    """Clean the details as the database will, so that the reply equals a later read."""
     fields = storable(vars(details))
     return Details(**fields | {"speakers": tuple(fields["speakers"])})
 

@@ -1,8 +1,8 @@
 """Reading a tenant's jobs. Another tenant's id is `NotFound`, like one that never was."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -18,10 +18,11 @@ from sqlalchemy import (
 
 from earmark.db import rows, tasks
 from earmark.db.calls.corrections import read_edits
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.schema import (
     attempts,
     batches,
+    checkpoints,
     events,
     jobs,
     ledger,
@@ -34,8 +35,9 @@ from earmark.db.schema import (
 from earmark.domain.corrections import Edit, edited
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
+from earmark.domain.leases import Checkpoint
 from earmark.domain.options import Options
-from earmark.domain.transcript import Transcript
+from earmark.domain.transcript import Segment, Transcript
 from earmark.domain.usage import LedgerEntry, Period
 
 # Both databases limit the parameters of one statement.
@@ -44,10 +46,7 @@ _IDS_PER_QUERY = 1000
 _ALL = JobFilter()
 
 
-@dataclass(frozen=True)
-class Jobs:
-    database: Database
-
+class Jobs(Queries):
     def get(self, tenant: str, job: str) -> Job:
         with self.database.read() as tx:
             return read_job(tx, tenant, job)
@@ -65,7 +64,7 @@ class Jobs:
     def page(
         self, tenant: str, only: JobFilter = _ALL, *, before: str | None = None, limit: int = 50
     ) -> list[Job]:
-        """Newest first. Pass the last id as `before` for the next page."""
+        """List jobs, newest first. Pass the last id as `before` for the next page."""
         query = rows.named_jobs.where(jobs.c.tenant == tenant, *_matching(tenant, only))
         if before:
             query = query.where(jobs.c.id < before)
@@ -76,14 +75,14 @@ class Jobs:
     def latest_submissions(
         self, tenant: str, ids: Collection[str], only: JobFilter = _ALL
     ) -> dict[str, Submission]:
-        """By job id: the latest of those that have the filter's batch and external id."""
+        """Return each job's latest submission that has the filter's batch and external id."""
         query = _LATEST if only is _ALL else _latest(only)
         with self.database.read() as tx:
             found = tx.execute(query, {"tenant": tenant, "ids": list(ids)})
             return {row.job: rows.submission(row) for row in found}
 
     def speakers(self, tenant: str, job: str) -> tuple[str, ...]:
-        """The names from the latest submission that gave any."""
+        """Return the speaker names from the latest submission that gave any."""
         query = select(submissions.c.speakers).where(
             submissions.c.tenant == tenant,
             submissions.c.job == job,
@@ -95,7 +94,7 @@ class Jobs:
             )
 
     def transcript(self, tenant: str, job: str, revision: int | None = None) -> Transcript:
-        """By default the latest revision. Revision 0 is the model's."""
+        """Read a transcript, by default its latest revision. Revision 0 is the model's."""
         query = select(transcripts.c.document).where(
             transcripts.c.tenant == tenant, transcripts.c.job == job
         )
@@ -115,7 +114,7 @@ class Jobs:
         return self.transcript(tenant, job, revision).with_speakers(self.speakers(tenant, job))
 
     def history(self, tenant: str, job: str) -> list[Edit]:
-        """The transcript's revisions, beginning with the model's."""
+        """List the transcript's revisions, beginning with the model's."""
         with self.database.read() as tx:
             found = _read_transcribed(tx, tenant, job)
             original = Edit(0, {}, {}, found.finished_at or found.created_at)
@@ -132,7 +131,7 @@ class Jobs:
     def recordings(
         self, tenant: str, *, ids: Collection[str] = (), sha256s: Collection[str] = ()
     ) -> list[Recording]:
-        """Those of the tenant's recordings that have one of these ids, or else of these hashes."""
+        """Find the tenant's recordings that have one of these ids, or else of these hashes."""
         wanted = recordings.c.id.in_(ids) if ids else recordings.c.sha256.in_(sha256s)
         with self.database.read() as tx:
             found = tx.execute(select(recordings).where(recordings.c.tenant == tenant, wanted))
@@ -141,23 +140,37 @@ class Jobs:
     def story(self, tenant: str, job: str) -> Story:
         with self.database.read() as tx:
             found = read_job(tx, tenant, job)
-            sent, tried, told, billed, called = (
-                tx.execute(
-                    select(table).where(table.c.job == job).order_by(*table.primary_key)
-                ).all()
-                for table in (submissions, attempts, events, ledger, provider_calls)
+            options, recording = (
+                _read_options(tx, found),
+                read_recording(tx, tenant, found.recording),
             )
-            return Story(
-                job=found,
-                options=_read_options(tx, found),
-                recording=read_recording(tx, tenant, found.recording),
-                submissions=tuple(map(rows.submission, sent)),
-                attempts=tuple(map(rows.attempt, tried)),
-                events=tuple(map(rows.event, told)),
-                ledger_entry=rows.build(LedgerEntry, billed[0]) if billed else None,
-                provider_calls=tuple(map(rows.provider_call, called)),
-                tasks=tuple(tasks.read_tasks(tx, tasks.HAS_ERROR, job=job)),
-            )
+            failed = tuple(tasks.read_tasks(tx, tasks.HAS_ERROR, job=job))
+            return Story(found, options, recording, tasks=failed, **read_history(tx, job))
+
+    def checkpoints_since(self, tenant: str, job: str, seen: int) -> list[Checkpoint]:
+        """Return the checkpoints after the first `seen`, each with only its own segments."""
+        query = select(checkpoints).join(jobs).where(jobs.c.tenant == tenant, jobs.c.id == job)
+        query = query.where(checkpoints.c.number > seen).order_by(checkpoints.c.number)
+        with self.database.read() as tx:
+            return [
+                Checkpoint(row.seconds, tuple(map(Segment.from_json, row.segments)), row.state)
+                for row in tx.execute(query)
+            ]
+
+
+def read_history(tx: Transaction, job: str) -> dict[str, Any]:
+    """Read the records that explain a job's bill, by their field names in `Story`."""
+    sent, tried, told, billed, called = (
+        tx.execute(select(table).where(table.c.job == job).order_by(*table.primary_key)).all()
+        for table in (submissions, attempts, events, ledger, provider_calls)
+    )
+    return {
+        "submissions": tuple(map(rows.submission, sent)),
+        "attempts": tuple(map(rows.attempt, tried)),
+        "events": tuple(map(rows.event, told)),
+        "ledger_entry": rows.build(LedgerEntry, billed[0]) if billed else None,
+        "provider_calls": tuple(map(rows.provider_call, called)),
+    }
 
 
 def read_job(tx: Transaction, tenant: str, job: str) -> Job:

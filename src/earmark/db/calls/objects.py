@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from earmark.db import tasks
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import jobs, objects, recordings
 from earmark.domain.errors import NotFound, Unavailable, Unusable
@@ -49,10 +49,7 @@ class Released(Unavailable):
     """The stored bytes that a submission meant to share were erased before it was saved."""
 
 
-@dataclass(frozen=True)
-class Objects:
-    database: Database
-
+class Objects(Queries):
     def key_of(self, tenant: str, sha256: str) -> str | None:
         with self.database.read() as tx:
             return _key_of(tx, tenant, sha256)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from earmark.db.database import Database
+from earmark.db.database import Queries
 from earmark.db.schema import outputs
 
 
@@ -17,10 +17,7 @@ class Owner:
     source: str
 
 
-@dataclass(frozen=True)
-class Outputs:
-    database: Database
-
+class Outputs(Queries):
     def owner(self, path: Path) -> Owner | None:
         query = select(outputs).where(outputs.c.path_digest == _digest(path))
         with self.database.read() as tx:

@@ -3,7 +3,6 @@
 A step erases one job or recording and keeps no state, so any process can continue after a crash.
 """
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +12,7 @@ from earmark.db import rows
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.calls.erasure import erase_job, erase_recording, user_of
 from earmark.db.calls.objects import HAS_AUDIO, State, discard_all, release
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_job, lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import (
@@ -38,10 +37,7 @@ TIME_TO_SUBMIT = timedelta(hours=24)
 _ITS_JOBS = jobs.c.recording == recordings.c.id
 
 
-@dataclass(frozen=True)
-class Retention:
-    database: Database
-
+class Retention(Queries):
     def tenants(self) -> list[str]:
         """List the tenants that have a retention period or are being erased."""
         limited = or_(tenants.c.audio_days.is_not(None), tenants.c.text_days.is_not(None))
@@ -49,7 +45,7 @@ class Retention:
             query = select(tenants.c.name).where(limited | tenants.c.erasing)
             return list(tx.execute(query).scalars())
 
-    def condemn_tenant(self, name: str) -> None:
+    def begin_erasing(self, name: str) -> None:
         """Suspend the tenant, delete its keys and webhooks, and mark all its data for erasure."""
         with self.database.write() as tx:
             lock_tenant(tx, name)

@@ -2,14 +2,14 @@
 
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Select, bindparam, func, insert, literal_column, select
 
-from earmark.db.database import ONE, Database, Lock, Transaction
+from earmark.db.database import ONE, Lock, Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.leases import hand_back
 from earmark.db.queue.preemption import waiting_tenant
@@ -31,10 +31,7 @@ class _StaleChoice(Exception):
     """The chosen tenant's job was cancelled, or its limits changed, before it was locked."""
 
 
-@dataclass(frozen=True)
-class Claims:
-    database: Database
-
+class Claims(Queries):
     def claim_next(
         self,
         worker: str,

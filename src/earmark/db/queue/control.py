@@ -1,12 +1,10 @@
 """Cancelling and replaying jobs."""
 
-from dataclasses import dataclass
-
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing import quotas
 from earmark.db.calls.jobs import read_job
 from earmark.db.calls.objects import audio_expired, with_audio
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
     NO_ERROR,
@@ -23,10 +21,7 @@ from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import AttemptOutcome, EventType, Job, Status, require_replayable
 
 
-@dataclass(frozen=True)
-class Control:
-    database: Database
-
+class Control(Queries):
     def cancel(self, tenant: str, job: str) -> Job:
         """Cancel a job and revoke its lease. Checkpoints stay, in case it is submitted again."""
         with self.database.write() as tx:

@@ -1,7 +1,6 @@
 """What the holder of a lease may write. Each write is fenced, and raises `LeaseLost` if stale."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +8,7 @@ from sqlalchemy import bindparam, insert, select, update
 
 from earmark.db.billing import quotas
 from earmark.db.billing.provider_calls import keep_held, record_result
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.recovery import count_failure
 from earmark.db.queue.transitions import (
@@ -43,10 +42,7 @@ _SAVED_PARTS = (
 _ADD_TRANSCRIPT = insert(transcripts)
 
 
-@dataclass(frozen=True)
-class Leases:
-    database: Database
-
+class Leases(Queries):
     def renew(
         self,
         lease: Lease,

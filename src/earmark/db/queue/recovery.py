@@ -1,6 +1,5 @@
 """Retrying failed attempts, and taking jobs back from expired leases and dead workers."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -8,7 +7,7 @@ from sqlalchemy import ColumnElement, bindparam, select
 
 from earmark.db import rows
 from earmark.db.billing import provider_calls
-from earmark.db.database import ONE, Database, Transaction
+from earmark.db.database import ONE, Queries, Transaction
 from earmark.db.queue.transitions import (
     drop_checkpoints,
     emit,
@@ -22,7 +21,7 @@ from earmark.db.queue.transitions import (
 from earmark.db.rows import Row
 from earmark.db.schema import attempts, jobs
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
-from earmark.domain.retry import retry_delay
+from earmark.domain.leases import retry_delay
 
 EXPIRED = Failure("lease_expired", "LeaseExpired", "The worker stopped renewing its lease.")
 DIED = Failure("worker_died", "WorkerDied", "The worker's process ended without a word.")
@@ -34,11 +33,8 @@ _ANY_EXPIRED = (
 )
 
 
-@dataclass(frozen=True)
-class Recovery:
+class Recovery(Queries):
     """Any process may call these methods at any time."""
-
-    database: Database
 
     def expire_leases(self) -> int:
         with self.database.read() as tx:

@@ -1,13 +1,13 @@
 """Writing the search index. All of it can be made again from the transcripts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from typing import Any
 
 from sqlalchemy import Select, delete, insert, select
 
 from earmark.db import tasks
-from earmark.db.database import Database, Transaction
+from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import indexed_jobs, jobs, passage_terms, passages, transcripts
 from earmark.db.search import words as search_words
@@ -18,10 +18,7 @@ Said = Mapping[str, Sequence[str]]
 """The folded words of a passage, by folded speaker."""
 
 
-@dataclass(frozen=True)
-class Passages:
-    database: Database
-
+class Passages(Queries):
     def save(
         self, lease: TaskLease, language: str | None, cut: Sequence[tuple[Passage, Said]]
     ) -> None:

@@ -1,12 +1,11 @@
 """Reading the search index. Every filter, and the tenant first, applies before any limit."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Text, cast, func, select
 
-from earmark.db.database import Database
+from earmark.db.database import Queries
 from earmark.db.schema import indexed_jobs, passage_terms, passages, submissions
 from earmark.db.search.filters import SUBMITTED, Narrowed, narrow, submitted_as
 from earmark.db.search.passages import read_passage
@@ -14,10 +13,7 @@ from earmark.db.search.words import saying
 from earmark.domain.search import Passage, Phrase, SearchFilter
 
 
-@dataclass(frozen=True)
-class Search:
-    database: Database
-
+class Search(Queries):
     def size(self, tenant: str) -> int:
         query = select(func.sum(indexed_jobs.c.passages)).where(indexed_jobs.c.tenant == tenant)
         with self.database.read() as tx:
@@ -30,7 +26,7 @@ class Search:
     def saying(
         self, tenant: str, phrases: Sequence[Phrase], only: Narrowed, limit: int | None = None
     ) -> list[int]:
-        """The passages in which one speaker says all of these, once for each such speaker."""
+        """Find the passages in which one speaker says all of these, once for each such speaker."""
         with self.database.read() as tx:
             query = saying(tx, tenant, phrases)
             query = query.where(*only.of_jobs(tx, passage_terms.c.job))
@@ -42,7 +38,7 @@ class Search:
             return [int(passage) for passage in (ids.scalar() or "").split(",") if passage]
 
     def passages(self, tenant: str, ids: Collection[int]) -> dict[int, tuple[str, Passage]]:
-        """Each with its job."""
+        """Read passages by id, each with its job."""
         query = select(passages).where(passages.c.tenant == tenant, passages.c.id.in_(ids))
         with self.database.read() as tx:
             return {row.id: (row.job, read_passage(row.lines)) for row in tx.execute(query)}
@@ -50,7 +46,7 @@ class Search:
     def files(
         self, tenant: str, ids: Collection[str], only: SearchFilter
     ) -> dict[str, tuple[str, datetime]]:
-        """By job: the name and time of the latest submission that meets the filter."""
+        """Return the name and time of each job's latest submission that meets the filter."""
         query = (
             select(indexed_jobs.c.job, submissions.c.name, submissions.c.recorded_at)
             .select_from(SUBMITTED)

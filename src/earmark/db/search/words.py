@@ -33,7 +33,7 @@ def terms(tenant: str, words: Sequence[str]) -> str:
 
 
 def saying(tx: Transaction, tenant: str, phrases: Sequence[Phrase]) -> Select[Any]:
-    """The passages in which one speaker says all of these, once for each such speaker."""
+    """Select the passages in which one speaker says all of these, once for each such speaker."""
     found = select(passage_terms.c.passage).where(passage_terms.c.tenant == tenant)
     wanted = [terms(tenant, phrase) for phrase in phrases]
     if tx.embedded:
