@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.app import App
-from earmark.background.schedule import catch_up
+from earmark.background.schedule import index_now
 from earmark.db import Store
 from earmark.domain.engine import Finished
 from earmark.domain.search import Hit
@@ -123,7 +123,7 @@ def main() -> None:
     ):
         model = app.pull_embedder()
         add_calls(app.store, calls)
-        catch_up(app.store, model)
+        index_now(app.store, model)
         print(
             f"{len(calls)} calls, {app.store.search.size(TENANT)} passages,", model and model.name
         )

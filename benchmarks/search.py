@@ -19,7 +19,7 @@ import numpy as np
 from sqlalchemy import text
 
 from earmark.app import App
-from earmark.background.schedule import catch_up
+from earmark.background.schedule import index_now
 from earmark.db import Store
 from earmark.db.schema import jobs, passage_terms, submissions
 from earmark.domain.engine import Finished
@@ -65,7 +65,7 @@ def add_call(store: Store, turns: list[str], team: int = 0) -> None:
 def fill(store: Store, embedder: RandomVectors, passages: int) -> None:
     for kind in range(KINDS):
         add_call(store, [words(18) for _ in range(100)], team=kind % 4)
-    catch_up(store, embedder)
+    index_now(store, embedder)
     size = store.search.size("acme")
     copies = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(1, -(-passages // size)))
     tagged = {name: f"{name} || '.' || n" for name in ("id", "job", "sha256")}
@@ -138,7 +138,7 @@ def indexing_cost(folder: Path, model) -> None:
             add_call(store, [chance.choice(SENTENCES) for _ in range(60)])
         for part, embedder in ({"words": None} | ({"meaning": model} if model else {})).items():
             began = time.perf_counter(), time.process_time()
-            catch_up(store, embedder)
+            index_now(store, embedder)
             wall, cpu = time.perf_counter() - began[0], time.process_time() - began[1]
             print(f"an hour of speech, {part}: {wall:.2f} s, {cpu:.2f} s of CPU")
 

@@ -40,6 +40,7 @@ from earmark.models.kinds import EMBEDDING
 from earmark.search.ask import Asker
 from earmark.search.ask_chat import ChatServer
 from earmark.search.finder import Finder
+from earmark.search.indexing import MeaningIndexer
 from earmark.settings import Provider, Settings
 from earmark.storage import open_storage
 from earmark.worker.context import Context
@@ -170,9 +171,8 @@ class App:
             room = min(self.prepare_model(model, on_progress) for model in allowed)
             workers = workers or room
         send = partial(send_over_http, AddressGuard(self.settings.webhook_allow))
-        runners = schedule.indexers(self.store, self.embedder, self.settings.lease_time)
-        if workers:  # A tenant gets one of the two threads, so it keeps no other tenant waiting.
-            runners += 2 * [self.playback_runner()]
+        webhooks, meaning = Dispatcher(self.store, send), MeaningIndexer(self.store, self.embedder)
+        playback = self.playback_runner() if workers else None
 
         def pull() -> None:
             if not (self._engine or self.embedder()) and self.store.vectors.available():
@@ -180,7 +180,7 @@ class App:
 
         with (
             self.pool(role, workers, self.what_runs_here, warm_model=default) as pool,
-            schedule.services(Dispatcher(self.store, send), runners, pull),
+            schedule.services(webhooks, meaning, playback, self.settings.lease_time, pull),
         ):
             yield pool
 
@@ -189,10 +189,10 @@ class App:
         return TaskRunner(self.store.tasks, encoder, self.settings.lease_time)
 
     def update_index(self, tenant: str | None = None, *, by_meaning: bool = True) -> None:
-        schedule.catch_up(self.store, self.embedder() if by_meaning else None, tenant)
+        schedule.index_now(self.store, self.embedder() if by_meaning else None, tenant)
 
     def what_runs_here(self) -> Scope:
-        """Asked at every claim and step. A model pulled meanwhile shows within seconds."""
+        """Return the jobs that this machine can run. A newly pulled model counts within seconds."""
         if self._engine:
             return Scope()
         now = time.monotonic()

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from earmark.accounts.export import export_tenant
-from earmark.background.schedule import catch_up
+from earmark.background.schedule import index_now
 from earmark.db.calls.outputs import Owner
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details, Failure
@@ -78,10 +78,10 @@ def plant(api, client):
     assert ("checkpoint", "checkpoints") in traces(api)
     complete(store, lease, f"we spoke of {PLANTED['speech']} " * 500)  # Over several pages.
     store.outbox.publish()
-    catch_up(store, None)
+    index_now(store, None)
     edit = {"revision": 0, "segments": [{"index": 0, "text": PLANTED["correction"]}]}
     assert client.post(f"/v1/jobs/{job}/revisions", json=edit).status_code == 201
-    catch_up(store, None)
+    index_now(store, None)
     store.outputs.assign([api.app.settings.home / "out.txt"], Owner(job, PLANTED["output"]))
     with recordings.storage.receive() as upload:
         upload.write(PLANTED["derived"].encode())

@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from earmark.db.schema import metadata
 from earmark.domain.errors import (
     Conflict,
 )
+from tests.support.databases import only_postgresql
 from tests.support.queue import (
     Death,
     before_statement,
@@ -101,3 +103,15 @@ def test_a_restored_backup_goes_back_to_wal(tmp_path):
         migrate(restored)
         with restored.read() as tx:
             assert tx.execute(text("PRAGMA journal_mode")).scalar() == "wal"
+
+
+@only_postgresql
+def test_new_tables_go_beside_the_old_whatever_the_search_path(database_url, new_database_url):
+    with closing(Database(database_url)) as old:
+        migrate(old, "0001")
+        own, other = (
+            re.search(r"earmark_test_\w+", u)[0] for u in (database_url, new_database_url())
+        )
+        with closing(Database(database_url.replace(own, f"{other},{own}"))) as both:
+            migrate(both)
+        assert describe(old).keys() == metadata.tables.keys()

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from earmark.app import App
-from earmark.background.schedule import catch_up
+from earmark.background.schedule import index_now
 from earmark.calls.playback import Playable, playback
 from earmark.db import Store
 from earmark.domain.jobs import Details, Tombstone
@@ -75,7 +75,7 @@ def upgrade_and_check(released, home, url):
             return [hit.job for hit in Finder(store, Lengths).search("acme", query, mode=mode)]
 
         assert find("boiler") == [jobs.indexed]
-        catch_up(store, embedder)
+        index_now(store, embedder)
         assert (find("blue"), find("published")) == ([jobs.corrected], [jobs.finished])
         assert find("red") == find("zanzibar") == []
         assert store.vectors.available() == held["has_vectors"]

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from earmark import cli
-from earmark.background.schedule import catch_up
+from earmark.background.schedule import index_now
 from earmark.domain.engine import Finished
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Role
@@ -39,7 +39,7 @@ def start(start_api):
         api.fee_job = add_call(api.store, FEE)
         add_call(api.store, GAS)
         add_call(api.store, "Leaving our broadband early is free.", "other")
-        catch_up(api.store, api.app.embedder())
+        index_now(api.store, api.app.embedder())
         return api
 
     return start

@@ -4,23 +4,26 @@ import zlib
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psycopg
 import pytest
 from sqlalchemy import make_url, text
 
-from earmark.background.schedule import catch_up, indexers, services
+from earmark.background.schedule import index_now, services
 from earmark.background.webhooks.dispatcher import Dispatcher
 from earmark.db import Store
 from earmark.db.search import words as search_words
 from earmark.domain.engine import Finished
+from earmark.domain.errors import Unavailable
 from earmark.domain.options import Options
 from earmark.domain.search import SearchFilter
 from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import Segment, Word
 from earmark.domain.usage import Period
 from earmark.search import indexing
+from earmark.search.embedder import SentenceModel
 from earmark.search.finder import Finder
 from tests.support.databases import only_postgresql
 from tests.support.engines import write_recording
@@ -76,7 +79,7 @@ def call(store, *turns, tenant="acme", language="en", **details):
 
 
 def find(store, query, mode="words", tenant="acme", limit=10, **only):
-    catch_up(store, Synonyms())
+    index_now(store, Synonyms())
     return Finder(store, Synonyms).search(tenant, query, SearchFilter(**only), limit, mode)
 
 
@@ -187,10 +190,10 @@ def test_a_job_erased_while_it_is_cut_or_embedded_leaves_no_row(store, monkeypat
             return super().embed(texts)
 
     job = call(store, "car")
-    catch_up(store, Erasing())
+    index_now(store, Erasing())
     job, cut = call(store, "car"), indexing.cut
     monkeypatch.setattr(indexing, "cut", lambda s: (store.erasure.job("acme", job), cut(s))[1])
-    catch_up(store, Synonyms())
+    index_now(store, Synonyms())
     with store.database.read() as tx:
         for table in (
             "tasks",
@@ -212,11 +215,11 @@ def test_erased_terms_leave_the_segments_of_fts5(store, monkeypatch, large):
 
     monkeypatch.setattr(search_words, "_QUICK_ROWS", 0 if large else 100)
     kept, job = call(store, "car"), call(store, "zanzibar")
-    catch_up(store, None)
+    index_now(store, None)
     assert stored()
     store.erasure.job("acme", job)
     assert stored() == large
-    catch_up(store, None)
+    index_now(store, None)
     assert not stored()
     assert jobs(store, "car") == [kept]
 
@@ -236,8 +239,9 @@ def test_a_job_that_fails_to_index_holds_up_neither_ledger_nor_others(store, clo
 def test_words_do_not_wait_for_a_model_that_is_being_pulled(store):
     job, pulled = call(store, "car"), threading.Event()
     finder = Finder(store, lambda: Synonyms() if pulled.is_set() else None)
+    meaning = indexing.MeaningIndexer(store, finder.embedder)
     bill(store)
-    with services(Dispatcher(store, None), indexers(store, finder.embedder, LEASE), pulled.wait):
+    with services(Dispatcher(store, None), meaning, None, LEASE, pulled.wait):
         until(lambda: finder.search("acme", "car"))
         assert "model" in finder.why_words_only()
         pulled.set()
@@ -250,9 +254,9 @@ def test_another_embedding_model_has_every_job_embedded_again(store):
         name = "other"
 
     job = call(store, "car")
-    catch_up(store, Synonyms())
+    index_now(store, Synonyms())
     assert Finder(store, Other).search("acme", "automobile") == []
-    catch_up(store, Other())
+    index_now(store, Other())
     assert [hit.job for hit in Finder(store, Other).search("acme", "automobile")] == [job]
 
 
@@ -280,6 +284,34 @@ def test_pgvector_that_is_allowed_later_is_used_from_the_next_start(pgvector):
         assert jobs(store, "automobile", "both") == [job]
 
 
+def test_a_host_that_forbids_the_extension_leaves_search_by_words(pgvector):
+    (url, admin), name = pgvector, f"strict{secrets.token_hex(6)}"
+    admin.execute(f"CREATE DATABASE {name}")
+    url = str(make_url(url).set(database=name))
+    with psycopg.connect(url) as connection:
+        connection.execute(
+            "CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS "
+            "$$BEGIN RAISE 'Not allowed' USING ERRCODE = '0A000'; END$$; CREATE EVENT TRIGGER "
+            "refuse ON ddl_command_start WHEN TAG IN ('CREATE EXTENSION') EXECUTE FUNCTION refuse()"
+        )
+    with closing(Store(url)) as store:
+        job = call(store, "car")
+        assert (jobs(store, "car", "both"), store.vectors.available()) == ([job], False)
+
+
+@only_sqlite
+def test_a_model_that_cannot_load_is_shown_and_uses_up_no_attempt(store, tmp_path):
+    job = call(store, "car")
+    broken = SentenceModel(SimpleNamespace(path=tmp_path, metadata={"name": "x", "dimensions": 4}))
+    for _ in range(4):
+        with pytest.raises(Unavailable, match="cannot be loaded"):
+            index_now(store, broken)
+    assert [(task.failed, task.attempts) for task in store.tasks.with_errors("acme")] == [
+        (False, 0)
+    ]
+    assert jobs(store, "automobile", "meaning") == [job]
+
+
 @only_postgresql
 def test_a_postgresql_without_pgvector_searches_by_words(open_store, postgres):
     if postgres.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
@@ -293,7 +325,7 @@ def test_a_postgresql_without_pgvector_searches_by_words(open_store, postgres):
 def test_the_route_filters_and_says_that_it_used_words_only(start_api, tmp_path):
     api = start_api(models=tmp_path / "no-models")
     client, job = api.client(), call(api.store, "hello", "my car", metadata={"team": "a=b"})
-    catch_up(api.store, None)
+    index_now(api.store, None)
     found = client.get("/v1/search", params={"q": "cars", "metadata": "team=a=b"}).json()
     [hit] = found["results"]
     assert (hit["job"], hit["start"], hit["highlights"]) == (job, 10, [[9, 12]])
@@ -308,7 +340,7 @@ def test_a_failed_task_is_listed_and_retried_by_command(earmark, monkeypatch):
     with closing(Store(earmark.home / "earmark.db")) as store, monkeypatch.context() as patched:
         job = call(store, "car", tenant="local")
         patched.setattr(indexing, "cut", lambda segments: 1 / 0)
-        catch_up(store, None)
+        index_now(store, None)
     [task] = earmark.json("jobs", "tasks")
     assert (task["job"], task["kind"], task["error_code"]) == (job, "index", "internal_error")
     assert "ZeroDivisionError" in earmark("jobs", "show", job).stdout

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from earmark.background.schedule import catch_up
+from earmark.background.schedule import index_now
 from earmark.db import Store
 from earmark.domain.engine import Finished
 from earmark.domain.options import Profile
@@ -35,7 +35,7 @@ def test_search_marks_what_matched_and_ask_cites_or_offers_the_search(page, star
     fee = add_call(api.store, "broadband.wav", FEE, "Agent")
     add_call(api.store, f"{MARKUP}.wav", f"😀😀 {MARKUP} no fees, thanks", MARKUP)
     add_call(api.store, "مكالمة.wav", "هل يوجد fee على الإلغاء؟", "Caller")
-    catch_up(api.store, None)
+    index_now(api.store, None)
     object.__setattr__(api.service.asker, "chat", Chat())
     passages = page.get_by_role("list", name="Passages").get_by_role("listitem")
 

@@ -101,7 +101,7 @@ class Profiles:
         if profile.options.mask_cards and choices.mask_cards is False:
             raise InvalidRequest("This profile masks card numbers, and a request cannot undo that.")
         earlier = None
-        if profile.ignored_until and not profile.options.mask_cards:
+        if profile.ignored_until and (choices.mask_cards or not profile.options.mask_cards):
             with suppress(InvalidRequest):  # No job can have been made with invalid options.
                 earlier = choices.applied_to(Options(choices.model or self.allowed_models[0]))
         options = choices.applied_to(profile.options)

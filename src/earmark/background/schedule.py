@@ -1,7 +1,7 @@
 """What runs in the background, and how often. Any number of processes may run all of it."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -63,9 +63,17 @@ def upkeep(
 
 @contextmanager
 def services(
-    webhooks: Dispatcher, runners: Sequence[TaskRunner], pull: Callable[[], object] = lambda: None
+    webhooks: Dispatcher,
+    meaning: MeaningIndexer,
+    playback: TaskRunner | None,
+    lease_time: timedelta,
+    pull: Callable[[], object],
 ) -> Iterator[None]:
     """Run the routines that only `earmark serve` and `earmark worker` have."""
+    store = meaning.store
+    runners = [TaskRunner(store.tasks, each, lease_time) for each in (WordIndexer(store), meaning)]
+    if playback:  # A tenant gets one of the two threads, so it keeps no other tenant waiting.
+        runners += [playback, playback]
 
     def pull_embedder(_: object) -> None:
         try:
@@ -77,6 +85,7 @@ def services(
         with running(
             Routine("webhooks", lambda _: webhooks.dispatch(), 1.0, wake=webhooks.has_room),
             Routine("pull", pull_embedder, every=None),
+            Routine("outdated vectors", lambda _: meaning.queue_outdated(), _MINUTE),
             *(Routine(runner.kind, runner.run_next, POLL_SECONDS) for runner in runners),
         ):
             yield
@@ -84,16 +93,11 @@ def services(
         webhooks.drain(_WEBHOOK_DRAIN_SECONDS)
 
 
-def indexers(
-    store: Store, embedder: Callable[[], Embedder | None], lease_time: timedelta
-) -> list[TaskRunner]:
-    handlers = (WordIndexer(store), MeaningIndexer(store, embedder))
-    return [TaskRunner(store.tasks, handler, lease_time) for handler in handlers]
-
-
-def catch_up(store: Store, embedder: Embedder | None, tenant: str | None = None) -> None:
-    """Publish and index now, for a command that may run without a service."""
+def index_now(store: Store, embedder: Embedder | None, tenant: str | None = None) -> None:
+    """Publish and index all that waits, for a command that may run without a service."""
     publish(store)
-    for runner in indexers(store, lambda: embedder, timedelta(seconds=30)):
-        runner.run_all(tenant)
+    meaning = MeaningIndexer(store, lambda: embedder)
+    meaning.queue_outdated(tenant)
+    for handler in (WordIndexer(store), meaning):
+        TaskRunner(store.tasks, handler, timedelta(seconds=30)).run_all(tenant)
     store.passages.scrub()

@@ -66,8 +66,8 @@ class TaskRunner:
                 self._tasks.finish(lease)
         except LeaseLost:  # Or this process is stopping, and still holds the lease.
             self._tasks.hand_back(lease)
-        except Unavailable:
-            self._tasks.hand_back(lease)
+        except Unavailable as error:
+            self._tasks.hand_back(lease, Failure.of(error))
             raise
         except Exception as error:
             failure = Failure.of(error)

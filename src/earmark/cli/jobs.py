@@ -17,7 +17,7 @@ from earmark.cli.common import (
     show_table,
 )
 from earmark.cli.replay import replay
-from earmark.cli.story import facts, history, remains, task_error
+from earmark.cli.story import facts, history, task_error, tombstone_facts
 from earmark.domain.jobs import Job, JobFilter, Status, Tombstone
 from earmark.domain.tenants import LOCAL_TENANT
 
@@ -62,7 +62,7 @@ def show_job(
         if as_json:
             show_json(vars(story) | {"job": job})
         else:
-            show_table(("", ""), remains(story))
+            show_table(("", ""), tombstone_facts(story))
         return
     if as_json:
         show_json(vars(story) | _as_json(story.job) | {"job": job, "attempts": story.attempts})

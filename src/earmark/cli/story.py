@@ -33,7 +33,7 @@ def task_error(task: Task) -> str:
     return f"{'failed' if task.failed else 'to be retried'}: {task.error_message}"
 
 
-def remains(tombstone: Tombstone) -> Iterator[tuple[str, str]]:
+def tombstone_facts(tombstone: Tombstone) -> Iterator[tuple[str, str]]:
     yield "Job", tombstone.id
     yield "Tenant", tombstone.tenant
     yield "Submitted", ", ".join(map(moment, tombstone.submitted_at))

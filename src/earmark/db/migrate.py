@@ -25,7 +25,11 @@ _PGVECTOR_OFFERED = text(
 _PGVECTOR_SCHEMA = text(
     "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 )
-_INSUFFICIENT_PRIVILEGE = "42501"
+# New tables go beside the old, even if another schema comes first in the search path.
+_PREFER_OWN_SCHEMA = text(
+    "SELECT set_config('search_path', relnamespace::regnamespace || ',' || "
+    "current_setting('search_path'), true) FROM pg_class WHERE oid = to_regclass('alembic_version')"
+)
 
 
 def migrate(database: Database, to: str = SCHEMA_VERSION) -> None:
@@ -40,12 +44,8 @@ def migrate(database: Database, to: str = SCHEMA_VERSION) -> None:
             )
         if version != to:
             _upgrade(database, "versions", to)
-        try:
-            if needs_vectors and to == SCHEMA_VERSION:
-                _upgrade(database, "vectors", VECTORS_VERSION)
-        except exc.ProgrammingError as error:  # Without pgvector, search goes by words only.
-            if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
-                raise
+        if needs_vectors and to == SCHEMA_VERSION and (database.file or _create_pgvector(database)):
+            _upgrade(database, "vectors", VECTORS_VERSION)
 
 
 def schema_version(tx: Transaction) -> str | None:
@@ -74,16 +74,25 @@ def _file_lock(database: Database) -> AbstractContextManager[Any]:
     return FileLock(f"{database.file}.lock") if database.file else nullcontext()
 
 
+def _create_pgvector(database: Database) -> bool:
+    with database.write() as tx:
+        tx.lock(Lock.MIGRATE)
+        try:
+            tx.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
+        except exc.DBAPIError:  # The role or the host forbids it, so search goes by words only.
+            return False
+    return True
+
+
 def _upgrade(database: Database, history: str, to: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
     with database.write() as tx:
         tx.lock(Lock.MIGRATE)
         if not tx.embedded:  # Alembic's own work between statements counts as idle time.
             tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
-            if history == "vectors":  # Before the import, since a refusal recurs at every start.
-                tx.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
-        from alembic import command
-        from alembic.config import Config
-
+            tx.execute(_PREFER_OWN_SCHEMA)
         config = Config(attributes={"connection": tx.connection, "table": VERSION_TABLES[history]})
         config.attributes["pgvector_schema"] = pgvector_schema(tx)
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))

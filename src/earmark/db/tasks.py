@@ -76,15 +76,17 @@ class Tasks(Queries):
             finish(tx, lease)
 
     def fail(self, lease: TaskLease, failure: Failure, *, terminal: bool) -> None:
-        error = {"error_code": failure.code, "error_message": failure.message}
         with self.database.write() as tx:
             due_at = None if terminal or lease.attempts >= MAX_ATTEMPTS else tx.now + RETRY_DELAY
-            _change(tx, _held(lease), token=None, due_at=due_at, **error)
+            _change(tx, _held(lease), token=None, due_at=due_at, **_error(failure))
 
-    def hand_back(self, lease: TaskLease) -> None:
-        """End a lease without counting its attempt."""
+    def hand_back(self, lease: TaskLease, cause: Failure | None = None) -> None:
+        """End a lease without counting its attempt. A `cause` is shown as the task's error."""
+        error = _error(cause) if cause else {}
         with self.database.write() as tx:
-            _change(tx, _held(lease), token=None, due_at=tx.now, attempts=lease.attempts - 1)
+            _change(
+                tx, _held(lease), token=None, due_at=tx.now, attempts=lease.attempts - 1, **error
+            )
 
     def leased(self, kind: TaskKind, tenant: str | None) -> list[TaskLease]:
         held = select(tasks).where(tasks.c.token.is_not(None), *_matching(kind=kind, tenant=tenant))
@@ -148,6 +150,10 @@ def _held(lease: TaskLease) -> list[ColumnElement[bool]]:
 
 def _change(tx: Transaction, which: list[ColumnElement[bool]], **values: Any) -> int:
     return tx.execute(update(tasks).where(*which).values(updated_at=tx.now, **values)).rowcount
+
+
+def _error(failure: Failure) -> dict[str, str]:
+    return {"error_code": failure.code, "error_message": failure.message}
 
 
 def _lost() -> LeaseLost:

@@ -26,7 +26,7 @@ def cut(segments: Sequence[Segment]) -> list[Passage]:
     return [*passages, Passage(tuple(lines))] if lines else passages
 
 
-def said(passage: Passage) -> dict[str, list[str]]:
+def words_by_speaker(passage: Passage) -> dict[str, list[str]]:
     """Group words by speaker, so a phrase survives an "uh-huh" and never spans two people."""
     words: dict[str, list[str]] = {}
     for line in passage.lines:

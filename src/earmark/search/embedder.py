@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.domain.errors import Unavailable
 from earmark.models import hardware
 from earmark.models.cache import Entry
 
@@ -23,8 +24,11 @@ class SentenceModel:
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Run each text alone, so that none is padded and no vector depends on its batch."""
-        with self._loading:
-            tokenizer, session = self._loaded
+        try:
+            with self._loading:
+                tokenizer, session = self._loaded
+        except Exception as error:  # It is this machine's fault, and no job's.
+            raise Unavailable(f"The embedding model cannot be loaded: {error}") from error
         vectors = np.zeros((len(texts), self.dimensions), np.float32)
         for vector, text in zip(vectors, texts, strict=True):
             # The tokenizer refuses a lone surrogate, which a command line can hold.

@@ -102,7 +102,7 @@ class Finder:
         weights: dict[Phrase, float] = {}
         among: set[int] | None = None
         for phrase in query.quoted:
-            having = set(search.saying(tenant, [phrase], only))
+            having = set(search.matching(tenant, [phrase], only))
             weights[phrase] = _rarity(len(having), size)
             among = having if among is None else among & having
             if not among:
@@ -110,7 +110,7 @@ class Finder:
         sums: dict[int, float] = defaultdict(float, dict.fromkeys(among or (), 0.0))
         common = []
         for phrase in query.loose:
-            found = search.saying(tenant, [phrase], only, _COMMON_FROM)
+            found = search.matching(tenant, [phrase], only, _COMMON_FROM)
             if len(found) == _COMMON_FROM:
                 common.append(phrase)
                 weights[phrase] = _rarity(max(_COMMON_FROM, size // 10), size)
@@ -120,7 +120,7 @@ class Finder:
                 sums[passage] += weights[phrase]
         if common and len(weights) > 1:
             # Their lists were cut short, so ask apart for the passages that have everything.
-            for passage in search.saying(tenant, list(weights), only, wanted):
+            for passage in search.matching(tenant, list(weights), only, wanted):
                 sums[passage] = sum(weights.values())
         return weights, {id: s for id, s in sums.items() if among is None or id in among}, among
 

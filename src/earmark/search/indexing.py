@@ -7,7 +7,7 @@ from earmark.db import Store
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import Unavailable
 from earmark.domain.tasks import Handler, TaskKind, TaskLease
-from earmark.search.cutting import cut, said
+from earmark.search.cutting import cut, words_by_speaker
 
 _PASSAGES_A_PULSE = 16
 
@@ -19,7 +19,8 @@ class WordIndexer(Handler):
 
     def run(self, lease: TaskLease, pulse: Callable[[], None]) -> None:
         transcript = self.store.jobs.named_transcript(lease.tenant, lease.job)
-        passages = [(passage, said(passage)) for passage in cut(transcript.segments)]
+        passages = [(passage, words_by_speaker(passage)) for passage in cut(transcript.segments)]
+        pulse()
         self.store.passages.save(lease, transcript.language, passages)
 
 
@@ -30,15 +31,14 @@ class MeaningIndexer(Handler):
     store: Store
     embedder: Callable[[], Embedder | None]
     kind = TaskKind.EMBED
-    _has_checked = False
 
     def is_ready(self) -> bool:
-        if (embedder := self.embedder()) is None or not self.store.vectors.available():
-            return False
-        if not self._has_checked:  # The model may have been changed, or the database moved.
-            self.store.vectors.queue_outdated(embedder.name)
-            self._has_checked = True
-        return True
+        return self.embedder() is not None and self.store.vectors.available()
+
+    def queue_outdated(self, tenant: str | None = None) -> None:
+        """Queue the jobs whose vectors are missing, or were made by another model."""
+        if self.is_ready() and (embedder := self.embedder()):
+            self.store.vectors.queue_outdated(tenant, embedder.name)
 
     def run(self, lease: TaskLease, pulse: Callable[[], None]) -> None:
         if (embedder := self.embedder()) is None:

@@ -8,10 +8,16 @@ from earmark.background.schedule import services
 from earmark.background.webhooks.dispatcher import REQUESTS_A_TENANT, Dispatcher, send_over_http
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.webhooks import DeliveryStatus, Reply, TryOutcome
-from tests.support.queue import PATIENCE_SECONDS, bill, claim, complete, submit
+from earmark.search.indexing import MeaningIndexer
+from tests.support.queue import LEASE, PATIENCE_SECONDS, bill, claim, complete, submit
 from tests.support.receivers import OK, cancel_jobs, receiving, subscribe
 
 DELIVERED = Reply(TryOutcome.DELIVERED, 200)
+
+
+def dispatching(store, send):
+    meaning = MeaningIndexer(store, lambda: None)
+    return services(Dispatcher(store, send), meaning, None, LEASE, lambda: None)
 
 
 def test_a_stalled_receiver_delays_no_other_tenant_and_no_ledger_entry(store):
@@ -48,7 +54,7 @@ def test_two_dispatchers_send_each_delivery_once(store, open_store):
         sent.put(message.event.job)
         return DELIVERED
 
-    with services(Dispatcher(store, send), []), services(Dispatcher(open_store(), send), []):
+    with dispatching(store, send), dispatching(open_store(), send):
         assert sorted(sent.get(timeout=PATIENCE_SECONDS) for _ in jobs) == jobs
     assert sent.empty()
 
@@ -62,7 +68,7 @@ def test_a_retry_is_the_same_message(store, clock):
         requests = []
         for _ in range(2):
             send = partial(send_over_http, AddressGuard(["127.0.0.1"]))
-            with services(Dispatcher(store, send), []):
+            with dispatching(store, send):
                 requests.append(receiver.next())
             clock.advance(5)
 

@@ -1,6 +1,7 @@
 """A tenant's profile `default` holds for the commands and for Python as it does over HTTP."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import update
@@ -105,9 +106,18 @@ def test_jobs_from_before_the_profile_applied_are_found_until_it_is_revised(
     [new] = transcribe(write_recording(tmp_path / "new.wav"))
     assert api.store.jobs.options("local", new.job) == Options("tiny", language="de")
 
-    api.app.profiles.revise("local", "default", Choices())
+    api.app.profiles.change("local", "default", lambda old: replace(old, price_per_minute=1))
+    assert transcribe(call)[0].job == plain.job
+    api.app.profiles.revise("local", "default", Choices(language="fr"))
     [revised] = transcribe(call)
-    assert api.store.jobs.options("local", revised.job) == Options("tiny", language="de")
+    assert api.store.jobs.options("local", revised.job) == Options("tiny", language="fr")
+
+
+def test_a_masked_job_from_before_is_found_under_a_masking_profile(transcribe, upgrade, call):
+    [masked] = transcribe(call, mask_cards=True)
+    upgrade(mask_cards=True, language="en")
+
+    assert transcribe(call, mask_cards=True)[0].job == masked.job
 
 
 def test_a_job_made_after_the_upgrade_does_not_stand_in_for_the_profile(

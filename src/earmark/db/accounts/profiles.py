@@ -39,7 +39,8 @@ class StoredProfiles(Queries):
             new = change(existing)
             values = {"options": new.options.to_json(), "price_per_minute": new.price_per_minute}
             upsert = tx.insert(profiles).values(tenant=tenant, name=name, **values)
-            edits = {**values, "ignored_until": None}
+            is_same = name in existing and existing[name].options == new.options
+            edits = values if is_same else {**values, "ignored_until": None}
             tx.execute(upsert.on_conflict_do_update(index_elements=["tenant", "name"], set_=edits))
         return Profile(new.options, name, new.price_per_minute)
 

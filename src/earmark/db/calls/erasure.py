@@ -66,6 +66,8 @@ def erase_job(tx: Transaction, job: Row) -> list[str]:
 
     Erase one job in a transaction: with two, it could deadlock with the publisher.
     """
+    # The full lock first: the publisher holds the job's key while it waits for a task's row.
+    tx.execute(select(jobs.c.id).where(jobs.c.id == job.id).with_for_update())
     stop(tx, job)
     drop_checkpoints(tx, job)
     tasks.cancel(tx, jobs.c.id == job.id)

@@ -9,7 +9,7 @@ from earmark.db.database import Queries
 from earmark.db.schema import indexed_jobs, passage_terms, passages, submissions
 from earmark.db.search.filters import SUBMITTED, Narrowed, narrow, submitted_as
 from earmark.db.search.passages import read_passage
-from earmark.db.search.words import saying
+from earmark.db.search.words import matching
 from earmark.domain.search import Passage, Phrase, SearchFilter
 
 
@@ -23,12 +23,12 @@ class Search(Queries):
         with self.database.read() as tx:
             return narrow(tx, tenant, only)
 
-    def saying(
+    def matching(
         self, tenant: str, phrases: Sequence[Phrase], only: Narrowed, limit: int | None = None
     ) -> list[int]:
         """Find the passages in which one speaker says all of these, once for each such speaker."""
         with self.database.read() as tx:
-            query = saying(tx, tenant, phrases)
+            query = matching(tx, tenant, phrases)
             query = query.where(*only.of_jobs(tx, passage_terms.c.job))
             if only.speaker is not None:
                 query = query.where(passage_terms.c.speaker == only.speaker)

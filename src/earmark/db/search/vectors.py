@@ -51,14 +51,16 @@ class Vectors:
                 self._schema, self._ready = pgvector_schema(tx), found
         return self._ready
 
-    def queue_outdated(self, embedder: str) -> None:
+    def queue_outdated(self, tenant: str | None, embedder: str) -> None:
         """Queue the embedding of every job that has no vectors by this model and no task."""
         done = indexed_jobs.c
         # Two ranges, because an index cannot serve "not equal".
         other = (done.embedder < embedder) | (done.embedder > embedder)
         query = select(done.tenant, done.job).where(other, ~tasks.exists(done.job, TaskKind.EMBED))
+        if tenant is not None:
+            query = query.where(done.tenant == tenant)
         with self._database.read() as tx:
-            outdated = [(tenant, job) for tenant, job in tx.execute(query)]
+            outdated = [(owner, job) for owner, job in tx.execute(query)]
         if outdated:
             with self._database.write() as tx:
                 tasks.queue(tx, TaskKind.EMBED, outdated)

@@ -32,7 +32,7 @@ def terms(tenant: str, words: Sequence[str]) -> str:
     return " ".join(_term(tenant, word) for word in words)
 
 
-def saying(tx: Transaction, tenant: str, phrases: Sequence[Phrase]) -> Select[Any]:
+def matching(tx: Transaction, tenant: str, phrases: Sequence[Phrase]) -> Select[Any]:
     """Select the passages in which one speaker says all of these, once for each such speaker."""
     found = select(passage_terms.c.passage).where(passage_terms.c.tenant == tenant)
     wanted = [terms(tenant, phrase) for phrase in phrases]

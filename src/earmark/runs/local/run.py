@@ -65,7 +65,7 @@ def transcribe(
     wrong call, a missing model or a full disk raises `EarmarkError`. Work that an earlier call
     finished, in whole or in part, is not done again.
     """
-    terms = None if glossary is None else listed(glossary)
+    terms = listed(glossary or "") or None
     # False only means that the caller asks for no masking. It never turns off the profile's.
     choices = Choices(model or None, language, channels, terms, words, revision, mask_cards or None)
     request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers)
