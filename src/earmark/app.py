@@ -100,7 +100,7 @@ class App:
             self.store.tenants.get(name)
 
     def model_name(self, asked: str | None = None, *, settle: bool = True) -> str:
-        """The model to use. Unless `settle` is off, a default chosen now is kept for good."""
+        """Choose the model. Unless `settle` is off, a default chosen now is stored for good."""
         if name := asked or self.settings.model:
             return models.canonical_name(name)
         choose = models.default_model if self.settings.device != "cpu" else lambda: "small"
@@ -121,7 +121,7 @@ class App:
         return Asker(self.finder, _chat_server(self.settings), self.settings.ask_least_evidence)
 
     def embedder(self) -> Embedder | None:
-        """None while the model is not on this machine. It loads at its first use."""
+        """Return the embedding model, or None while it is not on this machine."""
         with self._finding_embedder:
             name = None if self._embedder else self.settings.embedder_name
             if name and (entry := cache.locate(EMBEDDING, name, self.settings.models)):

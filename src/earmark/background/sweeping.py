@@ -22,6 +22,6 @@ def sweep(objects: Objects, storage: Storage, stopping: Callable[[], bool] = lam
 
 
 def sweep_storage(objects: Objects, storage: Storage, stopping: Callable[[], bool]) -> None:
-    """Also remove the partial uploads that killed processes left."""
+    """Delete the discarded objects, and the partial uploads that killed processes left."""
     sweep(objects, storage, stopping)
     storage.sweep(datetime.now(UTC) - GRACE)

@@ -23,7 +23,7 @@ class Eraser:
 
     def tenant(self, name: str) -> None:
         """Erase a tenant. Another call, or the background loop, finishes an interrupted one."""
-        self.store.retention.condemn_tenant(name)
+        self.store.retention.begin_erasing(name)
         while (keys := self.store.retention.step(name)) is not None:
             self._delete(keys)
         self.store.database.scrub()

@@ -37,7 +37,7 @@ _EXAMPLES = 5
 
 
 def _count(table: Table, *conditions: ColumnElement[bool]) -> ScalarSelect[int]:
-    """How many rows of this table belong to the job in question."""
+    """Count this table's rows that belong to the job of the enclosing query."""
     own = select(func.count()).select_from(table).where(table.c.job == jobs.c.id, *conditions)
     return own.correlate(jobs).scalar_subquery()
 

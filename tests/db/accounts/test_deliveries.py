@@ -113,7 +113,7 @@ def test_deleting_an_endpoint_ends_its_deliveries(store, webhook, monkeypatch):
     message = store.deliveries.claim_next(webhook, LEASE)
     store.webhooks.delete("acme", webhook)
 
-    assert store.deliveries.settle_if_held(parcel, REFUSED) is None
+    assert store.deliveries.settle_if_held(message, REFUSED) is None
     assert store.deliveries.due_webhooks() == {"acme": [other]}
 
 

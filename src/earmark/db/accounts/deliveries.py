@@ -97,7 +97,7 @@ class Deliveries(Queries):
             _change(tx, row.delivery, holder=holder, due_at=tx.now + lease_time)
             return rows.build(Message, row, holder=holder, claimed_at=tx.now, event=rows.event(row))
 
-    def settle_if_held(self, parcel: Parcel, reply: Reply) -> DeliveryStatus | None:
+    def settle_if_held(self, message: Message, reply: Reply) -> DeliveryStatus | None:
         """Log the try. Return None if the lease was lost or the endpoint is gone."""
         held = select(deliveries).where(
             deliveries.c.id == message.delivery, deliveries.c.holder == message.holder

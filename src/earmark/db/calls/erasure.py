@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select, update
 from earmark.db import rows, tasks
 from earmark.db.calls import corrections
 from earmark.db.calls.idempotency import forget_responses
-from earmark.db.calls.jobs import read_recording
+from earmark.db.calls.jobs import read_history, read_recording
 from earmark.db.calls.objects import State, discard_all, release
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.control import lock_own_job, stop

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -36,10 +37,7 @@ class StoredResponse:
     body: Any
 
 
-@dataclass(frozen=True)
-class Idempotency:
-    database: Database
-
+class Idempotency(Queries):
     def begin(self, hold: Hold) -> StoredResponse | None:
         """Return the stored response, or else hold the key until `finish` or `release`."""
         theirs = keys.c.tenant == hold.tenant

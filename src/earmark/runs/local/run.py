@@ -174,8 +174,8 @@ class LocalRun:
             workers=min(request.workers or room, inputs_left),
             scope=lambda: Scope(self._runners, request.tenant, self._id),
             warm_model=model,
-            on_settled=self._watch.tell,
-            on_trouble=self._watch.tell,
+            on_settled=self._watch.notify,
+            on_trouble=self._watch.notify,
         )
         self._exits.enter_context(pool)
 

@@ -23,7 +23,7 @@ class Watch:
     def add(self, job: Job) -> None:
         self._waiting[job.id] = job
 
-    def tell(self, report: str | Exception) -> None:
+    def notify(self, report: str | Exception) -> None:
         """Take, from any thread, a job whose attempt has settled, or an error that ends the run."""
         self._reports.put(report)
 

@@ -42,7 +42,7 @@ class Reply(BaseModel):
 
     @property
     def reported_seconds(self) -> float | None:
-        """None if usage is missing or given in tokens, since converting those would be a guess."""
+        """Return the reported seconds, or None if usage is missing or is given in tokens."""
         return self.usage.seconds if self.usage else None
 
     @property
