@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import pkgutil
 import time
+from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
@@ -10,49 +12,13 @@ from fastapi_offline import FastAPIOffline
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from earmark.api import routes
 from earmark.api.document import complete_document
 from earmark.api.problems import handle_errors, problem_response
-from earmark.api.routes import (
-    batches,
-    corrections,
-    health,
-    jobs,
-    keys,
-    openai,
-    operator,
-    playback,
-    profiles,
-    recordings,
-    search,
-    session,
-    submissions,
-    tasks,
-    usage,
-    webhooks,
-)
 from earmark.api.service import Service
 from earmark.domain.errors import Unavailable
 
 log = logging.getLogger(__name__)
-
-_ROUTES = (
-    submissions,
-    jobs,
-    tasks,
-    corrections,
-    playback,
-    recordings,
-    batches,
-    profiles,
-    search,
-    usage,
-    webhooks,
-    keys,
-    session,
-    openai,
-    operator,
-    health,
-)
 
 
 def create_api(service: Service) -> FastAPI:
@@ -61,13 +27,14 @@ def create_api(service: Service) -> FastAPI:
         version=version("earmark"),
         summary="Batch transcription for recorded calls.",
         description="Send `Authorization: Bearer KEY`. Another tenant's id is a 404.",
+        openapi_tags=[{"name": "jobs"}, {"name": "batches"}],  # The page shows these first.
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.service = service
-    for module in _ROUTES:
-        api.include_router(module.router)
+    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
+        api.include_router(import_module(module.name).router)
     handle_errors(api)
     api.add_middleware(_Middleware)
     complete_document(api)

@@ -70,7 +70,8 @@ def usage(
         app.tenants.create_if_local(tenant)
         found = app.billing.report(tenant, within, profile)
     if as_json:
-        show_json(vars(found) | {"quota": _quota(found)})
+        quota = vars(found.quota) | {"left_seconds": found.quota.left_seconds}
+        show_json(vars(found) | {"quota": quota})
         return
     span = f"{start or ''} to {end or 'now'}".strip() if start or end else period or "all time"
     _show_totals(", ".join(filter(None, (tenant, profile, span))), found)
@@ -89,10 +90,6 @@ def _moment(text: str | None) -> datetime | None:
         return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise InvalidRequest("Write a time like 2026-03-14 or 2026-03-14T09:30+01:00.") from None
-
-
-def _quota(found: "UsageReport") -> dict[str, object]:
-    return vars(found.quota) | {"left_seconds": found.quota.left_seconds}
 
 
 def _show_ledger(pages: Iterable[list[LedgerLine]], as_json: bool) -> None:

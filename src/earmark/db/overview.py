@@ -14,15 +14,7 @@ from earmark.db.calls.jobs import within
 from earmark.db.database import Queries, Transaction
 from earmark.db.processes import ALIVE_FOR
 from earmark.db.queue.transitions import has_status
-from earmark.db.schema import (
-    attempts,
-    broker_survey,
-    events,
-    jobs,
-    submissions,
-    tenants,
-    workers,
-)
+from earmark.db.schema import attempts, broker_survey, events, jobs, submissions, tenants, workers
 from earmark.db.tallies import LATENCY_BOUNDS, UNBOUNDED, Tally, read_tallies, seconds_since
 from earmark.db.tasks import HAS_ERROR
 from earmark.domain.jobs import AttemptOutcome, Status

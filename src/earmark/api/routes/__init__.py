@@ -1,1 +1,1 @@
-"""The routes, in one module for each resource."""
+"""The routes, in one module for each resource. Each module's `router` is served."""
