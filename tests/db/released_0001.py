@@ -14,7 +14,7 @@ from earmark.jobs.listening import playback
 from earmark.app import App
 from earmark.domain.jobs import Details
 from earmark.exports import render
-from earmark.search.indexing import index_now
+from earmark.search.indexing import catch_up
 from earmark.settings import Settings
 from tests.support import media, queue
 
@@ -40,7 +40,7 @@ with App(Settings()) as app:
     submit("indexed", "the boiler leaks")
     submit("corrected", "a red car")
     submit("erased", "zanzibar")
-    index_now(store, Lengths())
+    catch_up(store, Lengths())
     correct(store, "acme", jobs["corrected"], 0, {0: "a blue car"}, {})
     app.eraser.job("acme", jobs["erased"])
     playback(store, app.recordings.storage, "acme", jobs["indexed"])

@@ -16,12 +16,12 @@ input()
 """
 
 
-def test_a_process_is_buried_only_when_dead_and_until_its_jobs_are_taken_back(tmp_path):
+def test_a_process_is_forgotten_only_when_dead_and_until_its_jobs_are_taken_back(tmp_path):
     neighbour, buried = Presence(tmp_path, "worker"), []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", HOLDER, tmp_path], **pipes) as holder:
         name = holder.stdout.readline().strip()
-        neighbour.bury_the_dead(buried.append)
+        neighbour.release_dead(buried.append)
         assert buried == []
         holder.kill()
 
@@ -29,8 +29,8 @@ def test_a_process_is_buried_only_when_dead_and_until_its_jobs_are_taken_back(tm
         raise Unavailable("Down.")
 
     with pytest.raises(Unavailable):
-        neighbour.bury_the_dead(database_is_down)
-    neighbour.bury_the_dead(buried.append)
-    neighbour.bury_the_dead(buried.append)
+        neighbour.release_dead(database_is_down)
+    neighbour.release_dead(buried.append)
+    neighbour.release_dead(buried.append)
 
     assert buried == [name]
