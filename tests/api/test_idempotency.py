@@ -1,8 +1,16 @@
+import itertools
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
 import pytest
+from sqlalchemy import func, select
 
 from earmark.db.calls.idempotency import HOLD_TIME, KEEP_TIME, Hold, StoredResponse
-from earmark.domain.errors import Conflict
-from tests.support.queue import race
+from earmark.db.schema import batches, idempotency_steps
+from earmark.domain.errors import Conflict, Unavailable
+from earmark.domain.jobs import Details
+from earmark.jobs import submitting
+from tests.support.queue import OPTIONS, race, recording
 from tests.support.service import SlowUpload, refusal, until
 
 KEY = {"Idempotency-Key": "once"}
@@ -86,3 +94,91 @@ def test_key_of_a_dead_server_passes_on_and_an_answer_is_kept_for_a_day(store, c
     assert keys.begin(third) == answer
     clock.advance(1)
     assert keys.begin(third) is None
+
+
+def count(api, table):
+    with api.store.database.read() as tx:
+        return tx.execute(select(func.count()).select_from(table)).scalar()
+
+
+@contextmanager
+def dying_after(api, commits):
+    """Let so many write transactions commit and no more. Afterwards, the key's hold has expired."""
+    database, tried = api.store.database, itertools.count()
+    write = database.write
+
+    def write_while_alive():
+        if next(tried) >= commits:
+            raise Unavailable("The server is dead.")
+        return write()
+
+    database.write = write_while_alive
+    yield
+    del database.write
+    later = (database._clock() if database._clock else datetime.now(UTC)) + HOLD_TIME
+    database._clock = lambda: later
+
+
+@pytest.mark.parametrize("kind", ["job", "recording", "files", "references"])
+def test_a_retry_after_a_death_at_any_commit_counts_nothing_twice(
+    api_on_each_database, kind, monkeypatch
+):
+    api = api_on_each_database
+    monkeypatch.setattr(submitting, "_REFERENCES_A_TRANSACTION", 2)
+    client, accepted = api.client(), {"job": 1, "recording": 0}.get(kind, 2)
+    for commits in itertools.count():
+        a, b = (api.audio(f"{commits}{name}.wav", seconds=1) for name in "ab")
+        route, request = f"/v1/{kind}s", {"files": {"file": a}}
+        if kind == "files":
+            route, request = "/v1/batches", {"files": [("file", f) for f in (a, b"text", b)]}
+        elif kind == "references":
+            items = [api.upload(client, a[0]), "rec_unknown", api.upload(client, b[0])]
+            route, request = "/v1/batches", {"json": {"items": items}}
+        request["headers"] = {"Idempotency-Key": str(commits)}
+        with dying_after(api, commits):
+            first = client.post(route, **request)
+        answer = client.post(route, **request)
+
+        assert answer.status_code == (201 if kind == "recording" else 202)
+        assert submissions(api) == accepted * (commits + 1)
+        if route == "/v1/batches":
+            counts = client.get(answer.headers["location"]).json()["counts"]
+            assert (counts["queued"], counts["rejected"], counts["total"]) == (2, 1, 3)
+            items = [(item["status"], item["duplicate"]) for item in answer.json()["items"]]
+            assert items == [("queued", False), ("rejected", False), ("queued", False)]
+            assert count(api, batches) == commits + 1
+        if first.is_success:
+            break
+    assert commits >= 4
+    assert count(api, idempotency_steps) == 0
+    assert api.store.audit.breaches() == []
+
+
+def test_a_request_that_died_halfway_keeps_its_key_and_survives_an_erasure(api):
+    client = api.client()
+    api.store.tenants.update("acme", max_queued=2)
+    files = [("file", api.audio(name)) for name in "abc"]
+    with dying_after(api, commits=7):  # All but the answer.
+        assert client.post("/v1/batches", files=files, headers=KEY).status_code == 503
+    [batch] = client.get("/v1/batches").json()["items"]
+    assert (batch["counts"]["queued"], batch["counts"]["rejected"]) == (2, 1)
+    other = client.post("/v1/batches", files=files[:1], headers=KEY)
+    assert refusal(other) == (422, "idempotency_key_reused")
+
+    api.app.eraser.job("acme", api.store.jobs.page("acme")[0].id)
+    assert api.store.audit.breaches() == []
+    api.store.tenants.update("acme", max_queued=None)
+    again = client.post("/v1/batches", files=files, headers=KEY).json()
+    assert (again["id"], again["counts"]["queued"], again["counts"]["total"]) == (batch["id"], 3, 3)
+
+
+def test_a_paused_server_accepts_nothing_once_its_key_has_passed_on(store, clock):
+    store.tenants.ensure("acme")
+    paused, second = (Hold("acme", "once", holder) for holder in "ab")
+    store.idempotency.begin(paused)
+    record = store.idempotency.progress(paused, "print").recorder(0)
+    clock.advance(HOLD_TIME.total_seconds())
+    store.idempotency.begin(second)
+    with pytest.raises(Conflict):
+        store.intake.accept(recording(), OPTIONS, Details("call.wav"), record)
+    assert store.jobs.page("acme") == []

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+import threading
 import tracemalloc
 from datetime import UTC, datetime, timedelta
 
@@ -11,6 +12,7 @@ import pytest
 from earmark.domain.errors import InvalidRequest, Unavailable
 from earmark.storage import new_key, open_storage
 from earmark.storage.keys import tenant_prefix
+from earmark.storage.spool import touch_files_in_use
 
 CONTENT = b"0123456789"
 
@@ -96,13 +98,19 @@ def test_an_upload_that_is_not_kept_leaves_nothing(storage):
     assert files(storage.root) == []
 
 
-def test_the_sweep_takes_only_long_abandoned_uploads(storage):
-    key = keep(storage)
-    with storage.receive() as live, storage.receive() as abandoned:
-        os.utime(abandoned.path, (0, 0))
-        storage.sweep(datetime.now(UTC) - timedelta(hours=1))
+def test_the_sweep_soon_takes_a_dead_process_s_upload_but_never_a_live_one(storage):
+    key, now = keep(storage), datetime.now(UTC)
+    with storage.receive() as live:
+        live.close()  # As the first files of a long batch are.
+        abandoned, recent = (live.path.with_name(name) for name in ("abandoned", "recent"))
+        for path, minutes in ((live.path, 600), (abandoned, 6), (recent, 4)):
+            path.touch()
+            os.utime(path, (0, (now - timedelta(minutes=minutes)).timestamp()))
+        touch_files_in_use()
+        storage.sweep(now - timedelta(hours=24))
 
-        assert (live.path.exists(), abandoned.path.exists()) == (True, False)
+        assert [path.exists() for path in (live.path, abandoned, recent)] == [True, False, True]
+        assert "spool" in {thread.name for thread in threading.enumerate()}
     assert storage.size(key) == len(CONTENT)
 
 

@@ -6,6 +6,7 @@ import json
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Annotated, Any
 
 import anyio
@@ -17,7 +18,7 @@ from starlette.concurrency import run_in_threadpool
 from earmark.api.service import Service
 from earmark.api.uploads import File
 from earmark.domain.errors import Unavailable
-from earmark.jobs.idempotency import HOLD_TIME, Hold, StoredResponse
+from earmark.jobs.idempotency import HOLD_TIME, NO_KEY, Hold, Progress, StoredResponse
 
 IdempotencyKey = Annotated[
     str | None,
@@ -30,7 +31,7 @@ IdempotencyKey = Annotated[
 ]
 
 
-Work = Callable[[], tuple[int, BaseModel]]
+Work = Callable[[Progress], tuple[int, BaseModel]]
 Respond = Callable[[BaseModel, Sequence[File], Work], Awaitable[StoredResponse]]
 
 
@@ -42,14 +43,14 @@ async def idempotent(service: Service, tenant: str, key: str | None) -> AsyncIte
     """
     if key is None:
         yield lambda sent, files, work: service.offload(
-            tenant, lambda: StoredResponse("", *_as_json(work))
+            tenant, lambda: StoredResponse("", *_as_json(work, NO_KEY))
         )
         return
     keys, hold = service.idempotency, Hold(tenant, key, secrets.token_hex(8))
     earlier = await service.offload(tenant, keys.begin, hold)
 
     def respond(sent: BaseModel, files: Sequence[File], work: Work) -> StoredResponse:
-        return keys.respond(hold, earlier, _fingerprint(sent, files), lambda: _as_json(work))
+        return keys.respond(hold, earlier, _fingerprint(sent, files), partial(_as_json, work))
 
     renewing = asyncio.create_task(_keep_holding(service, hold))
     try:
@@ -67,8 +68,8 @@ def created(stored: StoredResponse, collection: str) -> JSONResponse:
     return JSONResponse(stored.body, stored.status, {"Location": location})
 
 
-def _as_json(work: Work) -> tuple[int, Any]:
-    status, body = work()
+def _as_json(work: Work, progress: Progress) -> tuple[int, Any]:
+    status, body = work(progress)
     return status, body.model_dump(mode="json")
 
 

@@ -23,5 +23,7 @@ def sweep(objects: Objects, storage: Storage, stopping: Callable[[], bool] = lam
 
 def sweep_storage(objects: Objects, storage: Storage, stopping: Callable[[], bool]) -> None:
     """Delete the discarded objects, and the partial uploads that killed processes left."""
-    sweep(objects, storage, stopping)
-    storage.sweep(datetime.now(UTC) - GRACE)
+    try:
+        storage.sweep(datetime.now(UTC) - GRACE)  # First, as it makes room without the database.
+    finally:
+        sweep(objects, storage, stopping)

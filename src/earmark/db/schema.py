@@ -120,6 +120,14 @@ objects = Table(
     Index("objects_due", "due_at"),
 )
 
+# While a backup's row here has not expired, no discarded object is deleted from storage.
+deletion_holds = Table(
+    "deletion_holds",
+    metadata,
+    Column("holder", CleanText, primary_key=True),
+    _required("expires_at", Moment),
+)
+
 revisions = Table(
     "revisions",
     metadata,
@@ -390,6 +398,19 @@ idempotency_keys = Table(
     _required("expires_at", Moment),
     Column("answer", Document),
     Index("idempotency_keys_by_expiry", "tenant", "expires_at"),
+)
+
+# What a request with a key has committed so far. The rows go when its answer is stored.
+idempotency_steps = Table(
+    "idempotency_steps",
+    metadata,
+    _tenant(primary_key=True),
+    Column("key_digest", CleanText, primary_key=True),
+    Column("step", CleanText, primary_key=True),
+    _required("fingerprint", CleanText),
+    _required("result", CleanText),
+    Column("job", CleanText),
+    _required("expires_at", Moment),
 )
 
 # Written before the call is made, so that a worker's death leaves it on record as uncertain.

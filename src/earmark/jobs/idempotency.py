@@ -4,10 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from earmark.db import Store
-from earmark.db.calls.idempotency import HOLD_TIME, Hold, StoredResponse
-from earmark.domain.errors import InvalidRequest
+from earmark.db.calls.idempotency import (
+    HOLD_TIME,
+    NO_KEY,
+    Hold,
+    Progress,
+    StoredResponse,
+    key_reused,
+)
 
-__all__ = ["HOLD_TIME", "Hold", "IdempotencyKeys", "StoredResponse"]
+__all__ = ["HOLD_TIME", "NO_KEY", "Hold", "IdempotencyKeys", "Progress", "StoredResponse"]
 
 
 class IdempotencyKeys:
@@ -16,12 +22,16 @@ class IdempotencyKeys:
         self.begin, self.renew, self.release = keys.begin, keys.renew, keys.release
 
     def respond(
-        self, hold: Hold, earlier: StoredResponse | None, fingerprint: str, work: Callable[[], Any]
+        self,
+        hold: Hold,
+        earlier: StoredResponse | None,
+        fingerprint: str,
+        work: Callable[[Progress], Any],
     ) -> StoredResponse:
         """Store the status and body that `work` gives, unless `begin` found an earlier response."""
         if earlier is None:
-            self._keys.finish(hold, earlier := StoredResponse(fingerprint, *work()))
+            progress = self._keys.progress(hold, fingerprint)
+            self._keys.finish(hold, earlier := StoredResponse(fingerprint, *work(progress)))
         elif earlier.fingerprint != fingerprint:
-            message = "This Idempotency-Key was used for a different request."
-            raise InvalidRequest(message, code="idempotency_key_reused")
+            raise key_reused()
         return earlier

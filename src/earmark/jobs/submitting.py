@@ -8,6 +8,7 @@ from typing import TypeVar
 from earmark.broker import LocalWakeups
 from earmark.db import Store
 from earmark.db.billing.quotas import require_active
+from earmark.db.calls.idempotency import NO_KEY, Progress
 from earmark.db.calls.objects import Released
 from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
 from earmark.domain.jobs import Accepted, Batch, Details, Recording, Status
@@ -39,64 +40,99 @@ class Submitter:
         recording = replace(self.recordings.describe(tenant, upload), name=name)
         return self._keep(recording, upload, self.store.intake.save_recording)
 
-    def submit(self, tenant: str, profile: Profile, source: Source, details: Details) -> Accepted:
-        """Add a submission, and its job unless that exists. `Profiles.choose` gives `profile`."""
+    def submit(
+        self,
+        tenant: str,
+        profile: Profile,
+        source: Source,
+        details: Details,
+        progress: Progress = NO_KEY,
+        number: int = 0,
+    ) -> Accepted:
+        """Add a submission, and its job unless that exists. `Profiles.choose` gives `profile`.
+
+        It is the item `number` of its request, and is not added again if `progress` has it.
+        """
+        if earlier := progress.accepted.get(number):
+            return earlier
         if isinstance(source, str):
-            [outcome] = self._submit_references(tenant, profile, [(source, details)])
+            [outcome] = self._submit_references(
+                tenant, profile, [(number, source, details)], progress
+            )
             if isinstance(outcome, EarmarkError):
                 raise outcome
             return outcome
-        intake = self.store.intake
+        intake, record = self.store.intake, progress.recorder(number)
         if isinstance(source, Recording):
-            accepted = intake.accept(source, profile, details)
+            accepted = intake.accept(source, profile, details, record)
         else:
             recording = replace(self.recordings.describe(tenant, source), name=details.name)
             intake.check(recording, profile, details)
             accepted = self._keep(
-                recording, source, lambda copy: intake.accept(copy, profile, details)
+                recording, source, lambda copy: intake.accept(copy, profile, details, record)
             )
         # After the commit: a worker woken sooner would find no row, and sleep until its next poll.
         self._signal([accepted])
         return accepted
 
     def submit_batch(
-        self, tenant: str, profile: Profile, batch: str | None, items: Sequence[BatchEntry]
+        self,
+        tenant: str,
+        profile: Profile,
+        batch: str | None,
+        items: Sequence[BatchEntry],
+        progress: Progress = NO_KEY,
     ) -> tuple[Batch, list[Outcome]]:
         """Submit to the given batch, or to a new one. A refused item stops no other."""
         store = self.store
         # All that can refuse the whole request comes before the batch is opened.
         self.require_active(tenant)
-        batch = store.batches.get(tenant, batch).id if batch else store.intake.open_batch(tenant)
+        if batch := batch or progress.results.get("batch"):
+            store.batches.get(tenant, batch)
+        else:
+            batch = store.intake.open_batch(tenant, progress.recorder("batch"))
         items = [(source, replace(details, batch=batch)) for source, details in items]
-        by_id = [(source, details) for source, details in items if isinstance(source, str)]
-        references = self._submit_references(tenant, profile, by_id)
+        by_id = [
+            (number, source, details)
+            for number, (source, details) in enumerate(items)
+            if isinstance(source, str) and number not in progress.accepted
+        ]
+        references = self._submit_references(tenant, profile, by_id, progress)
 
-        def outcome(source: Source | Unusable, details: Details) -> Outcome:
+        def outcome(number: int, source: Source | Unusable, details: Details) -> Outcome:
+            if earlier := progress.accepted.get(number):
+                return earlier
             if isinstance(source, str | Unusable):
                 return next(references) if isinstance(source, str) else source
             try:
-                return self.submit(tenant, profile, source, details)
+                return self.submit(tenant, profile, source, details, progress, number)
             except (Unusable, LimitReached) as refusal:
                 return refusal
 
-        outcomes = [outcome(*item) for item in items]
-        if rejected := sum(isinstance(one, EarmarkError) for one in outcomes):
-            store.batches.count_rejected(tenant, batch, rejected)
+        outcomes = [outcome(number, *item) for number, item in enumerate(items)]
+        rejected = sum(isinstance(one, EarmarkError) for one in outcomes)
+        store.batches.count_rejected(tenant, batch, rejected, progress)
         return store.batches.get(tenant, batch), outcomes
 
     def _submit_references(
-        self, tenant: str, profile: Profile, references: Sequence[tuple[str, Details]]
+        self,
+        tenant: str,
+        profile: Profile,
+        references: Sequence[tuple[int, str, Details]],
+        progress: Progress,
     ) -> Iterator[Outcome]:
         """Yield an outcome for each recording id. An empty name means the recording's own."""
         for start in range(0, len(references), _REFERENCES_A_TRANSACTION):
             some = references[start : start + _REFERENCES_A_TRANSACTION]
-            found = self.store.jobs.recordings(tenant, ids={reference for reference, _ in some})
+            found = self.store.jobs.recordings(tenant, ids={reference for _, reference, _ in some})
             by_id = {recording.id: recording for recording in found}
-            wanted = [(by_id.get(reference), details) for reference, details in some]
+            wanted = [(by_id.get(reference), details) for _, reference, details in some]
             with ThreadPoolExecutor(_CHECKS_AT_ONCE) as aside:
                 checked = list(aside.map(lambda item: self._checked(*item), wanted))
-            good = [item for item in checked if isinstance(item, tuple)]
-            saved = self.store.intake.accept_saved(tenant, profile, good) if good else []
+            numbered = zip(some, checked, strict=True)
+            good = {number: item for (number, *_), item in numbered if isinstance(item, tuple)}
+            accept, record = self.store.intake.accept_saved, progress.recorder(*good)
+            saved = accept(tenant, profile, [*good.values()], record) if good else []
             self._signal(saved)
             outcomes = iter(saved)
             yield from (next(outcomes) if isinstance(item, tuple) else item for item in checked)

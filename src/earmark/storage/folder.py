@@ -77,7 +77,7 @@ class FolderStorage:
         raise Conflict(message, code="no_direct_uploads")
 
     def sweep(self, before: datetime) -> None:
-        sweep_spool(self._incoming, before)
+        sweep_spool(self._incoming)
 
     def _path(self, key: str) -> Path:
         self._require_reachable()

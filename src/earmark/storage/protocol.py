@@ -46,4 +46,4 @@ class Storage(Protocol):
         """Return a URL that takes a PUT of exactly `size` bytes. A folder raises `Conflict`."""
 
     def sweep(self, before: datetime) -> None:
-        """Remove what killed processes left half written before that time."""
+        """Remove spooled files of dead processes, and S3 uploads begun before that time."""

@@ -108,7 +108,7 @@ class S3Storage:
             )
 
     def sweep(self, before: datetime) -> None:
-        sweep_spool(self.root, before)
+        sweep_spool(self.root)
         with _plain_errors():
             for unfinished in self._unfinished(""):
                 if unfinished.get("Initiated", before) < before:  # Not every server tells.

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from functools import partial
 from typing import Literal, Self
 
 from fastapi import Request, Response
@@ -19,6 +20,7 @@ from earmark.api.uploads import File
 from earmark.api.views import Cursor, ErrorView, Format, Limit, Page, View
 from earmark.domain.errors import LimitReached
 from earmark.domain.jobs import Accepted, Batch, Details, Status
+from earmark.jobs.idempotency import Progress
 from earmark.jobs.submitting import BatchEntry, Outcome
 
 router = tenant_router("batches")
@@ -93,7 +95,7 @@ async def submit_batch(
         idempotent(service, tenant, key) as respond,
         receiving(request, service, tenant, BatchFields, BatchRequest) as (sent, files),
     ):
-        response = await respond(sent, files, lambda: _submit(service, tenant, sent, files))
+        response = await respond(sent, files, partial(_submit, service, tenant, sent, files))
     return await service.offload(tenant, created, response, "/v1/batches")
 
 
@@ -138,13 +140,13 @@ def download_batch(
 
 
 def _submit(
-    service: Service, tenant: str, sent: SubmissionFields, files: list[File]
+    service: Service, tenant: str, sent: SubmissionFields, files: list[File], progress: Progress
 ) -> tuple[int, AcceptedBatch]:
     items: list[BatchEntry] = [(f.refusal or f.upload, sent.details(f.name, None)) for f in files]
     if isinstance(sent, BatchRequest):
         items = [(item.recording, item.details("", None, sent)) for item in sent.items]
     profile = service.profiles.choose(tenant, sent.profile, sent.choices())
-    batch, outcomes = service.submitter.submit_batch(tenant, profile, sent.batch, items)
+    batch, outcomes = service.submitter.submit_batch(tenant, profile, sent.batch, items, progress)
     views = [_item(details, outcome) for (_, details), outcome in zip(items, outcomes, strict=True)]
     return 202, AcceptedBatch.of(batch, items=views)
 

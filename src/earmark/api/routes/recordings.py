@@ -64,7 +64,7 @@ async def upload_recording(
     The same content always gives the same id.
     """
 
-    def keep() -> tuple[int, RecordingView]:
+    def keep(_progress: object) -> tuple[int, RecordingView]:  # Repeating it changes nothing.
         stored = service.submitter.store_upload(tenant, file.upload, file.name)
         return 201, RecordingView.model_validate(stored)
 

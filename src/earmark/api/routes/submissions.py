@@ -1,5 +1,7 @@
 """Submitting one file."""
 
+from functools import partial
+
 from fastapi import Request, Response
 from pydantic import Field
 
@@ -11,6 +13,7 @@ from earmark.api.requests import JobRequest, SubmissionFields, receiving
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File
 from earmark.api.views import JobView
+from earmark.jobs.idempotency import Progress
 
 router = tenant_router("jobs")
 
@@ -40,17 +43,17 @@ async def submit_job(
         idempotent(service, tenant, key) as respond,
         receiving(request, service, tenant, SubmissionFields, JobRequest) as (sent, files),
     ):
-        response = await respond(sent, files, lambda: _submit(service, tenant, sent, files))
+        response = await respond(sent, files, partial(_submit, service, tenant, sent, files))
     request.state.job = response.body["id"]
     return created(response, "/v1/jobs")
 
 
 def _submit(
-    service: Service, tenant: str, sent: SubmissionFields, files: list[File]
+    service: Service, tenant: str, sent: SubmissionFields, files: list[File], progress: Progress
 ) -> tuple[int, AcceptedJob]:
     profile = service.profiles.choose(tenant, sent.profile, sent.choices())
     source = sent.recording if isinstance(sent, JobRequest) else files[0].upload
     details = sent.details(files[0].name if files else "", sent.batch)
-    accepted = service.submitter.submit(tenant, profile, source, details)
+    accepted = service.submitter.submit(tenant, profile, source, details, progress)
     duplicate = accepted.submission.duplicate
     return 200 if duplicate else 202, AcceptedJob.of(accepted, duplicate=duplicate)

@@ -1,24 +1,42 @@
-"""Idempotency keys: the first request with a key runs, and later ones get its response."""
+"""Idempotency keys: the first request with a key runs, and later ones get its response.
 
+A request may commit several transactions before it has a response. Each records its step, so a
+retry after a crash continues the request and repeats none of them.
+"""
+
+import hashlib
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from sqlalchemy import ColumnElement, Text, cast, delete, insert, select, update
 
+from earmark.db import rows
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import idempotency_keys as keys
-from earmark.db.schema import jobs, recordings
-from earmark.domain.errors import Conflict
+from earmark.db.schema import idempotency_steps as steps
+from earmark.db.schema import jobs, recordings, submissions
+from earmark.domain.errors import Conflict, EarmarkError, InvalidRequest
+from earmark.domain.jobs import Accepted
 
 HOLD_TIME = timedelta(seconds=30)
 KEEP_TIME = timedelta(hours=24)
 
 _JOB_ID = re.compile(r'"(job_\w+)"')
 _IDS_A_QUERY = 1000
+
+Result = Accepted | EarmarkError | str
+Recorder = Callable[[Transaction, Sequence[Result]], None]
+"""Records the results of steps in their own transaction, which holds the tenant's lock."""
+
+
+def unrecorded(tx: Transaction, results: Sequence[Result]) -> None:
+    """Record nothing, for a request without a key."""
 
 
 @dataclass(frozen=True)
@@ -37,21 +55,55 @@ class StoredResponse:
     body: Any
 
 
+@dataclass(frozen=True)
+class Progress:
+    """What earlier tries of a request committed: submissions by item number, and other results."""
+
+    hold: Hold | None = None
+    fingerprint: str = ""
+    accepted: Mapping[int, Accepted] = field(default_factory=dict)
+    results: Mapping[str, str] = field(default_factory=dict)
+
+    def recorder(self, *names: int | str) -> Recorder:
+        """Return the recorder for a transaction that has one result for each of these steps."""
+        return partial(_record, self.hold, self.fingerprint, names) if self.hold else unrecorded
+
+
+NO_KEY = Progress()
+
+
 class Idempotency(Queries):
     def begin(self, hold: Hold) -> StoredResponse | None:
         """Return the stored response, or else hold the key until `finish` or `release`."""
         theirs = keys.c.tenant == hold.tenant
         with self.database.write() as tx:
             lock_tenant(tx, hold.tenant)
-            tx.execute(delete(keys).where(theirs, keys.c.expires_at <= tx.now))
+            _drop_expired(tx, hold.tenant)
             row = tx.execute(select(keys.c.answer).where(theirs, keys.c.key == hold.key)).first()
             if row is None:
                 tx.execute(insert(keys), vars(hold) | {"expires_at": tx.now + HOLD_TIME})
                 return None
         if row.answer is None:
-            message = "The first request with this Idempotency-Key is still in flight."
-            raise Conflict(message, code="idempotency_key_in_use")
+            raise _in_use()
         return StoredResponse(**row.answer)
+
+    def progress(self, hold: Hold, fingerprint: str) -> Progress:
+        """Read the steps that were committed under a key that has no response yet."""
+        its_steps = select(steps).where(*_steps_of(hold))
+        with self.database.read() as tx:
+            if not (done := tx.execute(its_steps).all()):
+                return Progress(hold, fingerprint)
+            if done[0].fingerprint != fingerprint:
+                raise key_reused()
+            theirs = jobs.c.id.in_(its_steps.with_only_columns(steps.c.job))
+            found = {row.id: rows.job(row) for row in tx.execute(rows.named_jobs.where(theirs))}
+            sent = its_steps.with_only_columns(submissions, steps.c.step)
+            accepted = {
+                int(row.step): Accepted(rows.submission(row), found[row.job])
+                for row in tx.execute(sent.where(submissions.c.id == steps.c.result))
+                if row.job in found
+            }
+        return Progress(hold, fingerprint, accepted, {row.step: row.result for row in done})
 
     def renew(self, hold: Hold) -> None:
         with self.database.write() as tx:
@@ -64,7 +116,8 @@ class Idempotency(Queries):
                 tx.execute(delete(keys).where(*_is_held(hold)))
                 return
             values = {"answer": vars(response), "expires_at": tx.now + KEEP_TIME}
-            tx.execute(update(keys).where(*_is_held(hold)), values)
+            if tx.execute(update(keys).where(*_is_held(hold)), values).rowcount:
+                tx.execute(delete(steps).where(*_steps_of(hold)))
 
     def release(self, hold: Hold) -> None:
         """Free the key of a request that was refused or cut off, so that it can be sent again."""
@@ -72,13 +125,66 @@ class Idempotency(Queries):
             tx.execute(delete(keys).where(*_is_held(hold)))
 
 
+def key_reused() -> InvalidRequest:
+    message = "This Idempotency-Key was used for a different request."
+    return InvalidRequest(message, code="idempotency_key_reused")
+
+
 def forget_responses(tx: Transaction, tenant: str, about: str, last_sent: datetime | None) -> None:
     """Drop the responses that name this job or recording, and their keys with them."""
     theirs = delete(keys).where(keys.c.tenant == tenant)
-    tx.execute(theirs.where(keys.c.expires_at <= tx.now))
+    _drop_expired(tx, tenant)
+    tx.execute(delete(steps).where(steps.c.tenant == tenant, steps.c.job == about))
     # Retention erases old things in bulk, and unexpired responses cannot mention those.
     if last_sent and last_sent > tx.now - 2 * KEEP_TIME:
         tx.execute(theirs.where(cast(keys.c.answer, Text).contains(about, autoescape=True)))
+
+
+def _record(
+    hold: Hold,
+    fingerprint: str,
+    names: Sequence[int | str],
+    tx: Transaction,
+    results: Sequence[Result],
+) -> None:
+    # A holder that was paused must not commit what the key's next holder also does.
+    if not tx.execute(select(keys.c.holder).where(*_is_held(hold))).first():
+        raise _in_use()
+    request = {"tenant": hold.tenant, "key_digest": _digest(hold), "fingerprint": fingerprint}
+    new = [
+        request
+        | {"step": str(name), "expires_at": tx.now + KEEP_TIME}
+        | (
+            {"result": result.submission.id, "job": result.job.id}
+            if isinstance(result, Accepted)
+            else {"result": result, "job": None}
+        )
+        for name, result in zip(names, results, strict=True)
+        if not isinstance(result, EarmarkError)  # A refused item is tried again.
+    ]
+    if new:
+        add = tx.insert(steps)
+        latest = {"result": add.excluded.result}
+        tx.execute(add.on_conflict_do_update(index_elements=steps.primary_key, set_=latest), new)
+
+
+def _drop_expired(tx: Transaction, tenant: str) -> None:
+    for table in (keys, steps):
+        tx.execute(delete(table).where(table.c.tenant == tenant, table.c.expires_at <= tx.now))
+
+
+def _steps_of(hold: Hold) -> list[ColumnElement[bool]]:
+    return [steps.c.tenant == hold.tenant, steps.c.key_digest == _digest(hold)]
+
+
+def _digest(hold: Hold) -> str:
+    """Hash the key, since a client may put a name in it and its steps can outlive an erasure."""
+    return hashlib.sha256(hold.key.encode()).hexdigest()
+
+
+def _in_use() -> Conflict:
+    message = "Another request with this Idempotency-Key is still in flight."
+    return Conflict(message, code="idempotency_key_in_use")
 
 
 def _mentions_erased(tx: Transaction, response: StoredResponse) -> bool:

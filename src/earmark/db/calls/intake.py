@@ -10,6 +10,7 @@ from sqlalchemy import Executable, bindparam, func, insert, select, update
 from earmark.db import rows, tasks
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
+from earmark.db.calls.idempotency import Recorder, unrecorded
 from earmark.db.calls.jobs import require_batch
 from earmark.db.calls.objects import adopt, audio_expired, with_audio
 from earmark.db.database import Inserter, Queries, Transaction
@@ -45,11 +46,12 @@ _ADD_SUBMISSIONS = insert(submissions)
 
 
 class Intake(Queries):
-    def open_batch(self, tenant: str) -> str:
+    def open_batch(self, tenant: str, record: Recorder = unrecorded) -> str:
         batch = new_id("bat")
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
             tx.execute(insert(batches), {"id": batch, "tenant": tenant, "created_at": tx.now})
+            record(tx, [batch])
         return batch
 
     def save_recording(self, recording: Recording) -> Recording:
@@ -74,7 +76,11 @@ class Intake(Queries):
                 allowance.take(recording.estimated_seconds)
 
     def accept(
-        self, recording: Recording, profile: Profile | Options, details: Details
+        self,
+        recording: Recording,
+        profile: Profile | Options,
+        details: Details,
+        record: Recorder = unrecorded,
     ) -> Accepted:
         """Save the recording, and add a submission, and its job unless that exists."""
         profile = Profile(profile) if isinstance(profile, Options) else profile
@@ -83,10 +89,11 @@ class Intake(Queries):
             [outcome] = _accept(tx, tenant, profile, [(_save_recording(tx, recording), details)])
             if isinstance(outcome, LimitReached):
                 raise outcome
+            record(tx, [outcome])
             return outcome
 
     def accept_saved(
-        self, tenant: str, profile: Profile, items: Sequence[Item]
+        self, tenant: str, profile: Profile, items: Sequence[Item], record: Recorder = unrecorded
     ) -> list[Accepted | LimitReached | Unusable]:
         """Submit recordings that are already saved. Give a few hundred at most: it holds a lock."""
         if any(recording.tenant != tenant for recording, _ in items):
@@ -96,7 +103,9 @@ class Intake(Queries):
             # Any of them may have been erased, or have expired, since the caller read it.
             there = with_audio(tx, tenant, {recording.id for recording, _ in items})
             outcomes = iter(_accept(tx, locked, profile, [i for i in items if i[0].id in there]))
-            return [next(outcomes) if item[0].id in there else audio_expired() for item in items]
+            saved = [next(outcomes) if item[0].id in there else audio_expired() for item in items]
+            record(tx, saved)
+            return saved
 
 
 @cache

@@ -20,6 +20,7 @@ from earmark.db.schema import (
     batches,
     deliveries,
     idempotency_keys,
+    idempotency_steps,
     jobs,
     objects,
     profiles,
@@ -118,7 +119,7 @@ def _due_recordings(tx: Transaction, tenant: Row) -> list[Select[*tuple[Any, ...
 
 
 def _finish_erasing(tx: Transaction, name: str) -> list[str]:
-    for table in (idempotency_keys, profiles, batches):
+    for table in (idempotency_keys, idempotency_steps, profiles, batches):
         tx.execute(delete(table).where(table.c.tenant == name))
     tx.execute(update(tenants).where(tenants.c.name == name), {"erasing": False})
     search_words.scrub(tx)
