@@ -3,18 +3,21 @@ import io
 import random
 import subprocess
 import sys
+import time
 import zipfile
+from contextlib import suppress
 
 import av
 import numpy as np
 import pytest
 
+from earmark.audio.decode import Decoder
 from earmark.audio.probe import probe
 from earmark.audio.reader import Reader
 from earmark.audio.source import open_container
 from earmark.domain.errors import Unusable
 from earmark.domain.options import AudioInfo, FileLimits
-from tests.support.media import encode, noise, silence, tone, video_without_audio
+from tests.support.media import CountingFile, encode, noise, silence, tone, video_without_audio
 
 
 def probed(data, **limits):
@@ -133,16 +136,78 @@ def test_the_first_bit_rate_of_an_mp3_is_not_taken_for_that_of_the_whole():
 
 
 def test_a_long_file_is_not_read_through():
-    class Counting(io.BytesIO):
-        count = 0
-
-        def read(self, size):
-            self.count += size
-            return super().read(size)
-
-    file = Counting(encode(np.tile(tone(1), 600)))
+    file = CountingFile(encode(np.tile(tone(1), 600)))
     assert probe(file, FileLimits()).seconds == 600
     assert file.count < 2_000_000
+
+
+@pytest.mark.parametrize("rf64", ["never", "always"])
+def test_silence_after_the_stated_end_of_a_wav_is_not_searched_for_chunks(rf64):
+    data = encode(tone(1), options={"rf64": rf64})
+    if rf64 == "always":
+        data = data[:28] + bytes(8) + data[36 : data.index(b"data") + 8] + bytes(32_000)
+    file = CountingFile(data + bytes(299 * 32_000))
+    assert probe(file, FileLimits()).seconds == pytest.approx(300, abs=0.1)
+    assert file.count < 2_000_000
+
+
+@pytest.fixture
+def budget(monkeypatch):
+    monkeypatch.setattr("earmark.audio.probe._BUDGET_BYTES", 600_000)
+    return 600_000
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "wav pcm_s16le",
+        "caf pcm_s16le",
+        "flac flac",
+        "mp3 mp3",
+        "adts aac",
+        "ac3 ac3",
+        "ogg libopus",
+        "webm libopus",
+        "mp4 aac",
+        "mpegts mp2",
+        "vob mp2",
+        "avi mp3",
+        "flv aac",
+        "nut pcm_s16le",
+    ],
+)
+def test_junk_is_read_only_up_to_the_budget(kind, budget):
+    whole = encode(noise(1, rate=48_000), *kind.split(), rate=48_000, layout="mono")
+    for junk in (bytes(2_000_000), random.Random(0).randbytes(2_000_000)):
+        header_only, padded = CountingFile(whole[:40] + junk), CountingFile(whole + junk)
+        with suppress(Unusable):
+            probe(header_only, FileLimits())
+        assert probe(padded, FileLimits()).seconds > 0
+        assert max(header_only.count, padded.count) <= 2 * budget
+
+
+def test_a_file_whose_audio_lies_beyond_the_budget_is_left_to_its_job(budget):
+    head, mark, rest = encode(tone(5)).partition(b"data")
+    file = CountingFile(head + b"JUNK\0\0\0\0" * 250_000 + mark + rest)
+    assert 0 < probe(file, FileLimits()).seconds < 5
+    assert file.count <= 2 * budget
+    with Decoder(file, FileLimits()) as decoder:
+        assert sum(block.shape[1] for block in decoder) == 5 * 16_000
+
+
+def test_a_header_that_takes_too_much_cpu_time_is_not_read_to_its_end(monkeypatch):
+    head, mark, rest = encode(tone(5)).partition(b"data")
+    file = CountingFile(head + b"JUNK\0\0\0\0" * 250_000 + mark + rest)
+    monkeypatch.setattr(time, "thread_time", lambda: file.count / 100_000)
+    assert probe(file, FileLimits()).seconds > 0
+    assert file.count < 300_000
+
+
+def test_the_fragments_within_the_budget_are_not_taken_for_the_whole_mp4(budget):
+    options = {"movflags": "empty_moov+skip_trailer", "frag_duration": "1000000"}
+    data = encode(noise(60), "mp4", "alac", options=options, streamed=True, layout="mono")
+    assert len(data) > 2 * budget
+    assert probed(data).seconds == pytest.approx(60, rel=0.1)
 
 
 def test_a_failing_disk_is_not_blamed_on_the_recording():

@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 
 import pytest
 
@@ -28,3 +29,18 @@ def test_ctrl_c_while_ffmpeg_reads_a_header_is_not_lost(tmp_path, monkeypatch):
             recordings.link("local", write_recording(tmp_path / "call.wav"))
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def test_a_worker_keeps_its_lease_while_it_probes(tmp_path, monkeypatch):
+    recordings = Recordings(FolderStorage(tmp_path), FileLimits(), objects=None)
+    recording = recordings.link("local", write_recording(tmp_path / "call.wav"))
+    read, probing, renewed = Reader.read, threading.Event(), threading.Event()
+
+    def stalled_until_renewed(self, count):
+        probing.set()
+        assert renewed.wait(30)
+        return read(self, count)
+
+    monkeypatch.setattr(Reader, "read", stalled_until_renewed)
+    with recordings.verified(recording, pulse=lambda: probing.is_set() and renewed.set()):
+        assert renewed.is_set()

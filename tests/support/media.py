@@ -115,6 +115,17 @@ def _write_video(output, stream, seconds):
     output.mux(stream.encode(None))
 
 
+class CountingFile(io.BytesIO):
+    """Counts the bytes that are read from it."""
+
+    count = 0
+
+    def read(self, size):
+        data = super().read(size)
+        self.count += len(data)
+        return data
+
+
 class _Pipe(io.BytesIO):
     def seekable(self):
         return False

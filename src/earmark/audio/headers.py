@@ -55,6 +55,13 @@ def wav_outgrew_its_header(reader: Reader) -> bool:
     return not chunk or end + _little(chunk[1]) > reader.size
 
 
+def wav_size_correction(reader: Reader) -> tuple[int, bytes]:
+    """Return an offset and the bytes to put there, so that a WAV's audio runs to the file's end."""
+    if reader.at(0, 4) == b"RF64":
+        return 28, reader.size.to_bytes(8, "little")
+    return _wav_data(reader)[0] - 4, b"\xff" * 4
+
+
 def xing(reader: Reader) -> Xing | None:
     """Read the frame count that an MP3 encoder wrote, unless more audio was appended later."""
     start = id3_size(reader.at(0, 10))
@@ -111,14 +118,20 @@ def _declared_end(reader: Reader, container: str) -> int:
 
 
 def _wav_end(reader: Reader) -> int:
+    start, size = _wav_data(reader)
+    return start + size if _stated(size) else 0
+
+
+def _wav_data(reader: Reader) -> tuple[int, int]:
+    """Return the offset of a WAV's audio and its stated size, or zeros if there is none."""
     offset = 12
     for _ in range(_MAX_CHUNKS):
         chunk = reader.at(offset, 8)
         size = _little(chunk[4:])
         if chunk.startswith(b"data"):
-            return offset + 8 + size if _stated(size) else 0
+            return offset + 8, size
         offset += 8 + size + size % 2
-    return 0
+    return 0, 0
 
 
 def _mp4_end(reader: Reader) -> int:

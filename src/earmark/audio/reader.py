@@ -16,6 +16,8 @@ class Reader:
         self.size = end - start
         self._position = 0
         self._failure: BaseException | None = None
+        # An offset, and the bytes that FFmpeg reads there in place of the file's.
+        self.correction = (0, b"")
 
     def part(self, start: int, end: int) -> "Reader":
         return Reader(self._file, self._start + start, self._start + min(end, self.size))
@@ -38,6 +40,9 @@ class Reader:
         except BaseException as failure:  # Even Ctrl-C cannot pass through FFmpeg's callback.
             self._failure = failure
             return b""
+        offset, corrected = self.correction
+        if 0 <= (at := offset - self._position) <= len(data) - len(corrected) and corrected:
+            data = data[:at] + corrected + data[at + len(corrected) :]
         self._position += len(data)
         return data
 

@@ -29,6 +29,8 @@ def open_container(reader: Reader, container: str | None = None) -> InputContain
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
     if headers.wav_outgrew_its_header(reader):
         options["ignore_length"] = "1"
+        # FFmpeg would still look for chunks after the stated end, 8 bytes at a time in silence.
+        reader.correction = headers.wav_size_correction(reader)
     try:
         return av.open(
             reader, "r", format=container, container_options=options, metadata_errors="replace"

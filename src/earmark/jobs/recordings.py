@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +21,7 @@ from earmark.storage import Storage, Upload, new_key
 from earmark.storage.links import link_to, linked_path
 
 _CHUNK_BYTES = 1 << 20
+_PULSE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Recordings:
         """Do as `intact` does, and also probe the recording against today's limits."""
         with self.intact(recording, pulse) as path:
             with explaining_errors(), open_regular(path) as file:
-                probe_seconds(file, self.limits)
+                probe_seconds(file, self.limits, pulse)
             yield path
 
     @contextmanager
@@ -132,13 +133,18 @@ class Recordings:
         return digest.hexdigest() == sha256
 
 
-def probe_seconds(file: BinaryIO, limits: FileLimits) -> float:
+def probe_seconds(
+    file: BinaryIO, limits: FileLimits, pulse: Callable[[], None] = lambda: None
+) -> float:
     from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
 
     file.seek(0)
     # Ctrl-C is raised in the main thread, and PyAV drops it if FFmpeg is just then reading.
     with ThreadPoolExecutor(1) as aside:
-        return aside.submit(probe, file, limits).result().seconds
+        probing = aside.submit(probe, file, limits)
+        while not wait([probing], _PULSE_SECONDS).done:
+            pulse()
+        return probing.result().seconds
 
 
 def _linked(recording: Recording) -> Path:
