@@ -45,7 +45,7 @@ class Recordings:
         key = self.objects.key_of(tenant, linked.sha256)
         with suppress(FileNotFoundError):
             if key and self.storage.size(key) == linked.bytes:
-                return replace(Copy(**vars(linked)), storage_key=key, link=None)
+                return replace(Copy(**vars(linked)), storage_key=key, link=None, shared=True)
         with self.storage.receive() as upload, explaining_errors(), open_regular(path) as file:
             for chunk in _chunks(file):
                 upload.write(chunk)

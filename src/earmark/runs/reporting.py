@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import cast
 
-from earmark.domain.errors import DiskFull, EarmarkError, Unavailable
+from earmark.domain.errors import DiskFull, EarmarkError, NotFound, Unavailable
 from earmark.domain.jobs import Status
 from earmark.domain.transcript import Transcript
 from earmark.runs.inputs import Input
 from earmark.runs.outputs import OutputFolder
 from earmark.runs.results import Observer, Problem, Result, ResultStatus
 
+ERASED = Problem("erased", "The job was erased. Sending the file again makes a new job.")
 _CANCELLED = Problem("cancelled", "The job was cancelled.")
 
 
@@ -36,6 +37,7 @@ class _Submitted:
 
 @dataclass
 class _Waiting:
+    state: JobState
     seconds_done: float
     inputs: list[_Submitted] = field(default_factory=list)
 
@@ -63,7 +65,7 @@ class Reporter:
             self._report(self._result(job, submitted))
             return
         if job.id not in self.waiting:
-            self.waiting[job.id] = _Waiting(job.seconds_done)
+            self.waiting[job.id] = _Waiting(job, job.seconds_done)
             self._seconds_total += job.estimated_seconds - job.seconds_done
         self.waiting[job.id].inputs.append(submitted)
 
@@ -78,13 +80,19 @@ class Reporter:
                     self._report(self._result(job, submitted))
         self.observer.progressed(self._seconds_done, self._seconds_total)
 
+    def erased(self, job: str) -> None:
+        self.update(replace(self.waiting[job].state, status=Status.CANCELLED, error=ERASED))
+
     def _result(self, job: JobState, submitted: _Submitted) -> Result:
         """Build an input's result, writing its output files if the job succeeded."""
         item, status = submitted.item, cast(ResultStatus, job.status.value)
         result = Result(item.path, status, job.id, submitted.duplicate, reused=submitted.reused)
         if job.status is not Status.SUCCEEDED:
             return replace(result, error=job.error or _CANCELLED)
-        transcript = job.read_transcript().with_speakers(self.speakers)
+        try:
+            transcript = job.read_transcript().with_speakers(self.speakers)
+        except NotFound:
+            return replace(result, status="cancelled", error=ERASED)
         try:
             name = submitted.output_name
             outputs = self.folder.write(item, name, transcript) if self.folder else {}

@@ -11,6 +11,7 @@ from earmark.domain.tenants import Role
 from earmark.runs.remote.watch import RemoteWatch
 from tests.support.commands import PATIENCE, Command
 from tests.support.engines import counted, write_recording
+from tests.support.queue import claim
 from tests.support.service import serve
 
 
@@ -176,3 +177,70 @@ def test_a_run_outlives_a_killed_server(earmark, tmp_path):
 
     assert (client.returncode, printed.splitlines()[0]) == (0, "1 file: 1 transcribed.")
     assert counted(2) in (tmp_path / "transcripts/a.txt").read_text()
+
+
+def erase(api, name):
+    for job in api.store.jobs.page("acme"):
+        if job.name.endswith(name):
+            api.app.eraser.job("acme", job.id)
+
+
+def outcomes(lines):
+    return {
+        line["input"]: (line["status"], line["error"] and line["error"]["code"]) for line in lines
+    }
+
+
+@pytest.mark.parametrize("moment", ["queued", "running", "finished"])
+def test_a_job_that_is_erased_costs_only_its_file(submit, api, monkeypatch, moment):
+    def erase_the_first():
+        if moment == "running":
+            claim(api.store)
+        elif moment == "finished":
+            api.work()
+        erase(api, "a.wav")
+        api.work()
+
+    before_each_wait(monkeypatch, erase_the_first)
+
+    assert outcomes(submit("calls", status=1)) == {
+        "calls/a.wav": ("cancelled", "erased"),
+        "calls/may/b.wav": ("succeeded", None),
+    }
+
+
+def test_a_duplicate_that_is_erased_before_it_is_fetched_costs_only_its_file(
+    submit, working, tmp_path, monkeypatch
+):
+    submit("calls")
+    shutil.rmtree(tmp_path / "laptop")
+    send = Server.submit
+    monkeypatch.setattr(Server, "submit", lambda *given: (send(*given), erase(working, "a.wav"))[0])
+
+    assert outcomes(submit("calls", status=1)) == {
+        "calls/a.wav": ("cancelled", "erased"),
+        "calls/may/b.wav": ("succeeded", None),
+    }
+
+
+@pytest.mark.parametrize("how", ["erased", "expired"])
+def test_audio_that_goes_after_the_server_said_it_had_it_is_uploaded_again(
+    submit, working, monkeypatch, how
+):
+    submit("calls/a.wav")
+    find = Server.recordings
+
+    def find_and_lose(*given):
+        found = find(*given)
+        if how == "erased":
+            erase(working, "a.wav")
+        else:
+            working.store.tenants.update("acme", audio_days=0)
+            working.app.eraser.apply_retention()
+            working.store.tenants.update("acme", audio_days=None)
+        assert (len(found), find(*given)) == (1, {})
+        return found
+
+    monkeypatch.setattr(Server, "recordings", find_and_lose)
+
+    assert outcomes(submit("calls/a.wav", "--words")) == {"calls/a.wav": ("succeeded", None)}

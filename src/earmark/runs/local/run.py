@@ -10,8 +10,9 @@ from pathlib import Path
 from earmark.accounts.profiles import Choices
 from earmark.app import App
 from earmark.db.billing.quotas import require_active
+from earmark.db.calls.objects import Released
 from earmark.domain.errors import InvalidRequest, LimitReached, ModelUnavailable, Unusable
-from earmark.domain.jobs import Accepted, Details, Job, Recording
+from earmark.domain.jobs import Accepted, Details, Job, Recording, Status
 from earmark.domain.leases import Scope
 from earmark.domain.options import Options, Profile
 from earmark.domain.tenants import LOCAL_TENANT
@@ -21,7 +22,7 @@ from earmark.models import hardware
 from earmark.runs.inputs import Input, find_inputs
 from earmark.runs.local.watch import Watch
 from earmark.runs.outputs import Destination, own_folders
-from earmark.runs.reporting import JobState, Reporter
+from earmark.runs.reporting import ERASED, JobState, Reporter
 from earmark.runs.results import Observer, Problem, Result
 from earmark.settings import Settings
 from earmark.worker.pool import FOREGROUND_ROLE
@@ -135,6 +136,9 @@ class LocalRun:
         except LimitReached as refusal:
             self._reporter.reject(item, refusal)
             return
+        except Released:  # The stored copy went with a job that was just erased.
+            self._submit(item, inputs_left)
+            return
         job = accepted.job
         self._reporter.add(item, self._state(job), accepted.submission.duplicate)
         if not job.status.is_final:
@@ -194,6 +198,8 @@ class LocalRun:
 
     def _state(self, job: Job) -> JobState:
         error = Problem(job.error.code, job.error.message) if job.error else None
+        if job.status is Status.CANCELLED and self._app.store.erasure.tombstone(job.tenant, job.id):
+            error = ERASED
         done = min(job.seconds_done, job.estimated_seconds)
         read = partial(self._app.store.jobs.transcript, job.tenant, job.id)
         return JobState(job.id, job.status, job.estimated_seconds, done, error, read)

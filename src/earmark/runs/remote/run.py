@@ -24,6 +24,8 @@ from earmark.runs.results import Observer
 # Hashing no further ahead than this lets the server's workers start soon.
 _BYTES_A_QUERY = 200_000_000
 _COLLECT_EVERY_SECONDS = 3
+# Erasure or retention may take a recording after the server has said that it has it.
+_AUDIO_GONE = ("not_found", "recording_expired", "recording_missing")
 
 
 def run(
@@ -95,15 +97,20 @@ class RemoteRun:
             return
         # Outside the `try`, since wrong options end the run and a wrong file does not.
         self._batch = self._batch or self._server.open_batch(self._options)
+        was_stored = sha256 in stored
         try:
-            if sha256 not in stored:
+            if not was_stored:
                 uploaded = self._server.upload(item.path, item.name, self._count_sent)
                 sha256 = uploaded["sha256"]  # Not the same, if the file has changed meanwhile.
                 stored[sha256] = uploaded["id"]
             submission = fields | {"recording": stored[sha256]}
             job = self._submit(submission | {"batch": self._batch})
-        except (Unusable, InvalidRequest, LimitReached, OSError) as refusal:
-            self._reporter.reject(item, refusal)
+        except (Unusable, InvalidRequest, LimitReached, NotFound, OSError) as refusal:
+            if was_stored and getattr(refusal, "code", None) in _AUDIO_GONE:
+                del stored[sha256]
+                self._send(call, sha256, stored)
+            else:
+                self._reporter.reject(item, refusal)
             return
         self._receipts.keep(submission, job["id"])
         self._reporter.add(item, self._watch.state(job), job["duplicate"])

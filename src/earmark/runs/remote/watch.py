@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from earmark.client.connection import Json
 from earmark.client.server import Server
+from earmark.domain.errors import NotFound
 from earmark.domain.jobs import Status
 from earmark.domain.transcript import Transcript
 from earmark.runs.reporting import JobState, Reporter
@@ -23,7 +24,11 @@ class RemoteWatch:
         """Poll up to the first job that has not begun, since jobs start in submission order."""
         self._reporter.update()
         for place, id in enumerate(list(self._reporter.waiting)):
-            job = self._server.job(id, _POLL_SECONDS if wait and place == 0 else 0)
+            try:
+                job = self._server.job(id, _POLL_SECONDS if wait and place == 0 else 0)
+            except NotFound:
+                self._reporter.erased(id)
+                continue
             self._reporter.update(self.state(job))
             if job["status"] == Status.QUEUED:
                 self._require_active(job)
