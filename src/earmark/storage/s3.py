@@ -169,9 +169,16 @@ def _connect(endpoint: str | None = None) -> "S3Client":
     )
     session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
     try:
-        return session.client("s3", endpoint_url=endpoint, config=config)
+        client = session.client("s3", endpoint_url=endpoint, config=config)
     except ValueError as error:
         raise Unavailable("S3 cannot be used: its endpoint or region is malformed.") from error
+    # botocore presigns for the global host, which redirects for new buckets and does not serve
+    # newer regions. Its one setting against that, virtual addressing, breaks other endpoints.
+    client.meta.events.register_first(
+        "before-endpoint-resolution.s3",
+        lambda context, **_: context.update(use_global_endpoint=False),
+    )
+    return client
 
 
 def _status(error: ClientError) -> int:
