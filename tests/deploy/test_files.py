@@ -63,6 +63,21 @@ def test_every_server_has_a_health_check_and_only_the_api_is_published(deploy):
     assert published == [("api", "127.0.0.1")]
 
 
+def test_the_direct_uploads_variant_publishes_storage_on_a_network_that_allows_it(deploy):
+    files = ("-f", "compose.yaml", "-f", "compose.uploads.yaml")
+    stack = json.loads(run("docker-compose", *files, "config", "--format=json", cwd=deploy).stdout)
+    internal = {name for name, network in stack["networks"].items() if network.get("internal")}
+    published = {name: found for name, found in stack["services"].items() if "ports" in found}
+
+    assert published.keys() == {"api", "seaweedfs"}
+    for found in published.values():
+        assert internal < found["networks"].keys()
+    [port] = published["seaweedfs"]["ports"]
+    environment = published["api"]["environment"]
+    assert environment["EARMARK_S3_PUBLIC_URL"] == "http://{host_ip}:{published}".format(**port)
+    assert environment["AWS_ENDPOINT_URL"] == f"http://seaweedfs:{port['target']}"
+
+
 def test_the_cuda_variant_changes_only_the_workers(deploy):
     found = services(deploy, "-f", "compose.yaml", "-f", "compose.cuda.yaml")
     targets = [found[name]["build"]["target"] for name in ("api", "worker")]
@@ -70,9 +85,9 @@ def test_the_cuda_variant_changes_only_the_workers(deploy):
     assert set(targets) <= set(re.findall(r" AS (\w+)", (DEPLOY / "Dockerfile").read_text()))
 
 
-@pytest.mark.parametrize("file", ["Dockerfile", "compose.yaml"])
+@pytest.mark.parametrize("file", ["Dockerfile", "compose.yaml", "compose.uploads.yaml"])
 def test_the_files_name_only_settings_that_exist(file):
-    named = re.findall(r"EARMARK_([A-Z_]+)", (DEPLOY / file).read_text())
+    named = re.findall(r"EARMARK_([A-Z0-9_]+)", (DEPLOY / file).read_text())
     assert named
     assert {name.lower() for name in named} <= Settings.model_fields.keys()
 
