@@ -11,6 +11,8 @@ ChannelMode = Literal["auto", "mix", "split"]
 
 REMOTE = "remote:"
 DEFAULT_PROFILE = "default"
+# A longer glossary entry is running text, such as a prompt. If it does not fit, its end is used.
+MAX_TERM_CHARACTERS = 100
 
 
 @dataclass(frozen=True)

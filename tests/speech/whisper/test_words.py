@@ -69,6 +69,14 @@ def test_a_glossary_is_bounded_and_stays_text(vocabulary):
     assert prompt.tokenizer.decode(terms).endswith(", Quillon.")
 
 
+def test_a_prompt_that_is_longer_than_the_whole_glossary_keeps_its_end(vocabulary):
+    plain = vocabulary.prompt("en", ())
+    prompt = vocabulary.prompt("en", ["Acme", "talk " * 390 + "about Zenith"])
+    _, *terms = prompt.tokens[: -len(plain.tokens)]
+    text = prompt.tokenizer.decode(terms)
+    assert (len(terms), text[:11], text[-18:]) == (150, " Acme, talk", "talk about Zenith.")
+
+
 def test_a_number_said_in_groups_is_one_word_and_skips_nothing(vocabulary):
     tokenizer = vocabulary.prompt("en", ()).tokenizer
     tokens = tokenizer.encode(" 555-301-9921")

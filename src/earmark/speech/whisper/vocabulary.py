@@ -11,6 +11,7 @@ from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
 
 from earmark.domain.errors import Unusable
+from earmark.domain.options import MAX_TERM_CHARACTERS
 
 _GLOSSARY_TOKENS = 150
 _MULTILINGUAL_END = 50257
@@ -54,12 +55,14 @@ class Vocabulary:
 
 
 def _glossary_tokens(tokenizer: Tokenizer, glossary: Sequence[str]) -> list[int]:
-    """Encode as many whole terms as fit, in order, as a comma-separated list."""
+    """Encode as many whole terms as fit, in order, with commas. Running text keeps its end."""
     tokens: list[int] = []
     for term in glossary:
         # With its bars gone, no term can spell a control token such as <|translate|>.
         if words := term.replace("|", " ").split():
-            more = tokenizer.encode(f"{',' if tokens else ''} {' '.join(words)}")
-            if len(tokens) + len(more) < _GLOSSARY_TOKENS:
-                tokens += more
+            comma = tokenizer.encode(",") if tokens else []
+            more = tokenizer.encode(f" {' '.join(words)}")
+            room = _GLOSSARY_TOKENS - len(tokens) - len(comma) - 1  # One is for the full stop.
+            if len(more) <= room or (room > 0 and len(term) > MAX_TERM_CHARACTERS):
+                tokens += comma + more[-room:]
     return tokens + tokenizer.encode(".") if tokens else []
