@@ -11,6 +11,7 @@ import pysubs2
 import pytest
 
 from earmark.accounts.profiles import Choices
+from earmark.api.openai.requests import TranscriptionFields
 from earmark.db import Store
 from earmark.domain.engine import SETTLED_SECONDS, Finished
 from earmark.domain.jobs import Failure
@@ -109,6 +110,49 @@ def test_words_prompt_and_language_shape_the_job(caller):
     assert options.glossary[1].endswith("talk about Acme")
 
 
+WHAT_CLIENTS_SEND = [
+    {"vad_filter": "true", "without_timestamps": "true", "beam_size": "5", "task": "transcribe"},
+    {"temperature": "0.0", "temperature_inc": "0.2", "no_speech_thold": "0.6", "max_len": "60"},
+    {"translate": "false", "offset_t": "0", "diarize": "False", "vad_threshold": "0.5"},
+    {"top_p": "1", "seed": "42", "n": "1", "stream_include_usage": "true", "vllm_xargs[a]": "1"},
+    {"chunking_strategy[type]": "server_vad", "include[]": "logprobs", "user": "ann"},
+    {"temperature": "1.5", "word_timestamps": "true", "response_format": "auto", "model": "auto"},
+    {"temperature": "0,2", "timestamp_granularities[0]": "segment", "language": "auto"},
+    *(
+        dict.fromkeys(
+            [*TranscriptionFields.model_fields, "known_speaker_names[]", "translate"], placeholder
+        )
+        for placeholder in ("", " ", "null", "None", "undefined", "string", "[]")
+    ),
+]
+
+
+def test_tuning_fields_and_placeholders_are_ignored_and_make_no_new_job(caller):
+    first, client = caller.answered(), caller.api.client()
+    caller.api.service.draining.set()  # A new job is then an error, and not a wait.
+
+    for fields in WHAT_CLIENTS_SEND:
+        answer = client.post("/v1/audio/transcriptions", files={"file": caller.file}, data=fields)
+        assert answer.headers.get("x-request-id") == first._request_id, (fields, answer.text)
+        assert answer.json()["text"] == first.text
+    submissions = caller.store.jobs.story("acme", first._request_id).submissions
+    assert {(sent.details.name, sent.details.external_id) for sent in submissions} == {
+        ("call.wav", None)
+    }
+
+
+def test_other_servers_names_for_our_fields_are_followed(caller):
+    theirs = {"hotwords": "Acme,null", "initial_prompt": "Hello\0", "word_timestamps": True}
+    first = caller.answered(response_format="verbose_json", extra_body=theirs)
+    assert caller.lease.options.glossary == ("Acme", "null", "Hello\ufffd")
+    assert caller.lease.options.digest == caller.store.jobs.get("acme", caller.lease.job).profile
+
+    ours = {"keywords": ["Acme", "null"], "prompt": "Hello\0"}
+    as_json = {"timestamp_granularities": '["word"]'}
+    again = caller.create(response_format="verbose_json", extra_body=as_json, **ours)
+    assert (again._request_id, len(again.words)) == (first._request_id, 3)
+
+
 def test_usage_that_a_provider_did_not_report_is_left_out(caller):
     assert caller.answered(billable=None).usage is None
 
@@ -116,6 +160,7 @@ def test_usage_that_a_provider_did_not_report_is_left_out(caller):
 def test_model_names_a_profile_an_allowed_model_or_the_default(start_api):
     caller = Caller(start_api(allowed_models=["base", "acme/whisper"]))
     caller.api.app.profiles.revise("acme", "french", Choices(language="fr"))
+    caller.api.app.profiles.revise("acme", "none", Choices(language="it"))
     caller.store.tenants.ensure("zenith")
     caller.api.app.profiles.revise("zenith", "private", Choices())
 
@@ -125,6 +170,7 @@ def test_model_names_a_profile_an_allowed_model_or_the_default(start_api):
     for model, meant in {
         "gpt-4o-mini-transcribe-2025-12-15": ("tiny", None),
         "french": ("tiny", "fr"),
+        "none": ("tiny", "it"),
         "base": ("base", None),
     }.items():
         caller.answered(model=model)
@@ -235,6 +281,11 @@ def test_every_refusal_has_openais_envelope(start_api):
         {"stream": True, "response_format": "srt"},
         {"timestamp_granularities": ["word"]},
         {"known_speaker_names": ["Agent"]},
+        {"extra_body": {"translate": True}},
+        {"extra_body": {"task": "translate"}},
+        {"extra_body": {"to_language": "de"}},
+        {"extra_body": {"diarize": True}},
+        {"extra_body": {"offset_t": 5000}},
     ):
         assert refused(**unsupported) == (400, "unsupported_parameter")
     assert refused(caller.client.post, path="/audio/speech", cast_to=str) == (404, "not_found")

@@ -63,7 +63,7 @@ def _decoded(value: Any) -> Any:
     return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if isinstance(value, str):
         return _decoded(value) if value.lstrip().startswith("[") else listed(value)
     return value
@@ -94,7 +94,7 @@ def _speaker_names(names: list[str]) -> list[str]:
 Moment = Annotated[datetime, BeforeValidator(_unambiguous), AfterValidator(_in_utc)]
 # Made storable here, since a revision's id must be the hash of the glossary that is stored.
 Words = Annotated[
-    list[str], Field(max_length=1000), BeforeValidator(_as_list), AfterValidator(storable)
+    list[str], Field(max_length=1000), BeforeValidator(as_list), AfterValidator(storable)
 ]
 Speakers = Annotated[Words, AfterValidator(_speaker_names)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(lambda value: _small(_decoded(value)))]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from earmark.accounts.profiles import Choices, Profiles
+from earmark.api.openai.dialects import PLACEHOLDERS
 from earmark.domain.errors import InvalidRequest, NotFound
 from earmark.domain.options import DEFAULT_PROFILE, Profile
 
@@ -29,7 +30,8 @@ def profile_for(
     """Look for a profile's name first, so that a tenant can say what `whisper-1` means."""
     named = {profile.name: profile for profile in profiles.all(tenant)}
     profile, allowed = named.get(model, named[DEFAULT_PROFILE]), None
-    if model not in named and _SNAPSHOT_DATE.sub("", model) not in (profile.name, *_OPENAI_MODELS):
+    is_default = _SNAPSHOT_DATE.sub("", model) in (profile.name, *_OPENAI_MODELS)
+    if not (model in named or is_default or model.lower() in ("auto", *PLACEHOLDERS)):
         try:
             allowed = profiles.allowed(model)
         except InvalidRequest:

@@ -6,21 +6,22 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from earmark.accounts.profiles import Choices
-from earmark.api.requests import DetailFields, Id, Words, from_form
-from earmark.domain.errors import InvalidRequest
-from earmark.domain.options import ChannelMode, Profile
-from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS, listed
+from earmark.api.openai.dialects import in_our_terms, unsupported
+from earmark.api.requests import DetailFields, Id, Words, as_list, from_form
+from earmark.domain.options import DEFAULT_PROFILE, ChannelMode, Profile
+from earmark.domain.serializing import storable
+from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS
 
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
-Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(listed)]
+Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(as_list)]
 
-# These only tune OpenAI's own decoding, so they are ignored and not refused.
-_IGNORED = ("chunking_strategy", "include")
 _STREAMED_FORMATS = ("json", "text", "diarized_json")
 
 
 class TranscriptionFields(DetailFields):
-    model: Id = Field(description="One of /v1/models. OpenAI's names mean the profile `default`.")
+    model: Id = Field(
+        DEFAULT_PROFILE, description="One of /v1/models. OpenAI's names mean the profile `default`."
+    )
     response_format: ResponseFormat = "json"
     stream: bool = False
     language: Id | None = None
@@ -28,22 +29,16 @@ class TranscriptionFields(DetailFields):
     prompt: str | None = Field(None, description="Joins the glossary. A long one keeps its end.")
     keywords: Words | None = Field(None, description="These join the glossary.")
     timestamp_granularities: Granularities | None = None
-    temperature: float | None = Field(None, ge=0, le=1, description="Has no effect.")
+    temperature: float | None = Field(None, description="Has no effect, whatever its value.")
     channels: ChannelMode | None = None
 
     @classmethod
     def read(cls, fields: Mapping[str, list[str]]) -> Self:
-        if any(name.startswith("known_speaker_") for name in fields):
-            raise _unsupported(
-                "Speakers are told apart by channel, not by voice. "
-                "Instead of known speakers, send `speakers`: a name for each channel."
-            )
-        wanted = {k: v for k, v in fields.items() if k.partition("[")[0] not in _IGNORED}
-        sent = from_form(cls, wanted)
+        sent = from_form(cls, in_our_terms(fields))
         if sent.stream and sent.response_format not in _STREAMED_FORMATS:
-            raise _unsupported(f"The formats that stream are {', '.join(_STREAMED_FORMATS)}.")
+            raise unsupported(f"The formats that stream are {', '.join(_STREAMED_FORMATS)}.")
         if sent.wants_words and sent.response_format != "verbose_json":
-            raise _unsupported("Word timestamps need the response_format verbose_json.")
+            raise unsupported("Word timestamps need the response_format verbose_json.")
         return sent
 
     @property
@@ -56,14 +51,10 @@ class TranscriptionFields(DetailFields):
         # Clients rely on OpenAI accepting a prompt of any length and using its end.
         room = MAX_GLOSSARY_CHARACTERS - sum(map(len, glossary))
         if self.prompt and room > 0:
-            glossary.append(self.prompt[-room:])
+            glossary.append(storable(self.prompt[-room:]))
         return Choices(
             language="auto" if len(languages) > 1 else next(iter(languages), None),
             channels=self.channels,
             glossary=glossary if self.keywords or self.prompt else None,
             words=self.wants_words or None,
         )
-
-
-def _unsupported(message: str) -> InvalidRequest:
-    return InvalidRequest(message, code="unsupported_parameter")
