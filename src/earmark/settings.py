@@ -28,13 +28,13 @@ Commas = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: tupl
 
 
 class Provider(BaseModel, frozen=True, extra="forbid"):
-    """A server with OpenAI's transcription API. `url` ends where `/audio/transcriptions` begins."""
+    """A server with OpenAI's transcription API."""
 
     url: HttpUrl
     api_key: SecretStr | None = None
     max_file_size: ByteSize = Field(default=ByteSize(25_000_000), ge=100_000)
     timeout_seconds: float = Field(default=600, gt=0)
-    response_format: Literal["verbose_json", "json"] = "verbose_json"
+    response_format: Literal["verbose_json", "json"] | None = None
 
 
 class Settings(BaseSettings):

@@ -117,8 +117,9 @@ def chat(start):
         server.shutdown()
 
 
-def test_a_chat_server_writes_from_the_passages_alone(chat):
-    chat.reply = saying("<think>Hm, 7.</think> The exit fee is ninety-four pounds [1].")
+@pytest.mark.parametrize("thoughts", ["<think>Hm, 7.</think>", "Hm,\n7.\n</think>\n"])
+def test_a_chat_server_writes_from_the_passages_alone(chat, thoughts):
+    chat.reply = saying(f"{thoughts} The exit fee is ninety-four pounds [1].")
     answer = ask(chat.api).json()
     assert answer["answer"] == "The exit fee is ninety-four pounds [1]."
     assert answer["citations"] == [{"passage": 1, "job": chat.api.fee_job, "start": 72, "end": 80}]

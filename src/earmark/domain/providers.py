@@ -1,10 +1,14 @@
 """Calls to a remote provider. Their record holds only ids, codes and figures."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from urllib.parse import parse_qs, urlsplit
 
 from earmark.domain.errors import EarmarkError
+
+_ROUTE = re.compile("/(audio/(transcriptions|translations)|chat/completions)$")
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,19 @@ class Endpoint:
     api_key: str | None = field(repr=False)
     max_bytes: int
     timeout_seconds: float
-    response_format: str = "verbose_json"
+    response_format: str | None = None  # None chooses by the model's name.
+
+
+def address_and_headers(url: str, route: str, key: str | None) -> tuple[str, dict[str, str]]:
+    """Return where to send a request to a server with OpenAI's API, and how to give the key.
+
+    `url` may end in a route already, as the addresses that Azure's portal shows do.
+    """
+    parts = urlsplit(url)
+    base = _ROUTE.sub("", parts.path.rstrip("/"))
+    is_azure = "api-version" in parse_qs(parts.query)
+    headers = {"api-key": key or ""} if is_azure else {"Authorization": f"Bearer {key}"}
+    return parts._replace(path=f"{base}/{route}").geturl(), headers if key else {}
 
 
 class ProviderTrouble(EarmarkError):

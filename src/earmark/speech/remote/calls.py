@@ -15,7 +15,14 @@ from pydantic import ValidationError
 
 from earmark.domain.errors import EarmarkError, Unusable
 from earmark.domain.options import Options
-from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult, ProviderTrouble
+from earmark.domain.providers import (
+    CallOutcome,
+    Endpoint,
+    ProviderResult,
+    ProviderTrouble,
+    address_and_headers,
+)
+from earmark.speech.remote.forms import form
 from earmark.speech.remote.replies import Reply
 
 _CONNECT_SECONDS = 10
@@ -41,23 +48,20 @@ class FailedCall:
 
 def connect(endpoint: Endpoint) -> httpx2.Client:
     seconds = endpoint.timeout_seconds
-    return httpx2.Client(
-        base_url=endpoint.url,
-        headers={"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else None,
-        timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
-    )
+    return httpx2.Client(timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)))
 
 
 def call(
     client: httpx2.Client, endpoint: Endpoint, key: str, wav: bytes, options: Options
 ) -> Reply | FailedCall:
     deadline = time.monotonic() + endpoint.timeout_seconds
+    url, headers = address_and_headers(endpoint.url, "audio/transcriptions", endpoint.api_key)
     try:
         with client.stream(
             "POST",
-            "audio/transcriptions",
-            headers={"Idempotency-Key": key},
-            data=_form(options, endpoint.response_format),
+            url,
+            headers=headers | {"Idempotency-Key": key},
+            data=form(endpoint, options),
             files={"file": ("audio.wav", wav, "audio/wav")},
         ) as response:
             return _read(response, deadline) if response.status_code == 200 else _refused(response)
@@ -69,17 +73,6 @@ def call(
         return _uncertain("provider_timeout", waited)
     except httpx2.HTTPError:
         return _uncertain("provider_disconnected", "The call to the provider broke off.")
-
-
-def _form(options: Options, response_format: str) -> dict[str, str | list[str]]:
-    form: dict[str, str | list[str]] = {"model": options.model, "response_format": response_format}
-    if options.language:
-        form["language"] = options.language
-    if options.glossary:
-        form["prompt"] = ", ".join(options.glossary)
-    if options.words and response_format == "verbose_json":
-        form["timestamp_granularities[]"] = ["segment", "word"]
-    return form
 
 
 def _read(response: httpx2.Response, deadline: float) -> Reply | FailedCall:

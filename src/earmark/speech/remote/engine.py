@@ -10,6 +10,7 @@ from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.position import Position
 from earmark.speech.remote.calls import FailedCall, call, connect
+from earmark.speech.remote.forms import max_bytes
 from earmark.speech.remote.pieces import next_piece
 from earmark.speech.vad import FRAME_SECONDS
 
@@ -22,7 +23,7 @@ class RemoteEngine:
 
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         yield Loaded({"provider": self._name})
-        position = Position.of(request)
+        position, limit = Position.of(request), max_bytes(self._endpoint, request.options)
         reported: float | None = request.resume["reported"] if request.resume else 0.0
         with (
             request.audio.open("rb") as file,
@@ -32,7 +33,7 @@ class RemoteEngine:
             buffer = AudioBuffer(decoder, position.tracks)
             while buffer.advance_to(min(position.offsets)):
                 track = position.behind
-                piece = next_piece(buffer, track, position.offsets[track], self._endpoint.max_bytes)
+                piece = next_piece(buffer, track, position.offsets[track], limit)
                 segments: tuple[Segment, ...] = ()
                 result = None
                 if piece.wav:

@@ -31,11 +31,16 @@ class _Usage(BaseModel, allow_inf_nan=False):
     seconds: float | None = Field(default=None, ge=0, le=_MAX_REPORTED_SECONDS)
 
 
+class _Language(BaseModel):
+    code: str
+
+
 class Reply(BaseModel):
     """OpenAI's `verbose_json` format. Its `json` format is a subset."""
 
     text: str
     language: str | None = None
+    languages: list[_Language | str] | None = None
     segments: list[_Segment] | None = None
     words: list[_Word] | None = None
     usage: _Usage | None = None
@@ -47,8 +52,9 @@ class Reply(BaseModel):
 
     @property
     def language_code(self) -> str | None:
+        first = self.language or next(iter(self.languages or ()), "")
         try:
-            return language_code(self.language or "")
+            return language_code(first if isinstance(first, str) else first.code)
         except InvalidRequest:
             return None
 
