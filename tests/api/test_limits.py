@@ -111,3 +111,28 @@ def test_weight_sets_the_share_of_audio(store):
     served = Counter(complete(store, claim(store)).tenant for _ in range(8))
 
     assert served == {"acme": 6, "zenith": 2}
+
+
+def test_storage_quota_refuses_every_route_before_anything_is_stored(api):
+    client, operator, size = api.client(), api.client(None), len(api.audio()[1])
+    limited = operator.patch("/v1/operator/tenants/acme", json={"max_stored_bytes": size + 1})
+    assert limited.json()["storage"]["limit_bytes"] == size + 1
+    job = api.submit(client).json()["id"]
+    other, full = api.audio("other.wav"), "storage_quota_exceeded"
+
+    for path in ("/v1/jobs", "/v1/recordings"):
+        answer = client.post(path, files={"file": other})
+        assert (answer.status_code, answer.json()["code"]) == (429, full)
+        assert "Retry-After" not in answer.headers
+        assert client.post(path, files={"file": api.audio()}).is_success
+    asked = client.post("/v1/audio/transcriptions", files={"file": other}, data={"model": "tiny"})
+    assert (asked.json()["error"]["code"], asked.status_code) == (full, 429)
+    batch = client.post("/v1/batches", files=[("file", other), ("file", api.audio())]).json()
+    assert [item["error"] and item["error"]["code"] for item in batch["items"]] == [full, None]
+    assert len(api.stored_files()) == 1
+    storage = {"limit_bytes": size + 1, "used_bytes": size, "reserved_bytes": 0, "left_bytes": 1}
+    assert client.get("/v1/usage").json()["storage"] == storage
+
+    client.delete(f"/v1/jobs/{job}")
+    assert client.post("/v1/jobs", files={"file": other}).status_code == 202
+    assert api.store.audit.breaches() == []

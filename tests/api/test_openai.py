@@ -1,5 +1,7 @@
 """The official client, with its strict checking of answers on, against a real socket."""
 
+import csv
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -12,6 +14,7 @@ import pytest
 
 from earmark.accounts.profiles import Choices
 from earmark.api.openai.requests import TranscriptionFields
+from earmark.api.openai.streaming import SegmentStream
 from earmark.db import Store
 from earmark.domain.engine import SETTLED_SECONDS, Finished
 from earmark.domain.jobs import Failure
@@ -20,7 +23,7 @@ from earmark.domain.tenants import Role
 from earmark.domain.transcript import Segment, Word
 from tests.support.commands import PATIENCE
 from tests.support.engines import counted, read_journal, write_recording
-from tests.support.queue import CRASH, claim
+from tests.support.queue import CRASH, bill, claim, submit
 from tests.support.service import serve
 
 WORDS = (Word(0.5, 1, "Hello", 0.9), Word(1, 2, "there.", 0.8))
@@ -215,6 +218,45 @@ def test_stream_tells_checkpoints_in_the_transcripts_order_across_a_retry(api_on
     assert "".join(event.delta for event in again) == done.text
     diarized = caller.create(stream=True, response_format="diarized_json")
     assert [e.speaker for e in diarized if e.type == "transcript.text.segment"] == list("ABABA")
+
+
+def test_streamed_text_is_billed_after_a_cancel_and_only_the_rest_later(caller):
+    client, leases = caller.api.client(), caller.store.leases
+    events, lease = caller.create(stream=True), claim(caller.store)
+    leases.checkpoint(lease, Checkpoint(2, (HELLO,), {}))
+    assert next(events).delta == HELLO.text
+    assert client.post(f"/v1/jobs/{lease.job}/cancel").json()["status"] == "cancelled"
+    usage = client.get("/v1/usage").json()
+    assert usage["billable"]["seconds"] == usage["quota"]["used_seconds"] == 2
+    assert usage["stopped_streams"] == {"entries": 1, "seconds": 2}
+
+    assert caller.answered().usage.seconds == 3
+    lines = csv.DictReader(client.get("/v1/usage/ledger?format=csv").text.splitlines())
+    figures = ("outcome", "duration", "already_billed_seconds", "billable_seconds")
+    assert [[line[name] for name in figures] for line in lines] == [
+        ["cancelled", "2.0", "0.0", "2.0"],
+        ["succeeded", "3.0", "2.0", "1.0"],
+    ]
+    story = client.get(f"/v1/jobs/{lease.job}/story").json()
+    assert [entry["outcome"] for entry in story["ledger_entries"]] == ["cancelled", "succeeded"]
+    assert caller.store.audit.breaches() == []
+
+
+def test_stream_withholds_the_text_of_a_job_that_was_just_cancelled(api):
+    store, job = api.store, submit(api.store, content="call")
+    store.leases.checkpoint(claim(store), Checkpoint(2, (HELLO,), {}))
+    running = store.jobs.get("acme", job)
+    segments = SegmentStream(api.service.transcripts, diarized=False, speakers=())
+    store.control.cancel("acme", job)
+    assert segments.new_events(running) == ""
+    assert bill(store) == []
+
+    submit(store, content="call")
+    store.leases.checkpoint(claim(store), Checkpoint(3, (REPLY,), {}))
+    assert re.findall('"delta":"(.*?)"', segments.new_events(running)) == [
+        HELLO.text,
+        " Grüß Gott.",
+    ]
 
 
 def test_stream_ends_in_an_error_when_the_job_fails_or_the_server_stops(caller):

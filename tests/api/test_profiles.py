@@ -51,3 +51,42 @@ def test_price_and_engine_stay_the_operators(api):
     assert client.put("/v1/profiles/own", json={}).json()["price_per_minute"] == "0.0060"
     for field in ("price_per_minute", "engine"):
         assert refusal(client.put("/v1/profiles/own", json={field: "0"}))[0] == 422
+
+
+def test_prices_by_model_hold_however_the_model_is_chosen(start_api):
+    api = start_api(allowed_models="base,small")
+    client, operator = api.client(), api.client(None)
+
+    def set_prices(prices):
+        return operator.patch("/v1/operator/tenants/acme", json={"model_prices": prices})
+
+    def billed(answer):
+        api.work()
+        story = client.get(f"/v1/jobs/{answer.json()['id']}/story").json()
+        return story["ledger_entry"]["price_per_minute"]
+
+    api.app.profiles.change("acme", "default", lambda p: replace(p, price_per_minute=Decimal(9)))
+    client.put("/v1/profiles/earlier", json={"model": "small"})
+    prices = {"tiny": "0.01", "base": "0.02"}
+    assert set_prices({"Tiny": ".01", "base": "0.02"}).json()["model_prices"] == prices
+    for wrong in ({"tiny": "-1"}, {"tiny": "1,5"}, {"tny": "1"}, {"tiny": "1", "TINY": "2"}):
+        assert refusal(set_prices(wrong)) == (422, "invalid_request")
+
+    own = client.put("/v1/profiles/own", json={"model": "base"}).json()
+    assert (own["price_per_minute"], own["models"]) == ("0.02", prices)
+    assert billed(api.submit(client)) == "0.01"
+    assert billed(api.submit(client, model="base")) == "0.02"
+    assert billed(api.submit(client, "other.wav", profile="own")) == "0.02"
+    for answer in (
+        api.submit(client, model="small"),
+        api.submit(client, profile="earlier"),
+        client.put("/v1/profiles/default", json={"model": "small"}),
+    ):
+        assert refusal(answer) == (422, "model_not_allowed")
+    sent = {"files": {"file": api.audio()}, "data": {"model": "small"}}
+    asked = client.post("/v1/audio/transcriptions", **sent)
+    assert (asked.status_code, asked.json()["error"]["code"]) == (400, "model_not_allowed")
+    assert "small" not in [model["id"] for model in client.get("/v1/models").json()["data"]]
+
+    set_prices(None)
+    assert billed(api.submit(client, model="small")) == "9"

@@ -77,6 +77,23 @@ def test_price_reaches_the_ledger_exactly_and_a_change_spares_earlier_jobs(run, 
     assert run("profile list --tenant acme --json")[0]["language"] == "en"
 
 
+def test_storage_quota_prices_and_streamed_text_reach_the_commands(run, api):
+    run("tenant create acme --max-storage '1.5 GiB' --model-prices 'Tiny=0.6, turbo=2'")
+    job = send(api, "call.wav")
+    api.store.charges.record_streamed("acme", job, 2)
+    api.store.control.cancel("acme", job)
+    send(api, "call.wav")
+    api.work()
+
+    assert run("tenant list --json")[0]["storage"]["limit_bytes"] == 3 << 29
+    assert "for acme: tiny=0.6, turbo=2" in run("tenant list")
+    usage, story = run("usage --tenant acme"), run(f"jobs show {job} --tenant acme")
+    assert "Storage: 48.0 kB of 1.6 GB" in usage
+    assert "includes 2.000 s of text that was streamed" in usage
+    assert "0.020000 at 0.6/min, for text streamed from 0.0 s to 2.0 s (then cancelled)" in story
+    assert "0.010000 at 0.6/min, after 2.0 s that were already billed" in story
+
+
 def test_profile_moves_to_a_provider_and_back(run):
     [remote] = run("profile set cloud --provider second --model whisper-1 --json")
     [kept] = run("profile set cloud --words --json")
@@ -92,6 +109,10 @@ def test_profile_moves_to_a_provider_and_back(run):
 def test_wrong_calls_name_their_cause(run):
     for line, cause in {
         "tenant create acme --max-queued 1.5": "--max-queued takes a whole number",
+        "tenant create acme --max-storage 1,5GB": "--max-storage takes a size",
+        "tenant create acme --max-storage 9999PB": "storage quota lies between",
+        "tenant create acme --model-prices tiny": "each model once",
+        "tenant create acme --model-prices tiny=free": "A price has",
         "tenant update acme": "Give a limit",
         "tenant suspend acme": "no tenant named acme",
         "key create": "either a tenant's name or --operator",

@@ -46,6 +46,7 @@ with App(Settings()) as app:
     playback(store, app.recordings.storage, "acme", jobs["indexed"])
     submit("finished", "not published yet")
     submit("queued")
+    store.objects.reserve("acme", "upload", {"bytes": 5 << 30, "sha256": "0" * 64, "name": "a.wav"})
     readable = ("indexed", "corrected", "finished")
     held = {
         "jobs": jobs,

@@ -16,6 +16,7 @@ from earmark.background.schedule import index_now
 from earmark.calls.playback import Playable, playback
 from earmark.db import Store
 from earmark.domain.jobs import Details, Tombstone
+from earmark.domain.usage import StorageQuota
 from earmark.exports import render
 from earmark.search.finder import Finder
 from earmark.settings import Settings
@@ -70,6 +71,9 @@ def upgrade_and_check(released, home, url):
             assert render(store.jobs.transcript("acme", held["jobs"][name]), "json") == transcript
         assert store.jobs.transcript("acme", jobs.corrected, 0).text == "a red car"
         assert isinstance(app.jobs.story("acme", jobs.erased), Tombstone)
+        kept = [home / f"{name}.wav" for name in held["jobs"] if name != "erased"]
+        storage = store.tenants.storage("acme")
+        assert storage == StorageQuota(None, sum(path.stat().st_size for path in kept), 5 << 30)
 
         def find(query, mode="words"):
             return [hit.job for hit in Finder(store, Lengths).search("acme", query, mode=mode)]

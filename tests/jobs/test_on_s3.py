@@ -173,3 +173,15 @@ def test_doctor_tells_whether_s3_takes_files(s3_url, tmp_path, monkeypatch, requ
     assert (finding().verdict, finding().detail) == ("ok", f"{s3_url}/ takes files")
     request.getfixturevalue("silent")
     assert finding().verdict == "fail"
+
+
+def test_a_direct_upload_holds_its_part_of_the_storage_quota_once(api):
+    client, content = api.client(), api.audio()[1]
+    api.store.tenants.update("acme", max_stored_bytes=len(content))
+    ticket = begin(client, content).json()
+    for refused in (begin(client, b"x"), api.submit(client, "other.wav")):
+        assert refusal(refused) == (429, "storage_quota_exceeded")
+    assert put(ticket["url"], content) == 200
+    assert complete(client, ticket).status_code == 200
+    storage = api.store.tenants.storage("acme")
+    assert (storage.used_bytes, storage.reserved_bytes) == (len(content), 0)

@@ -91,6 +91,15 @@ def test_the_operator_watches_and_suspends_but_reads_nothing_of_a_tenants(api, p
     assert "private" not in page.content()
     assert "s0 s1" not in page.content()
 
+    for quota in ("1.5", "2"):
+        press(page, "Edit acme")
+        page.get_by_label("Storage quota in GB").fill(quota)
+        if quota == "1.5":  # The second time, the dialog must begin with these.
+            page.get_by_label("Prices a minute, by model").fill("Tiny = 0.006")
+        press(page, "Save")
+        expect(page.get_by_role("region", name="Tenants")).to_contain_text(f"of {quota} GB")
+    assert api.store.tenants.get("acme").model_prices == {"tiny": "0.006"}
+
     suspend.click()
     press(page, "Suspend")
     expect(page.get_by_role("button", name="Resume acme")).to_be_focused()

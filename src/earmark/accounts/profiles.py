@@ -1,8 +1,9 @@
 """Choosing a submission's profile, and revising named ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -44,7 +45,17 @@ class Profiles:
         """Call `find_models` only when needed, since it stores the installation's default model."""
         return self.find_models()
 
+    def models_of(self, tenant: str) -> dict[str, Decimal | None]:
+        """Return the models that a tenant may choose, with their own prices if they have any."""
+        if prices := self.store.tenants.model_prices(tenant):
+            return {name: Decimal(prices[name]) for name in self.allowed_models if name in prices}
+        return dict.fromkeys(self.allowed_models)
+
     def get(self, tenant: str, name: str) -> Profile:
+        """Return a profile at the price that applies to it."""
+        return _priced(self._stored(tenant, name), self.store.tenants.model_prices(tenant))
+
+    def _stored(self, tenant: str, name: str) -> Profile:
         """Return a profile. Every tenant has `default`, stored or not."""
         if profile := self.store.profiles.find(tenant, name):
             return profile
@@ -53,12 +64,20 @@ class Profiles:
         raise NotFound("There is no such profile.")
 
     def all(self, tenant: str) -> list[Profile]:
-        return list(({DEFAULT_PROFILE: self._built_in} | self.store.profiles.all(tenant)).values())
+        found = {DEFAULT_PROFILE: self._built_in} | self.store.profiles.all(tenant)
+        prices = self.store.tenants.model_prices(tenant)
+        return [_priced(profile, prices) for profile in found.values()]
+
+    def unpriced(self, tenant: str) -> list[Profile]:
+        """List the profiles that are refused, because the tenant's prices leave out their model."""
+        prices = self.store.tenants.model_prices(tenant)
+        found = self.all(tenant) if prices else []  # Listing them settles the default model.
+        return [profile for profile in found if _is_unpriced(profile.options, prices)]
 
     def choose(self, tenant: str, name: str | None, choices: Choices) -> Profile:
-        """Put a submission's choices on top of the named profile, at the profile's price."""
-        profile = self.get(tenant, name or DEFAULT_PROFILE)
-        return self._for_submission(profile, self._checked(profile, choices))
+        """Put a submission's choices on top of the named profile, and price the result."""
+        profile = self._stored(tenant, name or DEFAULT_PROFILE)
+        return self._for_submission(tenant, profile, self._checked(profile, choices))
 
     def choose_locally(self, tenant: str, choices: Choices) -> Profile:
         """Choose `default` for a local run, which may name any model to run on this machine."""
@@ -67,13 +86,16 @@ class Profiles:
             choices = replace(choices, model=(model := canonical_name(choices.model)))
             profile = profile or Profile(Options(model), DEFAULT_PROFILE)
             profile = replace(profile, options=replace(profile.options, engine=Options.engine))
-        return self._for_submission(profile or self._built_in, choices)
+        return self._for_submission(tenant, profile or self._built_in, choices)
 
     def revise(self, tenant: str, name: str, choices: Choices) -> Profile:
         """Apply a tenant's change, leaving the price and the engine as the operator set them."""
+        prices = self.store.tenants.model_prices(tenant)
 
         def edit(old: Profile) -> Profile:
-            return replace(old, options=self._checked(old, choices).applied_to(old.options))
+            options = self._checked(old, choices).applied_to(old.options)
+            _require_price(options, prices)
+            return replace(old, options=options)
 
         return self.change(tenant, name, edit)
 
@@ -84,7 +106,8 @@ class Profiles:
         def edited(existing: dict[str, Profile]) -> Profile:
             return edit(existing.get(name) or existing.get(DEFAULT_PROFILE) or built_in)
 
-        return self.store.profiles.revise(tenant, name, edited)
+        changed = self.store.profiles.revise(tenant, name, edited)
+        return _priced(changed, self.store.tenants.model_prices(tenant))
 
     @property
     def _built_in(self) -> Profile:
@@ -97,7 +120,7 @@ class Profiles:
             raise InvalidRequest("This profile's model is fixed.", code="model_not_allowed")
         return replace(choices, model=self.allowed(choices.model or ""))
 
-    def _for_submission(self, profile: Profile, choices: Choices) -> Profile:
+    def _for_submission(self, tenant: str, profile: Profile, choices: Choices) -> Profile:
         if profile.options.mask_cards and choices.mask_cards is False:
             raise InvalidRequest("This profile masks card numbers, and a request cannot undo that.")
         earlier = None
@@ -105,7 +128,8 @@ class Profiles:
             with suppress(InvalidRequest):  # No job can have been made with invalid options.
                 earlier = choices.applied_to(Options(choices.model or self.allowed_models[0]))
         options = choices.applied_to(profile.options)
-        return replace(profile, options=options, earlier_options=earlier)
+        _require_price(options, prices := self.store.tenants.model_prices(tenant))
+        return _priced(replace(profile, options=options, earlier_options=earlier), prices)
 
     def allowed(self, model: str) -> str:
         # Any other spelling is compared as it is: resolving it would look at this machine's disk.
@@ -115,3 +139,21 @@ class Profiles:
             choices = ", ".join(self.allowed_models)
             raise InvalidRequest(f"The models allowed are: {choices}.", code="model_not_allowed")
         return name
+
+
+def _priced(profile: Profile, prices: Mapping[str, str]) -> Profile:
+    """Apply a tenant's prices by model. A provider's profile keeps its own price."""
+    if not prices or profile.options.provider:
+        return profile
+    price = prices.get(profile.options.model)
+    return replace(profile, price_per_minute=None if price is None else Decimal(price))
+
+
+def _is_unpriced(options: Options, prices: Mapping[str, str]) -> bool:
+    return bool(prices) and not options.provider and options.model not in prices
+
+
+def _require_price(options: Options, prices: Mapping[str, str]) -> None:
+    if _is_unpriced(options, prices):
+        message = f"The model {options.model} has no price. These have one: {', '.join(prices)}."
+        raise InvalidRequest(message, code="model_not_allowed")

@@ -12,6 +12,7 @@ from earmark.domain.jobs import Accepted, Status, Submission
 from earmark.domain.providers import CallOutcome
 from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment
+from earmark.domain.usage import Outcome
 
 Item = TypeVar("Item")
 
@@ -113,7 +114,9 @@ class LedgerEntryView(View):
     attempt: int
     profile: str
     profile_name: str | None
-    duration: float
+    outcome: Outcome = Field(description="Unless it is succeeded, this bills streamed text.")
+    duration: float = Field(description="The decoded length, or how far the text was streamed.")
+    already_billed_seconds: float = Field(description="What the job's earlier entries billed.")
     billable_seconds: float | None = Field(description="Null if a provider reported no usage.")
     price_per_minute: Money | None
     amount: Money | None = Field(description="Null without a price or without reported usage.")

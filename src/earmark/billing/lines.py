@@ -24,6 +24,8 @@ COLUMNS = (
     "billable_seconds",
     "price_per_minute",
     "amount",
+    "outcome",
+    "already_billed_seconds",
 )
 
 _LINES_A_QUERY = 1000

@@ -11,7 +11,7 @@ from earmark.billing.publisher import publish
 from earmark.db import Store
 from earmark.domain.errors import Unavailable
 from earmark.domain.providers import CallOutcome, ProviderCall
-from earmark.domain.usage import LedgerLine, Period, Quota, Usage
+from earmark.domain.usage import LedgerLine, Period, Quota, StoppedStreams, StorageQuota, Usage
 
 LATEST_CALLS = 100
 
@@ -39,13 +39,15 @@ class UnbilledCalls:
 
 @dataclass(frozen=True, kw_only=True)
 class UsageReport(Usage):
-    """`quota` is always this month's. It and `unbilled_calls` cover every profile."""
+    """`quota` and `storage` are as of now. They and `unbilled_calls` cover every profile."""
 
     tenant: str
     period: Period
     profiles: list[ProfileUsage]
     days: list[DayUsage]
+    stopped_streams: StoppedStreams
     quota: Quota
+    storage: StorageQuota
     unbilled_calls: UnbilledCalls
 
 
@@ -65,7 +67,9 @@ def report(store: Store, tenant: str, period: Period, profile: str | None = None
             for name, id in sorted(profiles)
         ],
         days=[DayUsage(**vars(days[day]), day=day) for day in sorted(days)],
+        stopped_streams=store.ledger.stopped_streams(tenant, period, profile),
         quota=store.tenants.quota(tenant),
+        storage=store.tenants.storage(tenant),
         unbilled_calls=UnbilledCalls(
             calls=len(calls),
             uncertain=sum(call.outcome is CallOutcome.UNCERTAIN for call in calls),

@@ -14,6 +14,7 @@ class Transcripts:
         self.named, self.as_stored = store.jobs.named_transcript, store.jobs.transcript
         self.revisions, self.correct = store.jobs.history, partial(correct, store)
         self.checkpoints_since = store.jobs.checkpoints_since
+        self.record_streamed = store.charges.record_streamed
         self.zip_of_batch = partial(transcripts_zip, store)
 
     def export(self, tenant: str, job: str, format: str, revision: int | None = None) -> str:

@@ -1,6 +1,5 @@
 """`earmark profile`"""
 
-import re
 from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated
@@ -8,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earmark.cli import flags
-from earmark.cli.common import JsonOption, TenantOption, open_app, show_json, show_table
+from earmark.cli.common import JsonOption, TenantOption, open_app, say, show_json, show_table
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import DEFAULT_PROFILE, REMOTE, Options, Profile
 from earmark.domain.tenants import LOCAL_TENANT
+from earmark.domain.usage import parse_price
 
 if TYPE_CHECKING:
     from earmark.app import App
@@ -69,7 +69,17 @@ def set_profile(
 
     with open_app() as earmark:
         earmark.tenants.create_if_local(tenant)
-        _show([earmark.profiles.change(tenant, name, edit)], as_json)
+        changed = earmark.profiles.change(tenant, name, edit)
+        _show([changed], as_json)
+        if price is not None and changed.price_per_minute != _price(price):
+            say(f"The tenant {tenant} has prices by model, which apply instead of this price.")
+        warn_of_unpriced(earmark, tenant)
+
+
+def warn_of_unpriced(earmark: "App", tenant: str) -> None:
+    for profile in earmark.profiles.unpriced(tenant):
+        model = profile.options.model
+        say(f"The profile {profile.name} is refused until its model, {model}, has a price.")
 
 
 def _with_engine(earmark: "App", old: Options, provider: str | None, model: str | None) -> Options:
@@ -92,14 +102,7 @@ def _with_engine(earmark: "App", old: Options, provider: str | None, model: str 
 
 
 def _price(text: str) -> Decimal | None:
-    if text.strip().lower() == "none":
-        return None
-    if not re.fullmatch(r"[0-9]{1,9}|[0-9]{0,9}\.[0-9]{1,9}", text.strip()):
-        raise InvalidRequest(
-            "A price has up to nine digits on each side of a point, such as 0.006, "
-            "and no comma, sign or currency."
-        )
-    return Decimal(text)
+    return None if text.strip().lower() == "none" else parse_price(text)
 
 
 def _show(profiles: list[Profile], as_json: bool) -> None:

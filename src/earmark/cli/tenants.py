@@ -1,5 +1,7 @@
 """`earmark tenant`"""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -7,9 +9,11 @@ import typer
 
 from earmark.cli.common import JsonOption, counted, open_app, say, show, show_json, show_table
 from earmark.cli.keys import show_secret
+from earmark.cli.profiles import warn_of_unpriced
+from earmark.cli.usage import stored
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Tenant, TenantChanges
-from earmark.domain.usage import Quota
+from earmark.domain.usage import Quota, StorageQuota
 
 app = typer.Typer(no_args_is_help=True, help="Create, limit, suspend, export and erase tenants.")
 
@@ -28,6 +32,17 @@ MonthlyMinutes = Annotated[str | None, _limit_option("Minutes of audio in a UTC 
 RequestsPerMinute = Annotated[str | None, _limit_option("HTTP requests, for all its keys.")]
 AudioDays = Annotated[str | None, _limit_option("Delete audio this long after its jobs ended.")]
 TextDays = Annotated[str | None, _limit_option("Erase a job this long after it ended.")]
+MaxStorage = Annotated[
+    str | None,
+    typer.Option("--max-storage", metavar="SIZE|none", help="Stored audio, such as 50GB."),
+]
+ModelPrices = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LIST|none",
+        help="Prices a minute, such as small=0.006,turbo=0.02. Other models are then refused.",
+    ),
+]
 
 
 @app.command()
@@ -41,12 +56,15 @@ def create(
     requests_per_minute: RequestsPerMinute = None,
     audio_days: AudioDays = None,
     text_days: TextDays = None,
+    max_stored_bytes: MaxStorage = None,
+    model_prices: ModelPrices = None,
     as_json: JsonOption = False,
 ) -> None:
     """Create a tenant and its first key. It has no limits but those given."""
     limits = _changes(context)
     with open_app() as earmark:
         secret = earmark.tenants.create(name, limits)
+        warn_of_unpriced(earmark, name)
     if as_json:
         show_json({"tenant": name, "api_key": secret})
     else:
@@ -71,6 +89,8 @@ def update(
     requests_per_minute: RequestsPerMinute = None,
     audio_days: AudioDays = None,
     text_days: TextDays = None,
+    max_stored_bytes: MaxStorage = None,
+    model_prices: ModelPrices = None,
     as_json: JsonOption = False,
 ) -> None:
     """Change the limits given, at once. `none` lifts one."""
@@ -127,6 +147,7 @@ def _update(name: str, changes: TenantChanges, as_json: bool) -> None:
     with open_app() as earmark:
         earmark.tenants.create_if_local(name)
         _show([earmark.tenants.update(name, changes)], as_json)
+        warn_of_unpriced(earmark, name)
 
 
 def _changes(context: typer.Context) -> TenantChanges:
@@ -139,26 +160,53 @@ def _changes(context: typer.Context) -> TenantChanges:
     return cast(TenantChanges, given)
 
 
-def _limit(name: str, text: str) -> int | None:
+def _limit(name: str, text: str) -> int | dict[str, str] | None:
+    if text.strip().lower() == "none":
+        return None
+    if name == "max_stored_bytes":
+        return _size(text)
+    if name == "model_prices":
+        return _prices(text)
     try:
-        return None if text.strip().lower() == "none" else int(text)
+        return int(text)
     except ValueError:
         option = name.replace("_", "-")
         raise InvalidRequest(f"--{option} takes a whole number in digits, or none.") from None
 
 
-def _show(tenants: list[tuple[Tenant, Quota]], as_json: bool) -> None:
+def _size(text: str) -> int:
+    from pydantic import ByteSize, TypeAdapter
+
+    # Pydantic reads only the start of the text, so it would take 1,5GB for one byte.
+    if re.fullmatch(r"[0-9]{1,19}(\.[0-9]+)? ?([kmgtp]i?)?b?", text.strip(), re.IGNORECASE):
+        with suppress(ValueError):
+            return int(TypeAdapter(ByteSize).validate_python(text.strip()))
+    raise InvalidRequest("--max-storage takes a size such as 500MB, 50GB or 1.5TiB, or none.")
+
+
+def _prices(text: str) -> dict[str, str]:
+    pairs = [part.strip().rpartition("=") for part in text.split(",")]
+    prices = {model.strip(): price for model, _, price in pairs}
+    if "" in prices or len(prices) < len(pairs):
+        raise InvalidRequest("--model-prices takes each model once, as in small=0.006,turbo=0.02.")
+    return prices
+
+
+def _show(tenants: list[tuple[Tenant, Quota, StorageQuota]], as_json: bool) -> None:
     if as_json:
-        for tenant, quota in tenants:
-            show_json(vars(tenant) | {"quota": quota})
+        for tenant, quota, storage in tenants:
+            show_json(vars(tenant) | {"quota": quota, "storage": storage})
     elif tenants:
-        headers = ("Tenant", "State", "Weight", "Running", "Queued", "Minutes", "Requests", "Keeps")
-        show_table(headers, (_row(*pair) for pair in tenants))
+        limits = ("Weight", "Running", "Queued", "Minutes", "Requests", "Keeps", "Stored")
+        show_table(("Tenant", "State", *limits), (_row(*each) for each in tenants))
+        for tenant, *_ in tenants:
+            if prices := ", ".join(map("=".join, (tenant.model_prices or {}).items())):
+                show(f"Prices a minute for {tenant.name}: {prices}")
     else:
         show("No tenants.")
 
 
-def _row(tenant: Tenant, quota: Quota) -> tuple[object, ...]:
+def _row(tenant: Tenant, quota: Quota, storage: StorageQuota) -> tuple[object, ...]:
     minutes, rate = (quota.used_seconds + quota.reserved_seconds) / 60, tenant.requests_per_minute
     kept = {"audio": tenant.audio_days, "text": tenant.text_days}
     return (
@@ -170,6 +218,7 @@ def _row(tenant: Tenant, quota: Quota) -> tuple[object, ...]:
         _out_of(f"{minutes:,.1f}", tenant.monthly_minutes),
         "any" if rate is None else f"{rate:,}/min",
         ", ".join(f"{what} {days} d" for what, days in kept.items() if days is not None) or "all",
+        stored(storage),
     )
 
 

@@ -22,7 +22,7 @@ from earmark.cli.common import (
 from earmark.cli.story import provider_call
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import LOCAL_TENANT
-from earmark.domain.usage import LedgerLine, Usage
+from earmark.domain.usage import LedgerLine, StorageQuota, Usage
 
 if TYPE_CHECKING:
     from earmark.billing.report import UsageReport
@@ -71,7 +71,8 @@ def usage(
         found = app.billing.report(tenant, within, profile)
     if as_json:
         quota = vars(found.quota) | {"left_seconds": found.quota.left_seconds}
-        show_json(vars(found) | {"quota": quota})
+        storage = vars(found.storage) | {"left_bytes": found.storage.left_bytes}
+        show_json(vars(found) | {"quota": quota, "storage": storage})
         return
     span = f"{start or ''} to {end or 'now'}".strip() if start or end else period or "all time"
     _show_totals(", ".join(filter(None, (tenant, profile, span))), found)
@@ -137,8 +138,24 @@ def _show_rows(title: str, rows: Iterable[tuple[str, Usage]]) -> None:
     )
 
 
+def stored(storage: StorageQuota) -> str:
+    from rich.filesize import decimal
+
+    taken = decimal(storage.used_bytes + storage.reserved_bytes)
+    return taken if storage.limit_bytes is None else f"{taken} of {decimal(storage.limit_bytes)}"
+
+
 def _show_notes(found: "UsageReport") -> None:
-    quota, unbilled = found.quota, found.unbilled_calls
+    quota, unbilled, streams = found.quota, found.unbilled_calls, found.stopped_streams
+    if streams.entries:
+        show()
+        show(
+            f"Billable includes {streams.seconds:.3f} s of text that was streamed before a job was "
+            f"cancelled or failed ({counted(streams.entries, 'ledger line')})."
+        )
+    if found.storage.limit_bytes is not None or found.storage.used_bytes:
+        show()
+        show(f"Storage: {stored(found.storage)}.")
     if quota.limit_seconds is not None and quota.left_seconds is not None:
         left = f"{quota.left_seconds / 60:,.1f} of {quota.limit_seconds / 60:,.0f} minutes left"
         show()

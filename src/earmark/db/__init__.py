@@ -9,6 +9,7 @@ from earmark.db.accounts.sessions import Sessions
 from earmark.db.accounts.tenants import Tenants
 from earmark.db.accounts.webhooks import Webhooks
 from earmark.db.audit import Audit
+from earmark.db.billing.charges import Charges
 from earmark.db.billing.ledger import Ledger
 from earmark.db.billing.outbox import Outbox
 from earmark.db.billing.provider_calls import ProviderCalls
@@ -64,6 +65,7 @@ class Store:
         self.outbox = Outbox(database)
         self.broker_upkeep = BrokerUpkeep(database)
         self.processes = Processes(database)
+        self.charges = Charges(database)
         self.ledger = Ledger(database)
         self.outputs = Outputs(database)
         self.keys = Keys(database)

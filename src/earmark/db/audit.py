@@ -9,10 +9,13 @@ from sqlalchemy import (
     case,
     cast,
     func,
+    literal,
+    literal_column,
     or_,
     select,
 )
 
+from earmark.db.billing.storage import SUM_OF_RECORDINGS
 from earmark.db.database import Queries
 from earmark.db.queue.transitions import has_status
 from earmark.db.schema import (
@@ -65,20 +68,40 @@ def _told(name: str) -> ColumnElement[str]:
     return told
 
 
-_is_usage = events.c.type == EventType.SUCCEEDED
+def _told_milliseconds(name: str) -> ColumnElement[float]:
+    return func.round(events.c.payload[name].as_float() * 1000)
+
+
+def _less(seconds: ColumnElement[float], billed: ColumnElement[float]) -> ColumnElement[float]:
+    return case((seconds < billed, literal_column("0")), else_=seconds - billed)
+
+
+_is_success = events.c.type == EventType.SUCCEEDED
+_is_stopped_stream = ~_is_success & _told("billable_seconds").is_not(None)
+_is_usage = _is_success | _is_stopped_stream
 _is_open = attempts.c.ended_at.is_(None)
+_already_billed = ledger.c.already_billed_seconds
 _ledger_disagrees = or_(
     ~_is_usage,
     ledger.c.job != events.c.job,
     ledger.c.profile != jobs.c.profile,
-    ledger.c.attempt != jobs.c.attempts,
     ledger.c.occurred_at != events.c.created_at,
-    ledger.c.duration.is_distinct_from(jobs.c.duration),
-    ledger.c.billable_seconds.is_distinct_from(attempts.c.reported_seconds),
-    func.round(events.c.payload["billable_seconds"].as_float() * 1000).is_distinct_from(
-        ledger.c.billable_seconds
+    literal("job.") + ledger.c.outcome != events.c.type,
+    _told_milliseconds("billable_seconds").is_distinct_from(ledger.c.billable_seconds),
+    _told_milliseconds("duration").is_distinct_from(ledger.c.duration),
+    _is_stopped_stream & (ledger.c.billable_seconds != ledger.c.duration - _already_billed),
+    _is_success
+    & or_(
+        ledger.c.attempt != jobs.c.attempts,
+        ledger.c.duration.is_distinct_from(jobs.c.duration),
+        _already_billed != jobs.c.already_billed_seconds,
+        ledger.c.billable_seconds.is_distinct_from(
+            _less(attempts.c.reported_seconds, _already_billed)
+        ),
     ),
 )
+_billed_for_streams = select(func.coalesce(func.sum(_told_milliseconds("billable_seconds")), 0))
+_billed_for_streams = _billed_for_streams.where(events.c.job == jobs.c.id, _is_stopped_stream)
 
 _is_erased = jobs.c.erased_at.is_not(None)
 # The publisher may queue a task after its job's erasure. Running the task then only removes it.
@@ -105,10 +128,14 @@ _keeps_content = or_(
     ),
 )
 
-_latest_success = (
-    select(func.max(jobs.c.finished_at))
-    .where(jobs.c.tenant == tenants.c.name, has_status(Status.SUCCEEDED))
-    .scalar_subquery()
+_their_usage = (jobs.c.tenant == tenants.c.name, events.c.job == jobs.c.id, _is_usage)
+_latest_usage = select(func.max(events.c.created_at)).where(*_their_usage).scalar_subquery()
+_used_by_event = case(
+    (_is_success, _less(jobs.c.duration, jobs.c.already_billed_seconds)),
+    else_=_told_milliseconds("billable_seconds"),
+)
+_used_this_month = select(func.coalesce(func.sum(_used_by_event), 0)).where(
+    *_their_usage, events.c.created_at >= tenants.c.used_month
 )
 
 INVARIANTS: dict[str, Select[str]] = {
@@ -119,16 +146,22 @@ INVARIANTS: dict[str, Select[str]] = {
         _is_erased & _keeps_content,
         ~_is_erased & (jobs.c.recording.is_(None) | jobs.c.sha256.is_(None)),
     ),
-    "A job has one usage event if it succeeded, and none otherwise": _jobs_where(
-        _count(events, _is_usage) != _one_if(Status.SUCCEEDED)
+    "A job has one usage event for its transcript if it succeeded, and none otherwise": _jobs_where(
+        _count(events, _is_success) != _one_if(Status.SUCCEEDED)
+    ),
+    "A job that stopped is billed for its streamed text, each second once": _jobs_where(
+        jobs.c.already_billed_seconds != _billed_for_streams.scalar_subquery(),
+        jobs.c.already_billed_seconds > jobs.c.streamed_seconds,
+        jobs.c.status.in_([Status.CANCELLED, Status.FAILED])
+        & (jobs.c.already_billed_seconds < jobs.c.streamed_seconds),
     ),
     "A job has one successful attempt if it succeeded, and none otherwise": _jobs_where(
         _count(attempts, attempts.c.outcome == AttemptOutcome.SUCCEEDED)
         != _one_if(Status.SUCCEEDED)
     ),
-    "A job has one ledger entry once its usage event is published": _jobs_where(
+    "A usage event has one ledger entry once it is published": _jobs_where(
         _count(ledger) < _count(events, _is_usage, events.c.published_at.is_not(None)),
-        _count(ledger) > _one_if(Status.SUCCEEDED),
+        _count(ledger) > _count(events, _is_usage),
     ),
     "A ledger entry agrees with its event, job and attempt": select(ledger.c.job)
     .outerjoin(events, events.c.id == ledger.c.usage_event)
@@ -146,7 +179,7 @@ INVARIANTS: dict[str, Select[str]] = {
         )
     ),
     "A transcript names its own job and usage event": select(transcripts.c.job)
-    .join(events, (events.c.job == transcripts.c.job) & _is_usage)
+    .join(events, (events.c.job == transcripts.c.job) & _is_success)
     .where(
         or_(
             transcripts.c.document["job"].as_string().is_distinct_from(transcripts.c.job),
@@ -197,13 +230,15 @@ INVARIANTS: dict[str, Select[str]] = {
         tenants.c.reserved_seconds
         != _tenant_sum(jobs.c.estimated_seconds, jobs.c.finished_at.is_(None))
     ),
-    "A tenant's quota has used the length of the month's transcripts": select(tenants.c.name).where(
+    "A tenant's quota has used the length of the month's text": select(tenants.c.name).where(
         or_(
-            tenants.c.used_seconds
-            != _tenant_sum(jobs.c.duration, jobs.c.finished_at >= tenants.c.used_month),
-            tenants.c.used_month.is_(None) & _latest_success.is_not(None),
-            tenants.c.used_month > _latest_success,
+            tenants.c.used_seconds != _used_this_month.scalar_subquery(),
+            tenants.c.used_month.is_(None) & _latest_usage.is_not(None),
+            tenants.c.used_month > _latest_usage,
         )
+    ),
+    "A tenant's stored bytes are those of its stored recordings": select(tenants.c.name).where(
+        tenants.c.stored_bytes != SUM_OF_RECORDINGS
     ),
 }
 

@@ -79,6 +79,9 @@ tenants = Table(
     _required("reserved_seconds", Seconds, default=0.0),
     _required("used_seconds", Seconds, default=0.0),
     Column("used_month", Moment),
+    Column("max_stored_bytes", BigInteger),
+    _required("stored_bytes", BigInteger, server_default="0"),  # Of recordings that are not links.
+    Column("model_prices", Document),
     _required("created_at", Moment),
     _partial_index("tenants_waiting", "served", "last_claim_at", where="queued > 0"),
 )
@@ -116,8 +119,10 @@ objects = Table(
     Column("recording", CleanText, ForeignKey("recordings.id")),
     Column("name", CleanText),
     Column("due_at", Moment),
+    Column("bytes", BigInteger),  # What an unfinished direct upload holds of the storage quota.
     UniqueConstraint("recording", "name"),
     Index("objects_due", "due_at"),
+    _partial_index("objects_uploading", "tenant", where="bytes IS NOT NULL"),
 )
 
 # While a backup's row here has not expired, no discarded object is deleted from storage.
@@ -180,6 +185,9 @@ jobs = Table(
     _required("seconds_done", Seconds, default=0.0),
     _required("seconds_saved", Seconds, default=0.0),
     _required("seconds_charged", Seconds, default=0.0),
+    # How far its text was streamed while it ran, and how much of that a stop has billed.
+    _required("streamed_seconds", Seconds, server_default="0"),
+    _required("already_billed_seconds", Seconds, server_default="0"),
     Column("language", CleanText),
     Column("duration", Seconds),
     *_error(),
@@ -334,7 +342,7 @@ ledger = Table(
     metadata,
     Column("usage_event", CleanText, ForeignKey("events.id"), primary_key=True),
     _tenant(),
-    _job(unique=True),
+    _job(),
     _required("attempt", Integer),
     _required("profile", CleanText),
     _required("duration", Seconds),
@@ -342,6 +350,9 @@ ledger = Table(
     Column("profile_name", CleanText),
     Column("price_per_minute", Money),
     _required("occurred_at", Moment),
+    _required("outcome", CleanText, server_default="succeeded"),
+    _required("already_billed_seconds", Seconds, server_default="0"),
+    UniqueConstraint("job", "already_billed_seconds"),  # No two entries begin at the same second.
     Index("ledger_by_time", "tenant", "occurred_at", "usage_event"),
 )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlalchemy import Table, delete, exc, func, insert, select, text, update
 
 from earmark.db import rows
+from earmark.db.billing.storage import recount_stored
 from earmark.db.calls.objects import State
 from earmark.db.database import Database, Transaction
 from earmark.db.migrate import SCHEMA_VERSION, schema_version
@@ -115,6 +116,7 @@ def _point_to_storage(source: Source, tx: Transaction, key_for: KeyFor) -> None:
         if recording.link is not None:
             its_row = update(recordings).where(recordings.c.id == recording.id)
             tx.execute(its_row, {"storage_key": key_for(recording), "link": None})
+    recount_stored(tx)
 
 
 def _requeue_running(tx: Transaction) -> int:

@@ -35,7 +35,12 @@ class AttemptOutcome(StrEnum):
 
 
 class EventType(StrEnum):
-    SUCCEEDED = "job.succeeded"  # The usage event: it carries the figures for the ledger.
+    """A usage event carries the figures for the ledger.
+
+    Every success is one, and so is a failure or a cancel that follows streamed text.
+    """
+
+    SUCCEEDED = "job.succeeded"
     FAILED = "job.failed"
     CANCELLED = "job.cancelled"
     REPLAYED = "job.replayed"
@@ -190,7 +195,8 @@ class Story:
     submissions: tuple[Submission, ...]
     attempts: tuple[Attempt, ...]
     events: tuple[Event, ...]
-    ledger_entry: LedgerEntry | None
+    ledger_entry: LedgerEntry | None  # The latest of `ledger_entries`.
+    ledger_entries: tuple[LedgerEntry, ...] = ()
     provider_calls: tuple[ProviderCall, ...] = ()
     tasks: tuple[Task, ...] = ()  # Only those whose last attempt failed.
 
@@ -207,6 +213,7 @@ class Tombstone:
     attempts: tuple[Attempt, ...]
     events: tuple[Event, ...]
     ledger_entry: LedgerEntry | None
+    ledger_entries: tuple[LedgerEntry, ...]
     provider_calls: tuple[ProviderCall, ...]
 
 

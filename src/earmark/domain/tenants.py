@@ -12,6 +12,7 @@ LOCAL_TENANT = "local"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 MAX_LIMIT = 1_000_000_000
 MAX_DAYS = 36_500
+MAX_STORED_BYTES = 10**18
 MIN_WEIGHT, MAX_WEIGHT = 0.001, 1000
 MAX_LABEL_CHARACTERS = 200
 SESSION_LASTS = timedelta(days=7)
@@ -19,7 +20,10 @@ SESSION_LASTS = timedelta(days=7)
 
 @dataclass(frozen=True)
 class Tenant:
-    """`audio_days` and `text_days` are its retention periods. None means forever."""
+    """`audio_days` and `text_days` are its retention periods. None means forever.
+
+    `model_prices` has the price per minute, as a decimal string, of each model that it may use.
+    """
 
     name: str
     weight: float
@@ -29,6 +33,8 @@ class Tenant:
     requests_per_minute: int | None
     audio_days: int | None
     text_days: int | None
+    max_stored_bytes: int | None
+    model_prices: dict[str, str] | None
     suspended: bool
     erasing: bool
     queued: int
@@ -44,6 +50,8 @@ class TenantChanges(TypedDict, total=False):
     requests_per_minute: int | None
     audio_days: int | None
     text_days: int | None
+    max_stored_bytes: int | None
+    model_prices: dict[str, str] | None
     suspended: bool
 
 
@@ -93,6 +101,8 @@ def check_limits(changes: TenantChanges) -> None:
         value = changes.get(limit)
         if isinstance(value, int) and not 0 <= value <= MAX_LIMIT:
             raise InvalidRequest(f"The limit {limit} lies between 0 and {MAX_LIMIT:,}.")
+    if not 0 <= (changes.get("max_stored_bytes") or 0) <= MAX_STORED_BYTES:
+        raise InvalidRequest(f"A storage quota lies between 0 and {MAX_STORED_BYTES:,} bytes.")
     # Text that was erased as soon as its job ended could never be fetched.
     for retention, least in (("audio_days", 0), ("text_days", 1)):
         value = changes.get(retention)

@@ -1,12 +1,17 @@
 """Three quantities that stay apart: accepted, completed and billable."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
+
+from earmark.domain.errors import InvalidRequest
 
 _AMOUNT_PLACES = 6
+
+Outcome = Literal["succeeded", "cancelled", "failed"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,30 @@ class Quota:
         if self.limit_seconds is None:
             return None
         return max(0.0, round(self.limit_seconds - self.used_seconds - self.reserved_seconds, 3))
+
+
+@dataclass(frozen=True)
+class StorageQuota:
+    """Bytes `used` by stored recordings, and `reserved` by unfinished direct uploads."""
+
+    limit_bytes: int | None
+    used_bytes: int
+    reserved_bytes: int
+
+    @property
+    def left_bytes(self) -> int | None:
+        if self.limit_bytes is None:
+            return None
+        return max(0, self.limit_bytes - self.used_bytes - self.reserved_bytes)
+
+
+def parse_price(text: str) -> Decimal:
+    if not re.fullmatch(r"[0-9]{1,9}|[0-9]{0,9}\.[0-9]{1,9}", text.strip()):
+        raise InvalidRequest(
+            "A price has up to nine digits on each side of a point, such as 0.006, "
+            "and no comma, sign or currency."
+        )
+    return Decimal(text)
 
 
 def amount_for(seconds: float | None, price_per_minute: Decimal | None) -> Decimal | None:
@@ -92,6 +121,14 @@ def _summed(one: object, other: object) -> list[Any]:
 
 
 @dataclass(frozen=True)
+class StoppedStreams:
+    """The ledger entries for streamed text of jobs that were then cancelled, erased or failed."""
+
+    entries: int
+    seconds: float
+
+
+@dataclass(frozen=True)
 class UsagePart:
     """Some of the usage of one profile revision on one UTC day."""
 
@@ -103,6 +140,8 @@ class UsagePart:
 
 @dataclass(frozen=True)
 class LedgerEntry:
+    """Unless `outcome` is succeeded, it bills streamed text, which reached `duration` seconds."""
+
     usage_event: str
     tenant: str
     job: str
@@ -113,6 +152,8 @@ class LedgerEntry:
     occurred_at: datetime
     profile_name: str | None = None
     price_per_minute: Decimal | None = None
+    outcome: Outcome = "succeeded"
+    already_billed_seconds: float = 0.0
 
     @property
     def amount(self) -> Decimal | None:

@@ -59,11 +59,13 @@ class Recordings:
 
     def keep(self, recording: Recording, upload: Upload) -> Copy:
         """Store the upload, unless the tenant has it intact. It is swept if it is never saved."""
+        copy = Copy(**vars(recording))
         earlier = self.objects.key_of(recording.tenant, recording.sha256)
-        if earlier and self._holds(earlier, recording.sha256):
-            return replace(Copy(**vars(recording)), storage_key=earlier, shared=True)
-        key = self._store(recording.tenant, upload)
-        return replace(Copy(**vars(recording)), storage_key=key, replaces=earlier)
+        if earlier is None:
+            self.objects.require_room(copy)
+        elif self._holds(earlier, recording.sha256):
+            return replace(copy, storage_key=earlier, shared=True)
+        return replace(copy, storage_key=self._store(recording.tenant, upload), replaces=earlier)
 
     def keep_derived(self, recording: Recording, name: str, upload: Upload) -> str:
         """Store something made from a recording, for as long as that is kept. Returns its key."""

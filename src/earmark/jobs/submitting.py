@@ -9,7 +9,7 @@ from earmark.broker import LocalWakeups
 from earmark.db import Store
 from earmark.db.billing.quotas import require_active
 from earmark.db.calls.idempotency import NO_KEY, Progress
-from earmark.db.calls.objects import Released
+from earmark.db.calls.objects import Copy, Released
 from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
 from earmark.domain.jobs import Accepted, Batch, Details, Recording, Status
 from earmark.domain.options import Profile
@@ -36,8 +36,11 @@ class Submitter:
     def require_active(self, tenant: str) -> None:
         require_active(self.store.tenants.get(tenant))
 
-    def store_upload(self, tenant: str, upload: Upload, name: str) -> Recording:
-        recording = replace(self.recordings.describe(tenant, upload), name=name)
+    def store_upload(
+        self, tenant: str, upload: Upload, name: str, direct_key: str | None = None
+    ) -> Recording:
+        described = self.recordings.describe(tenant, upload)
+        recording = replace(Copy(**vars(described)), name=name, upload=direct_key)
         return self._keep(recording, upload, self.store.intake.save_recording)
 
     def submit(

@@ -52,7 +52,7 @@ class Uploads:
         key = upload_key(tenant, upload := new_id("upl"))
         url = self._recordings.storage.presign(key, size, URL_LIFETIME)
         declared = {"bytes": size, "sha256": sha256, "name": name}
-        reserved_at = self._store.objects.reserve(tenant, key, declared)
+        reserved_at = self._store.objects.reserve(tenant, key, declared, size)
         return DirectUpload(upload, url, reserved_at + URL_LIFETIME)
 
     def complete(self, tenant: str, upload: str) -> Recording:
@@ -73,7 +73,7 @@ class Uploads:
             if copy.sha256 != note["sha256"]:
                 message = "What arrived does not have the declared SHA-256."
                 raise Unusable(message, code="wrong_hash")
-            recording = self._submitter.store_upload(tenant, copy, note["name"])
+            recording = self._submitter.store_upload(tenant, copy, note["name"], key)
         # The reservation stays, so that whatever is written there later is swept.
         store.objects.replace_note(key, {"recording": recording.id})
         with suppress(Unavailable):

@@ -55,7 +55,7 @@ def test_worker_of_an_erased_job_can_write_nothing_more(store):
     ):
         with pytest.raises(LeaseLost):
             write()
-    [(tenant, quota)] = store.tenants.with_quotas("acme")
+    [(tenant, quota, _)] = store.tenants.with_quotas("acme")
     assert (tenant.queued, tenant.running, quota.reserved_seconds) == (0, 0, 0)
     assert (bill(store), claim(store)) == ([], None)
 

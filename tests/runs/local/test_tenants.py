@@ -1,8 +1,10 @@
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
 import earmark
+from earmark.accounts.profiles import Choices, Profiles
 from earmark.db import Store
 from earmark.domain.options import Options, Profile
 from tests.support.engines import write_recording
@@ -62,3 +64,19 @@ def test_a_queue_that_this_run_cannot_empty_is_not_waited_for(transcribe, store,
     [result] = transcribe(write_recording(tmp_path / "a.wav"), tenant="acme")
 
     assert (result.status, result.error.code) == ("rejected", "queue_full")
+
+
+def test_a_run_pays_its_models_price_and_a_provider_keeps_its_own(transcribe, store, tmp_path):
+    remote = Profile(Options("whisper-1", "remote:cloud"), price_per_minute=Decimal("0.006"))
+    store.profiles.revise("acme", "default", lambda _: remote)
+    store.tenants.update("acme", model_prices={"base": "0.02"})
+    path = write_recording(tmp_path / "a.wav")
+    with pytest.raises(earmark.EarmarkError, match="The model small has no price"):
+        transcribe(path, tenant="acme", model="small")
+
+    [result] = transcribe(path, tenant="acme", model="base")
+
+    assert store.jobs.story("acme", result.job).ledger_entry.price_per_minute == Decimal("0.02")
+    assert Profiles(store, lambda: ["base"]).choose("acme", None, Choices()) == replace(
+        remote, name="default"
+    )

@@ -21,7 +21,7 @@ _SNAPSHOT_DATE = re.compile(r"-\d{4}-\d\d-\d\d$")
 
 def model_ids(profiles: Profiles, tenant: str) -> list[str]:
     named = [profile.name for profile in profiles.all(tenant) if profile.name]
-    return list(dict.fromkeys([*named, *profiles.allowed_models, *_OPENAI_MODELS]))
+    return list(dict.fromkeys([*named, *profiles.models_of(tenant), *_OPENAI_MODELS]))
 
 
 def profile_for(

@@ -22,7 +22,7 @@ _INTERRUPTED = "The stream was interrupted, but the job goes on. Send the reques
 
 
 class SegmentStream:
-    """Emits each segment once. It emits only stored segments, so a crash cannot undo any."""
+    """Emits each segment once, after it is stored and is sure to be charged, whatever crashes."""
 
     def __init__(self, source: Transcripts, *, diarized: bool, speakers: Sequence[str]) -> None:
         self._source, self._diarized, self._speakers = source, diarized, speakers
@@ -55,7 +55,13 @@ class SegmentStream:
         found.sort(key=lambda segment: (segment.start, segment.channel or 0))
         settled = (parts[-1].state or {}).get(SETTLED_SECONDS, parts[-1].seconds)
         self._held = [segment for segment in found if segment.start >= settled]
-        return found[: len(found) - len(self._held)]
+        ready = found[: len(found) - len(self._held)]
+        if ready and not self._source.record_streamed(
+            job.tenant, job.id, max(segment.end for segment in ready)
+        ):
+            self._held = found  # The job has just ended, but it may be queued again.
+            return []
+        return ready
 
     def _unsent(self, segments: Iterable[Segment]) -> Iterator[Segment]:
         for segment in segments:

@@ -31,7 +31,7 @@ class OpenAIError(BaseModel):
     def of(cls, status: int, code: str, message: str) -> Self:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         if status == 429:
-            kind = "insufficient_quota" if code == "quota_exceeded" else "rate_limit_error"
+            kind = "insufficient_quota" if code.endswith("quota_exceeded") else "rate_limit_error"
         return cls(error=OpenAIErrorDetail(message=message, type=kind, code=code))
 
 

@@ -19,6 +19,7 @@ from earmark.domain.tenants import (
     MAX_DAYS,
     MAX_LABEL_CHARACTERS,
     MAX_LIMIT,
+    MAX_STORED_BYTES,
     MAX_WEIGHT,
     MIN_WEIGHT,
     NAME_PATTERN,
@@ -27,7 +28,7 @@ from earmark.domain.tenants import (
     Tenant,
     TenantChanges,
 )
-from earmark.domain.usage import Period, Quota
+from earmark.domain.usage import Period, Quota, StorageQuota
 
 router = router_for(operator_key, "operator", prefix="")
 
@@ -50,6 +51,12 @@ class TenantFields(Sent):
     text_days: int | None = Field(
         None, ge=1, le=MAX_DAYS, strict=True, description="Erase a job this long after it ended."
     )
+    max_stored_bytes: int | None = Field(None, ge=0, le=MAX_STORED_BYTES, strict=True)
+    model_prices: dict[str, str] | None = Field(
+        None,
+        description="Each model's price per minute. With any, a model that has none is refused.",
+        examples=[{"small": "0.006", "turbo": "0.02"}],
+    )
     suspended: bool = False
 
     def changes(self) -> TenantChanges:
@@ -68,10 +75,11 @@ class NewKey(Sent):
 @dataclass(frozen=True)
 class TenantView(Tenant):
     quota: Quota
+    storage: StorageQuota
 
     @classmethod
-    def of(cls, tenant: Tenant, quota: Quota) -> Self:
-        return cls(**vars(tenant), quota=quota)
+    def of(cls, tenant: Tenant, quota: Quota, storage: StorageQuota) -> Self:
+        return cls(**vars(tenant), quota=quota, storage=storage)
 
 
 class CreatedTenant(View):
@@ -86,7 +94,7 @@ class CreatedKey(View):
 
 @router.get(_TENANTS)
 def list_tenants(service: Services) -> Page[TenantView]:
-    return Page[TenantView].of([TenantView.of(*pair) for pair in service.tenants.with_quotas()])
+    return Page[TenantView].of([TenantView.of(*each) for each in service.tenants.with_quotas()])
 
 
 @router.post(_TENANTS, status_code=201, responses=documented(409))
@@ -102,7 +110,7 @@ def get_tenant(name: str, service: Services) -> TenantView:
 
 @router.patch(_TENANTS + "/{name}", responses=documented(404, 409))
 def update_tenant(name: str, fields: TenantFields, service: Services) -> TenantView:
-    """Change a tenant's limits or retention, or suspend or resume it."""
+    """Change a tenant's limits, prices or retention, or suspend or resume it."""
     return TenantView.of(*service.tenants.update(name, fields.changes()))
 
 

@@ -1,5 +1,7 @@
 """Naming and revising profiles."""
 
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Annotated, Self
 
 from fastapi import Path
@@ -28,21 +30,28 @@ class ProfileView(View):
     mask_cards: bool
     revision: int
     price_per_minute: Money | None
+    models: dict[str, Money | None] = Field(
+        description="The models that it may use, each with its price per minute."
+    )
 
     @classmethod
-    def of(cls, profile: Profile) -> Self:
-        options = profile.options
-        return cls.model_validate(vars(options) | vars(profile) | {"id": options.digest})
+    def of(cls, profile: Profile, models: Mapping[str, Decimal | None]) -> Self:
+        options, own = profile.options, profile.price_per_minute
+        usable = {options.model: own} if options.provider else models
+        prices = {model: own if price is None else price for model, price in usable.items()}
+        known = {"id": options.digest, "models": prices}
+        return cls.model_validate(vars(options) | vars(profile) | known)
 
 
 @router.get("/profiles")
 def list_profiles(service: Services, tenant: TenantName) -> Page[ProfileView]:
-    return Page[ProfileView].of([*map(ProfileView.of, service.profiles.all(tenant))])
+    models = service.profiles.models_of(tenant)
+    return Page[ProfileView].of([ProfileView.of(p, models) for p in service.profiles.all(tenant)])
 
 
 @router.get("/profiles/{name}", responses=documented(404))
 def get_profile(name: str, service: Services, tenant: TenantName) -> ProfileView:
-    return ProfileView.of(service.profiles.get(tenant, name))
+    return ProfileView.of(service.profiles.get(tenant, name), service.profiles.models_of(tenant))
 
 
 @router.put("/profiles/{name}")
@@ -56,4 +65,5 @@ def revise_profile(
 
     Jobs submitted before keep the revision that they were given.
     """
-    return ProfileView.of(service.profiles.revise(tenant, name, options.choices()))
+    revised = service.profiles.revise(tenant, name, options.choices())
+    return ProfileView.of(revised, service.profiles.models_of(tenant))

@@ -15,7 +15,13 @@ from earmark.api.views import Cursor, LedgerEntryView, Limit, Money, Page, Provi
 from earmark.billing.lines import to_csv
 from earmark.billing.periods import choose_period
 from earmark.billing.report import LATEST_CALLS
-from earmark.domain.usage import AcceptedUsage, BillableUsage, CompletedUsage, Period
+from earmark.domain.usage import (
+    AcceptedUsage,
+    BillableUsage,
+    CompletedUsage,
+    Period,
+    StoppedStreams,
+)
 
 router = tenant_router("usage")
 
@@ -44,6 +50,13 @@ class QuotaView(View):
     resets_at: datetime
 
 
+class StorageView(View):
+    limit_bytes: int | None
+    used_bytes: int = Field(description="Stored recordings, each content once.")
+    reserved_bytes: int = Field(description="Direct uploads that are not completed.")
+    left_bytes: int | None
+
+
 class UnbilledCallsView(View):
     calls: int
     uncertain: int
@@ -56,7 +69,9 @@ class ReportView(UsageView):
     period: Period
     profiles: list[ProfileUsageView]
     days: list[DayUsageView] = Field(description="UTC days that have any usage, in order.")
+    stopped_streams: StoppedStreams = Field(description="A part of `billable`.")
     quota: QuotaView = Field(description="This month's, whatever the period and the profile.")
+    storage: StorageView = Field(description="As of now.")
     unbilled_calls: UnbilledCallsView = Field(description="Provider calls with no transcript.")
 
 
@@ -110,7 +125,7 @@ async def get_ledger(
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> Page[LedgerLineView] | Response:
-    """List one line for each job that was billed, oldest first."""
+    """List the charges, oldest first."""
     if format == "csv":
         headers = {"Content-Disposition": 'attachment; filename="ledger.csv"'}
         pages = await service.offload(tenant, service.billing.ledger, tenant, period, profile)

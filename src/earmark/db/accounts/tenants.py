@@ -5,15 +5,18 @@ from typing import Unpack
 from sqlalchemy import select, update
 
 from earmark.db import rows
-from earmark.db.billing import quotas
+from earmark.db.billing.quotas import current_quota
+from earmark.db.billing.storage import current_storage
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import THE_TENANT, lock_tenant
 from earmark.db.schema import tenants
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.tenants import Tenant, TenantChanges, check_limits, checked_name
-from earmark.domain.usage import Quota
+from earmark.domain.usage import Quota, StorageQuota
 
 _TENANT = select(tenants).where(THE_TENANT)
+_MODEL_PRICES = select(tenants.c.model_prices).where(THE_TENANT)
+_EVERY = select(tenants).order_by(tenants.c.name)
 
 
 class Tenants(Queries):
@@ -37,17 +40,28 @@ class Tenants(Queries):
             return rows.build(Tenant, read_tenant(tx, name))
 
     def all(self) -> list[Tenant]:
-        return [tenant for tenant, _ in self.with_quotas()]
+        with self.database.read() as tx:
+            return [rows.build(Tenant, row) for row in tx.execute(_EVERY)]
 
     def quota(self, name: str) -> Quota:
         return self.with_quotas(name)[0][1]
 
-    def with_quotas(self, name: str | None = None) -> list[tuple[Tenant, Quota]]:
-        """List the named tenant, or else all, each with this month's quota."""
-        every = select(tenants).order_by(tenants.c.name)
+    def storage(self, name: str) -> StorageQuota:
+        return self.with_quotas(name)[0][2]
+
+    def model_prices(self, name: str) -> dict[str, str]:
+        """Return the tenant's prices by model. One that does not exist yet has none."""
         with self.database.read() as tx:
-            found = tx.execute(every).all() if name is None else [read_tenant(tx, name)]
-            return [(rows.build(Tenant, row), quotas.current_quota(tx, row)) for row in found]
+            return tx.execute(_MODEL_PRICES, {"tenant_name": name}).scalar() or {}
+
+    def with_quotas(self, name: str | None = None) -> list[tuple[Tenant, Quota, StorageQuota]]:
+        """List the named tenant, or else all, each with its quotas of minutes and of bytes."""
+        with self.database.read() as tx:
+            found = tx.execute(_EVERY).all() if name is None else [read_tenant(tx, name)]
+            return [
+                (rows.build(Tenant, row), current_quota(tx, row), current_storage(tx, row.name))
+                for row in found
+            ]
 
     def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
         check_limits(changes)

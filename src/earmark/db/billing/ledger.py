@@ -33,6 +33,7 @@ from earmark.domain.usage import (
     LedgerEntry,
     LedgerLine,
     Period,
+    StoppedStreams,
     Usage,
     UsagePart,
     amount_for,
@@ -56,6 +57,14 @@ class Ledger(Queries):
             # Last stage first, so that work in flight never looks billed but not completed.
             stages = (_billable, _completed, _accepted)
             return [part for stage in stages for part in stage(tx, tenant, period, profile)]
+
+    def stopped_streams(self, tenant: str, period: Period, profile: str | None) -> StoppedStreams:
+        query = select(func.count(), func.sum(ledger.c.billable_seconds)).where(
+            *_in_ledger(tenant, period, profile), ledger.c.outcome != Status.SUCCEEDED
+        )
+        with self.database.read() as tx:
+            entries, seconds = tx.execute(query).one()
+        return StoppedStreams(entries, seconds or 0.0)
 
     def entries(self, tenant: str, period: Period = ALL_TIME) -> list[LedgerEntry]:
         query = select(ledger).where(*_in_ledger(tenant, period, None)).order_by(*_ORDER)

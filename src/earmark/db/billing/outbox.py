@@ -41,10 +41,12 @@ def _fill_ledger(tx: Transaction, taken: Sequence[Event]) -> None:
             "tenant": event.tenant,
             "job": event.job,
             "occurred_at": event.created_at,
-            **event.payload,
+            "outcome": event.type.removeprefix("job."),
+            "already_billed_seconds": 0,  # An event of an earlier release lacks it.
+            **{name: value for name, value in event.payload.items() if name in ledger.c},
         }
         for event in taken
-        if event.type is EventType.SUCCEEDED
+        if "billable_seconds" in event.payload
     ]
     if entries:
         tx.execute(tx.insert(ledger).on_conflict_do_nothing(), entries)

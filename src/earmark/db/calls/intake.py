@@ -35,7 +35,9 @@ MAX_PRIORITY = 2**31 - 1
 
 Item = tuple[Recording, Details]
 
-_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
+_KNOWN_JOBS = select(
+    jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.already_billed_seconds
+).where(
     jobs.c.tenant == bindparam("tenant"),
     jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
     jobs.c.profile == bindparam("profile"),
@@ -72,8 +74,7 @@ class Intake(Queries):
             allowance = Allowance(tx, read_tenant(tx, recording.tenant))
             _check_details(tx, recording.tenant, [details])
             known = _known_jobs(tx, recording.tenant, profile, [recording])
-            if all(job.status == Status.CANCELLED for job in known.values()):
-                allowance.take(recording.estimated_seconds)
+            _take(allowance, recording, known.get(recording.sha256))
 
     def accept(
         self,
@@ -143,6 +144,14 @@ class _Target:
     id: str
     status: str
     priority: int
+    already_billed_seconds: float = 0.0
+
+
+def _take(allowance: Allowance, recording: Recording, target: _Target | None) -> None:
+    if target is None:
+        allowance.take(recording.estimated_seconds)
+    elif target.status == Status.CANCELLED:  # Other duplicates are free.
+        allowance.take(max(0.0, recording.estimated_seconds - target.already_billed_seconds))
 
 
 def _accept(
@@ -159,8 +168,7 @@ def _accept(
         target = targets.get(recording.sha256)
         duplicate = target is not None
         try:
-            if target is None or target.status == Status.CANCELLED:  # Other duplicates are free.
-                allowance.take(recording.estimated_seconds)
+            _take(allowance, recording, target)
         except LimitReached as refusal:
             outcomes.append(refusal)
             continue

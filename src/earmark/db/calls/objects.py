@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from earmark.db import tasks
+from earmark.db.billing.storage import free_room, require_room, take_room
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import jobs, objects, recordings
@@ -38,11 +39,13 @@ class Copy(Recording):
     """A recording that can be saved only while its key is reserved, or is in use already.
 
     `replaces` is the key of an earlier copy that was found missing or damaged. A copy is
-    `shared` if the tenant had these bytes already, so that nothing new was stored.
+    `shared` if the tenant had these bytes already, so that nothing new was stored. `upload` is
+    the key of the direct upload that it came from, whose part of the storage quota it takes over.
     """
 
     replaces: str | None = None
     shared: bool = False
+    upload: str | None = None
 
 
 class Released(Unavailable):
@@ -54,11 +57,24 @@ class Objects(Queries):
         with self.database.read() as tx:
             return _key_of(tx, tenant, sha256)
 
-    def reserve(self, tenant: str, key: str, note: Mapping[str, Any] | None = None) -> datetime:
-        """Reserve a key before its object is stored, and return the database's time."""
+    def require_room(self, copy: Copy) -> None:
+        """Raise now what `adopt` would, so that a file past the storage quota is never stored."""
+        with self.database.read() as tx:
+            require_room(tx, copy.tenant, copy.bytes, besides=copy.upload)
+
+    def reserve(
+        self, tenant: str, key: str, note: Mapping[str, Any] | None = None, size: int | None = None
+    ) -> datetime:
+        """Reserve a key before its object is stored, and return the database's time.
+
+        A direct upload gives its `size`, which counts against the storage quota until it ends.
+        """
         with self.database.write() as tx:
+            if size is not None:
+                lock_tenant(tx, tenant)
+                require_room(tx, tenant, size)
             row = {"key": key, "tenant": tenant, "state": State.RESERVED, "note": note or {}}
-            tx.execute(insert(objects), row | {"due_at": tx.now + GRACE})
+            tx.execute(insert(objects), row | {"bytes": size, "due_at": tx.now + GRACE})
             return tx.now
 
     def note(self, tenant: str, key: str) -> dict[str, Any]:
@@ -113,7 +129,7 @@ class Objects(Queries):
             due = [(key, State(state)) for key, state in tx.execute(query)]
             if due:
                 taken = update(objects).where(objects.c.key.in_([key for key, _ in due]))
-                tx.execute(taken.values(due_at=tx.now + _RETRY, note={}))
+                tx.execute(taken.values(due_at=tx.now + _RETRY, note={}, bytes=None))
                 reserved = taken.where(objects.c.state == State.RESERVED)
                 tx.execute(reserved.values(state=State.DISCARDED))
             return due
@@ -130,9 +146,14 @@ class Objects(Queries):
 
 def adopt(tx: Transaction, recording: Recording) -> Recording:
     """Return the recording to save, in the same transaction and under its tenant's lock."""
+    if not (key := recording.storage_key):
+        return recording
+    if isinstance(recording, Copy) and recording.upload:
+        tx.execute(update(objects).where(_is_reserved(recording.upload)).values(bytes=None))
+    if not (current := _key_of(tx, recording.tenant, recording.sha256)):
+        take_room(tx, recording.tenant, recording.bytes)
     if not isinstance(recording, Copy):
         return recording
-    key, current = recording.storage_key or "", _key_of(tx, recording.tenant, recording.sha256)
     if current in (None, recording.replaces):
         if not tx.execute(delete(objects).where(_is_reserved(key))).rowcount:
             raise Released(_too_late().message) if recording.shared else _too_late()
@@ -155,6 +176,7 @@ def release(tx: Transaction, recording: Recording) -> list[str]:
     keys = discard_all(tx, made_from_it)
     if key := _key_of(tx, recording.tenant, recording.sha256):
         _discard(tx, recording.tenant, key)
+        free_room(tx, recording.tenant, recording.bytes)
         keys.append(key)
     its_row = update(recordings).where(recordings.c.id == recording.id)
     tx.execute(its_row, {"storage_key": None, "link": None})
@@ -163,11 +185,8 @@ def release(tx: Transaction, recording: Recording) -> list[str]:
 
 def discard_all(tx: Transaction, *which: ColumnElement[bool]) -> list[str]:
     gone = {"state": State.DISCARDED, "recording": None, "name": None, "due_at": tx.now}
-    return list(
-        tx.execute(
-            update(objects).where(*which).values(note={}, **gone).returning(objects.c.key)
-        ).scalars()
-    )
+    discarded = update(objects).where(*which).values(note={}, bytes=None, **gone)
+    return list(tx.execute(discarded.returning(objects.c.key)).scalars())
 
 
 def with_audio(tx: Transaction, tenant: str, ids: Collection[str]) -> set[str]:
@@ -195,7 +214,7 @@ def _is_reserved(key: str) -> ColumnElement[bool]:
 
 
 def _give_up(tx: Transaction, key: str) -> None:
-    given_up = {"state": State.DISCARDED, "due_at": tx.now}
+    given_up = {"state": State.DISCARDED, "bytes": None, "due_at": tx.now}
     tx.execute(update(objects).where(_is_reserved(key)).values(given_up))
 
 

@@ -2,6 +2,7 @@
 
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing import quotas
+from earmark.db.billing.charges import charge_streamed, unbilled
 from earmark.db.calls.jobs import read_job
 from earmark.db.calls.objects import audio_expired, with_audio
 from earmark.db.database import Queries, Transaction
@@ -37,7 +38,7 @@ class Control(Queries):
             require_replayable(Status(row.status))
             if not with_audio(tx, tenant, [row.recording]):
                 raise audio_expired()
-            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(row.estimated_seconds)
+            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(unbilled(row, row.estimated_seconds))
             fairness.catch_up(tx, tenant)
             requeue(tx, row, failures=0, **NO_ERROR)
             emit(tx, row, EventType.REPLAYED, error_code=row.error_code)
@@ -55,7 +56,7 @@ def stop(tx: Transaction, job: Row) -> None:
         end_attempt(tx, job, AttemptOutcome.CANCELLED)
     if not Status(job.status).is_final:
         move(tx, job, Status.CANCELLED)
-        emit(tx, job, EventType.CANCELLED)
+        emit(tx, job, EventType.CANCELLED, **charge_streamed(tx, job))
 
 
 def lock_own_job(tx: Transaction, tenant: str, job: str) -> Row:

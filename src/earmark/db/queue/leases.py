@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import bindparam, insert, select, update
 
 from earmark.db.billing import quotas
+from earmark.db.billing.charges import unbilled, usage_of
 from earmark.db.billing.provider_calls import keep_held, record_result
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue import fairness
@@ -111,19 +112,11 @@ class Leases(Queries):
         billable = finished.billable_seconds and round(finished.billable_seconds, 3)
         with self.database.write() as tx:
             tenant, job = _lock_if_held(tx, lease)
-            price = job.price_per_minute
-            usage = {
-                "profile": job.profile,
-                "profile_name": job.profile_name,
-                "price_per_minute": None if price is None else format(price, "f"),
-                "duration": duration,
-                "billable_seconds": billable,
-            }
             transcript = Transcript(
                 tenant=job.tenant,
                 job=job.id,
                 profile=job.profile,
-                usage_event=emit(tx, job, EventType.SUCCEEDED, attempt=job.attempts, **usage),
+                usage_event=emit(tx, job, EventType.SUCCEEDED, **usage_of(job, duration, billable)),
                 language=finished.language,
                 duration=duration,
                 segments=ordered,
@@ -140,7 +133,7 @@ class Leases(Queries):
                 "duration": duration,
                 "seconds_done": duration,
             }
-            used = quotas.settle(tx, tenant, duration)
+            used = quotas.settle(tx, tenant, unbilled(job, duration))
             move(tx, job, Status.SUCCEEDED, used, **figures, **NO_ERROR)
             cost = max(duration, fairness.MIN_CHARGE_SECONDS)
             fairness.correct_charge(tx, tenant, lease, cost - job.seconds_charged)

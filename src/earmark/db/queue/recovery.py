@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, bindparam, select
 
 from earmark.db import rows
 from earmark.db.billing import provider_calls
+from earmark.db.billing.charges import charge_streamed
 from earmark.db.database import ONE, Queries, Transaction
 from earmark.db.queue.transitions import (
     drop_checkpoints,
@@ -90,7 +91,7 @@ def count_failure(
     provider_calls.discard(tx, job.id)
     move(tx, job, Status.FAILED, seconds_done=0.0, seconds_saved=0.0, **values)
     error = {key: values.get(key) or getattr(job, key) for key in ("error_code", "error_class")}
-    emit(tx, job, EventType.FAILED, attempt=job.attempts, **error)
+    emit(tx, job, EventType.FAILED, **error | {"attempt": job.attempts} | charge_streamed(tx, job))
     return Status.FAILED
 
 

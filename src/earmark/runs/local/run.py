@@ -125,7 +125,7 @@ class LocalRun:
         try:
             take = app.recordings.link if app.is_embedded else app.recordings.copy
             recording = take(request.tenant, item.path)
-        except (Unusable, OSError) as error:
+        except (Unusable, LimitReached, OSError) as error:
             self._reporter.reject(item, error)
             return
         # Before the submission, so that a model which cannot be had leaves no job behind.

@@ -12,6 +12,9 @@ const extras = (profile) => h("div", { class: "row" },
   profile.words && badge("Word timing"),
   profile.glossary.length > 0 && badge(count(profile.glossary.length, "glossary term")));
 
+const modelChoices = ({ model, models, price_per_minute }) =>
+  Object.entries({ [model]: price_per_minute, ...models }).map(([name, price]) => [name, price ? `${name} · ${price} a minute` : name]);
+
 export default async function profiles({ signal }) {
   const { items } = await get("/v1/profiles", {}, signal);
   const price = ({ price_per_minute }) => (price_per_minute ? ` · ${price_per_minute} a minute` : "");
@@ -48,7 +51,7 @@ async function edit(profile, taken) {
     taken && field("Name", name, "Letters, digits, dots and hyphens, with no spaces."),
     h("div", { class: "columns" },
       field("Language", select({ name: "language", value: profile.language ?? "auto" }, [["auto", "Detect it"], ...languageChoices(profile.language)])),
-      field("Model", h("input", { name: "model", required: true, value: profile.model, readonly: profile.engine !== "whisper" }))),
+      field("Model", select({ name: "model", value: profile.model }, modelChoices(profile)))),
     field("Speakers", select({ name: "channels", value: profile.channels }, Object.entries(CHANNELS))),
     field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),
     h("div", { class: "choices" },

@@ -32,7 +32,7 @@ export default async function usage({ query, signal }) {
     if (month !== shown) remember("/usage", { month: (shown = month) });
     download.href = url("/v1/usage/ledger", { period: month, format: "csv" });
     download.download = `ledger-${month}.csv`;
-    fill(body, totals(report), unreported(report), byDay(month, report), byProfile(report), quota(report.quota));
+    fill(body, totals(report), unreported(report), streamed(report), byDay(month, report), byProfile(report), quota(report.quota), storage(report.storage));
   }
 
   function giveUp(error) {
@@ -54,6 +54,9 @@ function totals({ accepted, completed, billable, amount }) {
 
 const unreported = ({ billable: { unreported_jobs: jobs } }) =>
   jobs > 0 && notice("warn", `For ${count(jobs, "recording")} the provider reported no usage, so the billable time leaves ${jobs === 1 ? "it" : "them"} out.`);
+
+const streamed = ({ stopped_streams: { entries, seconds } }) =>
+  entries > 0 && notice("", `The billable time includes ${span(seconds)} of text that was streamed before its job was cancelled or failed. The CSV file has ${count(entries, "line")} for it.`);
 
 const columns = ({ amount }) => [
   ...SERIES.map(([name, key]) => [name, (row) => span(row[key].seconds), "number"]),
@@ -99,4 +102,14 @@ function quota({ limit_seconds: limit, used_seconds: used, reserved_seconds: res
     limit > 0 && h("progress", { max: limit, value: limit - left, "aria-label": "Quota taken" }),
     h("p", { class: "muted small" }, taken, limit != null && ` It starts again on ${DAY.format(new Date(resets))}.`),
     left === 0 && notice("warn", "The quota is used up, so new recordings are refused. Whoever runs earmark for you can raise it."));
+}
+
+function storage({ limit_bytes: limit, used_bytes: used, reserved_bytes: reserved, left_bytes: left }) {
+  return h("section", { class: "quota card stack", "aria-label": "Storage" },
+    h("div", { class: "row spread" },
+      h("h2", null, "Storage"),
+      h("span", null, limit == null ? "Unlimited" : `${size(left)} left of ${size(limit)}`)),
+    limit > 0 && h("progress", { max: limit, value: limit - left, "aria-label": "Storage taken" }),
+    h("p", { class: "muted small" }, `${size(used)} of recordings${reserved ? `, and ${size(reserved)} set aside for unfinished uploads` : ""}.`),
+    left === 0 && notice("warn", "The storage is full, so new recordings are refused. Delete some to make room."));
 }
