@@ -1,14 +1,20 @@
 """Stream a recording as 16 kHz samples on the player's timeline."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import replace
+from itertools import chain
 from typing import BinaryIO, Self
 
 import av
 import numpy as np
 
-from earmark.audio import length, refusals
-from earmark.audio.frames import Frames
-from earmark.audio.resample import SAMPLE_RATE, Samples, to_blocks
+from earmark.audio import length, refusals, seeking
+from earmark.audio.bookmarks import Bookmark, fingerprint, is_repeatable
+from earmark.audio.frames import Frames, Timed
+from earmark.audio.packets import Packet, Packets, Place
+from earmark.audio.resample import SAMPLE_RATE, Blocks, Samples
 from earmark.audio.source import Source
 from earmark.audio.timeline import Timeline
 from earmark.domain.options import FileLimits
@@ -18,24 +24,38 @@ from earmark.domain.transcript import Notice
 _PEAK = 4.0
 # Encoders count their own padding, which decoders drop.
 _PADDING_SECONDS = 0.3
+# The audio between bookmarks, which is also how long a codec warms up before one.
+_BOOKMARK_SECONDS = 10
 
 
 class Decoder:
     """Iterate once for float32 blocks of shape (channels, n), then read `seconds` and `warnings`.
 
-    The same bytes always give the same blocks, so a resumed job can decode again and skip.
+    Given a `bookmark` of an earlier decoder, the blocks begin at `first_sample`. They lie where
+    they lay before, and `seconds` and `warnings` are those of the whole recording. If the bookmark
+    cannot be found again, `first_sample` is 0.
     """
 
-    def __init__(self, file: BinaryIO, limits: FileLimits) -> None:
-        self._source = Source(file, limits)
-        self._limits = limits
-        self._samples = 0
+    def __init__(
+        self, file: BinaryIO, limits: FileLimits, bookmark: Bookmark | None = None
+    ) -> None:
+        self._file, self._limits = file, limits
+        self._bookmarks: deque[Bookmark] = deque()
+        self._warm_up: Place | None = None
+        self._next_bookmark_second = 0
         self._has_invalid_samples = False
-        self._blocks = self._decode()
+        self.first_sample = 0
+        self.warnings: tuple[Notice, ...] = ()
+        self._open()
         layout = self._source.stream.codec_context.layout
         self.channels: int = layout.nb_channels
         self.channel_names = tuple(channel.name for channel in layout.channels)
-        self.warnings: tuple[Notice, ...] = ()
+        self.is_repeatable = is_repeatable(self._source.stream)
+        self._counted_seconds = length.counted_seconds(self._source)
+        self._blocks = Blocks(self.channels)
+        self._timeline = Timeline(self._source.format)
+        resumed = self._resume(bookmark) if bookmark else None
+        self._output = self._decode(resumed or self._timeline.place(self._decoded(self._packets)))
 
     def __enter__(self) -> Self:
         return self
@@ -44,29 +64,89 @@ class Decoder:
         self._source.close()
 
     def __iter__(self) -> Iterator[Samples]:
-        return self._blocks
+        return self._output
 
     @property
     def seconds(self) -> float:
         """The length decoded so far."""
-        return self._samples / SAMPLE_RATE
+        return self._blocks.samples / SAMPLE_RATE
 
-    def _decode(self) -> Iterator[Samples]:
-        counted = length.counted_seconds(self._source)
-        frames = Frames(self._source)
-        timeline = Timeline(frames, self._source.format)
+    def bookmark_before(self, sample: int) -> Bookmark | None:
+        """Return the last bookmark that gives this sample, and forget the earlier ones."""
+        bookmarks = self._bookmarks
+        while len(bookmarks) > 1 and bookmarks[1].first_sample <= sample:
+            bookmarks.popleft()
+        if not bookmarks or bookmarks[0].first_sample > sample:
+            return None
+        # As of now, since the samples between the packet and `first_sample` are not seen again.
+        return replace(bookmarks[0], has_invalid_samples=self._has_invalid_samples)
+
+    def _open(self) -> None:
+        self._source = Source(self._file, self._limits)
+        self._packets = Packets(self._source)
+        self._frames = Frames(self._source, self._packets)
+
+    def _decoded(self, packets: Iterable[Packet]) -> Iterator[Timed]:
+        return self._frames.decode(packets, self._add_bookmark)
+
+    def _add_bookmark(self, packet: Packet, last: Timed) -> None:
+        if self._blocks.whole_seconds < self._next_bookmark_second:
+            return
+        (frame, time), stream = last, self._source.stream
+        pool = self._blocks.pool_before(frame)
+        # An Ogg chain whose format changes goes on in another container, which is not sought.
+        if pool is None or packet.stream is not stream:
+            return
+        place = self._packets.place_of(packet)
+        if self._warm_up:
+            self._bookmarks.append(
+                Bookmark(
+                    self._warm_up,
+                    place,
+                    time,
+                    fingerprint(frame, stream),
+                    copy(self._packets.state),
+                    copy(self._frames.state),
+                    copy(self._timeline.state),
+                    pool,
+                )
+            )
+        self._warm_up = place
+        self._next_bookmark_second = self._blocks.whole_seconds + _BOOKMARK_SECONDS
+
+    def _resume(self, bookmark: Bookmark) -> Iterator[av.AudioFrame | float] | None:
+        for go_to in (seeking.by_seeking, seeking.by_skipping):
+            arrival = go_to(self._source, self._packets, bookmark.warm_up, bookmark.after)
+            if arrival and fingerprint(arrival[0], self._source.stream) == bookmark.fingerprint:
+                break
+            self._source.close()
+            self._open()
+        else:
+            return None
+        frame, unread = arrival
+        self._packets.state, self._frames.state = copy(bookmark.packets), copy(bookmark.frames)
+        self._timeline.state = copy(bookmark.timeline)
+        self._has_invalid_samples = bookmark.has_invalid_samples
+        self._bookmarks.append(bookmark)
+        self._warm_up, self._next_bookmark_second = bookmark.after, 1 + _BOOKMARK_SECONDS
+        self.first_sample = bookmark.first_sample
+        frames = chain([(frame, bookmark.time)], self._decoded(unread))
+        return chain([self._blocks.resume(bookmark.pool, frame)], self._timeline.place(frames))
+
+    def _decode(self, placed: Iterable[av.AudioFrame | float]) -> Iterator[Samples]:
         try:
-            for block in to_blocks(timeline, self.channels):
-                self._samples += block.shape[1]
+            for block in self._blocks.convert(placed):
                 if self.seconds > self._limits.max_seconds:
                     raise refusals.too_long(self._limits)
-                yield self._sanitized(block)
+                if (wanted := self._blocks.samples - self.first_sample) > 0:
+                    yield self._sanitized(block[:, -wanted:])
         except av.FFmpegError as error:
             raise refusals.unreadable("its sample format or channel layout is invalid") from error
-        if not self._samples:
+        if not self._blocks.samples:
             raise refusals.unreadable("none of its audio can be decoded")
+        frames, timeline, counted = self._frames, self._timeline.state, self._counted_seconds
         has_holes = timeline.has_gaps and frames.gaps_are_damage
-        if frames.damaged or has_holes or timeline.broken or self._has_invalid_samples:
+        if frames.state.damaged or has_holes or timeline.broken or self._has_invalid_samples:
             message = "Part of the recording is damaged, so some speech may be missing or mistimed."
             self.warnings += (Notice("damaged", message),)
         if self._source.cut_short or self.seconds < (counted or 0) - _PADDING_SECONDS:

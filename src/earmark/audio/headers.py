@@ -22,6 +22,9 @@ class Xing:
     frames: int
     end: int | None
 
+    def seconds(self, rate: int) -> float:
+        return self.frames * (1152 if rate >= 32_000 else 576) / rate
+
 
 def is_cut_short(reader: Reader, container: str) -> bool:
     """Return whether the file's own structure says that more bytes should follow."""

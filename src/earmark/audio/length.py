@@ -22,8 +22,7 @@ _SPOT_BYTES = 16_384
 def counted_seconds(source: Source) -> float | None:
     """Return the length that the encoder stored, in the formats that have one."""
     if source.format == "mp3" and (xing := headers.xing(source.reader)):
-        rate = source.stream.sample_rate
-        return xing.frames * (1152 if rate >= 32_000 else 576) / rate
+        return xing.seconds(source.stream.sample_rate)
     return _stated_seconds(source) if source.format in _COUNTED else None
 
 

@@ -1,6 +1,8 @@
 """Read a track's packets to the end of the file, noting any errors and skipped bytes."""
 
+import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import av
@@ -15,29 +17,58 @@ _MAX_ERRORS_IN_A_ROW = 100
 _MAX_FRAMING_BYTES = 400
 
 
+@dataclass(slots=True)
+class PacketsState:
+    """Not every packet has a position: `bytes_from_there` were read since the last that had."""
+
+    count: int = 0
+    position: int = 0
+    bytes_from_there: int = 0
+    had_errors: bool = False
+    skipped_bytes: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a packet lies in its file. `number` counts from 1."""
+
+    number: int
+    position: int
+    bytes_from_there: int
+    checksum: int
+    pts: int | None
+
+    def is_same_packet(self, other: "Place") -> bool:
+        """Compare what a seek leaves known: it loses the number, and may lose the timestamp."""
+        return replace(self, number=other.number, pts=other.pts) == other
+
+
 class Packets:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._reader = source.reader
-        self._position = 0
-        self._bytes_from_there = 0
-        self.had_errors = False
-        self.skipped_bytes = False
+        self.state = PacketsState()
+
+    def place_of(self, packet: Packet) -> Place:
+        """Describe the packet that was read last."""
+        state = self.state
+        checksum = zlib.crc32(packet)
+        return Place(state.count, state.position, state.bytes_from_there, checksum, packet.pts)
 
     def __iter__(self) -> Iterator[Packet]:
         yield from self._read(self._source.stream)
         self._reader.raise_failure()
         # FFmpeg follows an Ogg chain only as long as the format stays the same.
         while self._source.format == "ogg" and (
-            link := ogg.next_link(self._reader, self._position)
+            link := ogg.next_link(self._reader, self.state.position)
         ):
-            self._reader, self._position, self.had_errors = link, 0, False
+            self._reader, self.state.position, self.state.had_errors = link, 0, False
             try:
                 with open_container(link, "ogg") as container:
                     for stream in container.streams.audio[:1]:
                         yield from self._read(stream)
             except av.FFmpegError:
-                self.had_errors = True
+                self.state.had_errors = True
             link.raise_failure()
 
     def _read(self, stream: av.AudioStream) -> Iterator[Packet]:
@@ -55,15 +86,18 @@ class Packets:
                         break  # PyAV's mark for the end.
                 return
             except av.FFmpegError:
-                self.had_errors = True
+                self.state.had_errors = True
                 errors_in_a_row += 1
-                if self._source.format == "ogg" and ogg.next_link(self._reader, self._position):
+                if self._source.format == "ogg" and ogg.next_link(
+                    self._reader, self.state.position
+                ):
                     return
 
     def _account_for(self, packet: Packet) -> None:
-        position = packet.pos
-        if position and position > self._position:
-            unread = position - self._position - self._bytes_from_there
-            self.skipped_bytes |= self._position > 0 and unread > _MAX_FRAMING_BYTES
-            self._position, self._bytes_from_there = position, 0
-        self._bytes_from_there += packet.size
+        state, position = self.state, packet.pos
+        if position and position > state.position:
+            unread = position - state.position - state.bytes_from_there
+            state.skipped_bytes |= state.position > 0 and unread > _MAX_FRAMING_BYTES
+            state.position, state.bytes_from_there = position, 0
+        state.bytes_from_there += packet.size
+        state.count += 1

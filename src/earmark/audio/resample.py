@@ -1,6 +1,7 @@
 """Turn frames of any format into blocks of 16 kHz floats."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import av
 import numpy as np
@@ -12,40 +13,89 @@ _BLOCK = SAMPLE_RATE
 Samples = NDArray[np.float32]
 
 
-def to_blocks(timeline: Iterable[av.AudioFrame | float], channels: int) -> Iterator[Samples]:
-    """Yield blocks of shape (channels, n), each about a second long."""
-    run: _Run | None = None
-    for item in timeline:
-        if run and (isinstance(item, float) or _shape(item) != run.shape):
-            yield from run.finish()
-            run = None
-        if isinstance(item, float):
-            yield from _silence(round(item * SAMPLE_RATE), channels)
-        else:
-            run = run or _Run(item, channels)
-            yield from run.add(item)
-    if run:
-        yield from run.finish()
+@dataclass(frozen=True)
+class Pool:
+    """The `samples` that wait to be resampled, and the output sample at which they begin."""
+
+    first_sample: int
+    samples: int
+
+
+class Blocks:
+    """`samples` counts the output. `whole_seconds` counts the input, without its gaps."""
+
+    def __init__(self, channels: int) -> None:
+        self._channels = channels
+        self._run: _Run | None = None
+        self._run_start = 0
+        self.samples = 0
+        self.whole_seconds = 0
+
+    def convert(self, timeline: Iterable[av.AudioFrame | float]) -> Iterator[Samples]:
+        """Yield blocks of shape (channels, n), each about a second long."""
+        for block in self._convert(timeline):
+            self.samples += block.shape[1]
+            yield block
+
+    def pool_before(self, frame: av.AudioFrame) -> Pool | None:
+        """Describe the pool, if `frame` continues a run that is at least a second long."""
+        run = self._run
+        if not (run and run.seconds and run.shape == shape_of(frame)):
+            return None
+        return Pool(self._run_start + run.seconds * SAMPLE_RATE, run.pool.samples)
+
+    def resume(self, pool: Pool, like: av.AudioFrame) -> av.AudioFrame:
+        """Return the silence to convert first, in place of the pool and the second before it.
+
+        The resampler's phase repeats every second, so it then goes on as the earlier one did.
+        """
+        self.samples = pool.first_sample - SAMPLE_RATE
+        samples = like.sample_rate + pool.samples
+        silence = av.AudioFrame(like.format.name, like.layout, samples)
+        silence.sample_rate, silence.time_base = like.sample_rate, like.time_base
+        for plane in silence.planes:
+            plane.update(bytes(plane.buffer_size))
+        return silence
+
+    def _convert(self, timeline: Iterable[av.AudioFrame | float]) -> Iterator[Samples]:
+        for item in timeline:
+            if self._run and (isinstance(item, float) or shape_of(item) != self._run.shape):
+                yield from self._run.finish()
+                self._run = None
+            if isinstance(item, float):
+                yield from _silence(round(item * SAMPLE_RATE), self._channels)
+                continue
+            if self._run is None:
+                self._run, self._run_start = _Run(item, self._channels), self.samples
+            self._run.add(item)
+            while self._run.pool.samples >= self._run.rate:
+                self.whole_seconds += 1
+                yield from self._run.take_second()
+        if self._run:
+            yield from self._run.finish()
 
 
 class _Run:
     """Frames of one format with no gap. They are pooled, since most last only 20 ms."""
 
     def __init__(self, first: av.AudioFrame, channels: int) -> None:
-        self.shape = _shape(first)
-        self._rate, self._channels = first.sample_rate, channels
-        self._pool = av.AudioFifo()
+        self.shape = shape_of(first)
+        self.rate, self._channels = first.sample_rate, channels
+        self.seconds = 0
+        self.pool = av.AudioFifo()
         self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
 
-    def add(self, frame: av.AudioFrame) -> Iterator[Samples]:
+    def add(self, frame: av.AudioFrame) -> None:
         frame.pts = None  # The pool refuses timestamps that are not exactly consecutive.
-        self._pool.write(frame)
-        while self._pool.samples >= self._rate:
-            yield from self._convert(self._pool.read(self._rate))
+        self.pool.write(frame)
+
+    def take_second(self) -> Iterator[Samples]:
+        self.seconds += 1
+        return self._convert(self.pool.read(self.rate))
 
     def finish(self) -> Iterator[Samples]:
-        if self._pool.samples:
-            yield from self._convert(self._pool.read())
+        if self.pool.samples:
+            yield from self._convert(self.pool.read())
         yield from self._convert(None)
 
     def _convert(self, pooled: av.AudioFrame | None) -> Iterator[Samples]:
@@ -55,7 +105,7 @@ class _Run:
                 yield _fit(np.array(block, dtype=np.float32, order="C"), self._channels)
 
 
-def _shape(frame: av.AudioFrame) -> tuple[int, str, str]:
+def shape_of(frame: av.AudioFrame) -> tuple[int, str, str]:
     return frame.sample_rate, frame.format.name, frame.layout.name
 
 

@@ -1,6 +1,7 @@
 """Place frames where a player would play them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import av
@@ -16,37 +17,41 @@ _SPLICED = frozenset({"mpeg", "mpegts"})
 _MAX_SPLICED_GAP = 60.0
 
 
+@dataclass(slots=True)
+class TimelineState:
+    position: float = 0.0
+    shift: float = 0.0
+    broken: bool = False
+    has_gaps: bool = False
+
+
 class Timeline:
     """Frames, and between them the seconds of silence that their timestamps call for."""
 
-    def __init__(self, frames: Iterable[Timed], container: str) -> None:
-        self._frames = frames
+    def __init__(self, container: str) -> None:
         self._is_spliced = container in _SPLICED
-        self._position = 0.0
-        self._shift = 0.0
-        self.broken = False
-        self.has_gaps = False
+        self.state = TimelineState()
 
-    def __iter__(self) -> Iterator[av.AudioFrame | float]:
-        for (frame, time), (_, following) in pairwise(chain(self._frames, [(None, None)])):
+    def place(self, frames: Iterable[Timed]) -> Iterator[av.AudioFrame | float]:
+        for (frame, time), (_, following) in pairwise(chain(frames, [(None, None)])):
             if frame is None or not frame.samples or not frame.sample_rate:
                 continue
             # One stray timestamp moves nothing: the next frame has to agree.
             is_stray = time is not None and following is not None and following < time
             if time is not None and not is_stray and (gap := self._gap_before(time)):
-                self.has_gaps |= self._position > 0
-                self._position += gap
+                self.state.has_gaps |= self.state.position > 0
+                self.state.position += gap
                 yield gap
-            self._position += frame.samples / frame.sample_rate
+            self.state.position += frame.samples / frame.sample_rate
             yield frame
 
     def _gap_before(self, time: float) -> float:
-        gap = time + self._shift - self._position
+        gap = time + self.state.shift - self.state.position
         if gap < -_CLOCK_RESET or (self._is_spliced and gap > _MAX_SPLICED_GAP):
-            self._shift -= gap
+            self.state.shift -= gap
         elif gap > _MAX_GAP:
-            self._shift -= gap
-            self.broken = True
+            self.state.shift -= gap
+            self.state.broken = True
         elif gap > _JITTER:
             return gap
         return 0.0

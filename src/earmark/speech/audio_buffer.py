@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -31,15 +32,24 @@ class _Chunk:
         return np.stack([speech_probabilities(track)[skip:] for track in padded])
 
 
+def first_sample_needed(frame: int) -> int:
+    """Return where the audio must begin for a buffer to be right from `frame` on."""
+    return (frame // CHUNK * CHUNK - _LEAD_IN) * FRAME
+
+
 class AudioBuffer:
     """Decodes ahead on demand, and drops the audio before the frame given to `advance_to`."""
 
-    def __init__(self, blocks: Iterable[Floats], tracks: Sequence[Track]) -> None:
-        self._unread = enumerate(_chunks(self._mix(blocks, tracks)))
+    def __init__(
+        self, blocks: Iterable[Floats], tracks: Sequence[Track], first_sample: int = 0
+    ) -> None:
+        first_chunk, missing = divmod(first_sample, CHUNK * FRAME)
+        padding = np.zeros((len(tracks), missing), dtype=np.float32)
+        self._unread = enumerate(_chunks(chain([padding], self._mix(blocks, tracks))), first_chunk)
         self._held: dict[int, _Chunk] = {}
         self._first = 0
-        self._frames_read = 0
-        self._samples_read = 0
+        self._frames_read = first_chunk * CHUNK
+        self._samples_read = first_sample
 
     @property
     def seconds(self) -> float:

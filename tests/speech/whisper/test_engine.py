@@ -1,16 +1,21 @@
 import json
+import math
 import os
 import re
 import shutil
 import tracemalloc
+from collections import deque
 
 import numpy as np
 import pytest
 
+from earmark.audio.channels import Track
+from earmark.audio.decode import Decoder
 from earmark.domain.engine import EngineRequest, Progress
 from earmark.domain.errors import ModelUnavailable, Unusable
-from earmark.domain.options import Options
+from earmark.domain.options import FileLimits, Options
 from earmark.speech import audio_buffer
+from earmark.speech.position import Position
 from earmark.speech.vad import frames
 from earmark.speech.whisper.engine import WhisperEngine
 from tests.support.voices import RATE, speak, write_wav
@@ -125,6 +130,24 @@ def test_resuming_late_does_not_listen_to_the_finished_part(engine, call, call_s
     late = call_steps[1].state | {"offsets": [frames(350)] * 2}
     assert segments(run(engine, call, resume=late))
     assert 0 < sum(heard) / RATE < 2 * 100
+
+
+def test_a_resume_seeks_unless_its_checkpoint_is_of_version_0_1(
+    engine, call, call_steps, monkeypatch
+):
+    blocks, mix = [], Track.mix
+    monkeypatch.setattr(Track, "mix", lambda track, block: blocks.append(1) or mix(track, block))
+    state = call_steps[1].state | {"offsets": [frames(380)] * 2}
+    with call.open("rb") as file, Decoder(file, FileLimits()) as decoder:
+        deque(decoder, maxlen=0)
+        sought = Position.from_json(state).bookmarked(decoder, math.inf).to_json()
+    del state["bookmark"]
+
+    expected = outcome(run(engine, call, resume=state))
+    from_the_start = len(blocks)
+    assert outcome(run(engine, call, resume=sought)) == expected
+    assert len(blocks) - from_the_start < from_the_start / 5
+    assert call_steps[-2].state["bookmark"]
 
 
 @pytest.mark.parametrize("threads", [2, 6], ids=["a lane each", "more than there are lanes"])

@@ -16,8 +16,8 @@ from earmark.domain.leases import Lease, Scope
 IDLE_WORKER_WAIT = timedelta(seconds=2)
 # A tenant's only running job is preempted later, so that a tenant with several loses one first.
 ONLY_WORKER_WAIT = timedelta(seconds=15)
-# For this long, only a job queued after the claim can preempt. Resuming decodes the file again
-# up to the checkpoint, so long files must not swap at every step.
+# For this long, only a job queued after the claim can preempt. Resuming fetches and hashes the
+# whole file again, so long files must not swap at every step.
 TIME_SLICE = timedelta(seconds=60)
 
 _IS_IDLE = (tenants.c.running == 0, tenants.c.name != bindparam("holder"))

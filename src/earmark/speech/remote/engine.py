@@ -1,5 +1,6 @@
 """The engine that sends a recording to a provider, a piece at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -27,10 +28,10 @@ class RemoteEngine:
         reported: float | None = request.resume["reported"] if request.resume else 0.0
         with (
             request.audio.open("rb") as file,
-            Decoder(file, request.limits) as decoder,
+            Decoder(file, request.limits, position.bookmark) as decoder,
             connect(self._endpoint) as client,
         ):
-            buffer = AudioBuffer(decoder, position.tracks)
+            buffer = AudioBuffer(decoder, position.tracks, decoder.first_sample)
             while buffer.advance_to(min(position.offsets)):
                 track = position.behind
                 piece = next_piece(buffer, track, position.offsets[track], limit)
@@ -50,7 +51,8 @@ class RemoteEngine:
                     reported = _total(reported, reply.reported_seconds)
                     if segments and not position.language:
                         position = replace(position, language=reply.language_code)
-                position = position.moved(track, piece.end)
+                # A retry must send the same bytes under the same key, so only exact seeks will do.
+                position = position.moved(track, piece.end).bookmarked(decoder, math.inf)
                 state = position.to_json() | {"reported": reported}
                 yield Progress(min(position.seconds, buffer.seconds), segments, state, result)
         yield Finished(position.language, decoder.seconds, reported, tuple(decoder.warnings))

@@ -20,6 +20,9 @@ from earmark.speech.whisper.transcription import Transcription
 
 Device = Literal["auto", "cpu", "cuda"]
 
+# Decoding this much again takes about a second, and keeps a resumed call's text exactly the same.
+_EXACT_SECONDS = 600
+
 
 class WhisperEngine:
     """Keeps the model that it used last. Reads models from `models_dir`, and downloads nothing."""
@@ -37,10 +40,15 @@ class WhisperEngine:
         start = Position.of(request)
         if start.language and not request.resume:
             start = replace(start, language=language_code(start.language))
-        with request.audio.open("rb") as file, Decoder(file, request.limits) as decoder:
-            buffer = AudioBuffer(decoder, start.tracks)
+        with (
+            request.audio.open("rb") as file,
+            Decoder(file, request.limits, start.bookmark) as decoder,
+        ):
+            buffer = AudioBuffer(decoder, start.tracks, decoder.first_sample)
             transcription = Transcription(network, buffer, request.options, start)
-            yield from transcription.steps()
+            for step in transcription.steps():
+                position = transcription.position.bookmarked(decoder, _EXACT_SECONDS)
+                yield replace(step, state=position.to_json())
         seconds = decoder.seconds
         yield Finished(transcription.position.language, seconds, seconds, tuple(decoder.warnings))
 
