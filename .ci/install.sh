@@ -33,15 +33,15 @@ from_conda_forge() {
         --override-channels --channel conda-forge "${missing[@]}"
 }
 
-# Unpacked, not installed: on Debian 12 it comes in one package with a server that would start.
-unpack_promtool() {
-    if command -v promtool >/dev/null || [ -x .tools/bin/promtool ]; then return; fi
-    local folder package=prometheus
+# PROGRAM from PACKAGE, unpacked and not installed, since the package would start a server.
+unpack() {
+    local package=$1 program=$2 folder
+    [ ! -x ".tools/bin/$program" ] || return 0
     refresh_apt
-    if apt-cache show promtool 2>/dev/null | grep '^Version' >/dev/null; then package=promtool; fi
+    if apt-cache show "$program" 2>/dev/null | grep '^Version' >/dev/null; then package=$program; fi
     folder=$(mktemp -d)
     (cd "$folder" && apt-get download -qq "$package" && dpkg --extract ./*.deb .)
-    install "$folder/usr/bin/promtool" .tools/bin/
+    install "$folder"/usr/*bin/"$program" .tools/bin/
     rm -r "$folder"
 }
 
@@ -62,6 +62,9 @@ install_programs() {
     from_apt npm npm
     node -e 'if (!globalThis.fetch) throw `Node.js ${process.version} is older than 18.`'
     from_conda_forge seaweedfs postgresql pgvector docker-compose
-    unpack_promtool
+    command -v promtool >/dev/null || unpack prometheus promtool
+    from_apt libevent-dev '/usr/lib/*/libevent-2*.so*'  # These two are for PgBouncer.
+    from_apt libc-ares-dev '/usr/lib/*/libcares.so*'
+    unpack pgbouncer pgbouncer
     unpack_axe
 }

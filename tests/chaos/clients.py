@@ -14,8 +14,6 @@ from zipfile import ZipFile
 
 import httpx2
 
-from tests.chaos.engine import Nature
-
 PATIENCE_SECONDS = 180
 _POLL_SECONDS = 0.7
 
@@ -35,6 +33,7 @@ class Told:
     singles: list = field(default_factory=list)  # (tenant, job)
     cancelled: set = field(default_factory=set)
     over_quota: set = field(default_factory=set)  # Failed jobs whose replay was refused.
+    unreadable: set = field(default_factory=set)  # Recordings that S3 refused for a while.
     trespasses: list = field(default_factory=list)  # (path, status) for another tenant's key.
     surprises: list = field(default_factory=list)
     setbacks: Counter = field(default_factory=Counter)
@@ -234,7 +233,7 @@ class Client:
 
     def _replay(self, job):
         """A job that three faults have hit is asked for again."""
-        if self._natures[job] is Nature.BROKEN or job in self._told.over_quota:
+        if self._natures[job].is_hopeless or job in self._told.over_quota:
             return False
         if not self._api.ask(self._tenant, "POST", f"/v1/jobs/{job}/replay", (202, 409)):
             self._told.over_quota.add(job)

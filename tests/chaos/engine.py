@@ -22,6 +22,11 @@ class Nature(IntEnum):
     SLOW = 1  # Long enough for renewals and checkpoints.
     FLAKY = 2  # Its first attempt raises.
     BROKEN = 3  # It can never be transcribed.
+    UNDERSTATED = 4  # It decodes to ten hours, whatever its header says.
+
+    @property
+    def is_hopeless(self):
+        return self in (Nature.BROKEN, Nature.UNDERSTATED)
 
 
 class Flake(Exception):
@@ -58,6 +63,9 @@ class SigningEngine:
             raise Unusable("Nothing in it decodes.", code="unreadable_audio")
         if nature == Nature.FLAKY and attempt == "1":
             raise Flake
+        if nature == Nature.UNDERSTATED:
+            yield from (Progress(second, (), {"next": 0}) for second in range(0, 36_000, 600))
+            yield Finished("en", 36_000, 36_000)
         if nature == Nature.SLOW:
             (self.notes / f"{job} {attempt} {os.getppid()}").touch()
         text = signature(job, attempt, hashlib.sha256(content).hexdigest())

@@ -18,7 +18,7 @@ LEASE_SECONDS = 2
 
 
 class Faults:
-    def __init__(self, processes, servers, api, limits, record, signing):
+    def __init__(self, processes, servers, api, limits, record, signing, bad_jobs):
         self.done = Counter()
         self._processes, self._api, self._record = processes, api, record
         self._tenants = [name for name, limit in limits.items() if "monthly_minutes" not in limit]
@@ -42,6 +42,9 @@ class Faults:
             "stop an API": (4, "serve", partial(self._send, "serve", signal.SIGTERM)),
             "pause an API": (10, "serve", partial(self._pause, "serve")),
             "kill an engine": (6, None, self._kill_engine),
+            "pause a worker with the claim lock": (3, "worker", bad_jobs.pause_with_the_claim_lock),
+            "submit options of a newer version": (3, None, bad_jobs.submit_newer_options),
+            "hand one job back again and again": (3, None, bad_jobs.hand_back_repeatedly),
         }
         if signing:
             self.kinds |= {
@@ -51,6 +54,7 @@ class Faults:
                     partial(trap, "after a checkpoint"),
                 ),
                 "wake a worker after a takeover": (12, "worker", self._wake_after_takeover),
+                "understate a file's length": (3, "quota", bad_jobs.understate_a_length),
             }
         if servers:
             database, broker, storage = servers.database, servers.broker, servers.storage
@@ -61,6 +65,7 @@ class Faults:
                 "kill and wipe RabbitMQ": (2, "broker", _awhile(broker.wiped)),
                 "delete RabbitMQ's queues": (8, "broker", lambda _: broker.delete_queues()),
                 "duplicate messages": (24, "broker", partial(self._duplicate, broker)),
+                "deny one S3 object": (3, None, bad_jobs.deny_an_object),
                 "cut S3": (10, "storage", _awhile(storage.cut)),
                 "freeze S3": (4, "storage", _awhile(storage.frozen)),
             }

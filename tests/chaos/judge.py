@@ -9,7 +9,11 @@ from tests.chaos.engine import Nature, signature
 from tests.chaos.plan import MAX_RUNNING, Recording
 
 _CAUSED_BY_FAULTS = ("LeaseExpired", "WorkerDied", "EngineCrashed")
-_CAUSED_BY_NATURE = {Nature.FLAKY: "Flake", Nature.BROKEN: "Unusable"}
+_CAUSED_BY_NATURE = {
+    Nature.FLAKY: "Flake",
+    Nature.BROKEN: "Unusable",
+    Nature.UNDERSTATED: "Unusable",
+}
 _NEVER = "9999-01-01T00:00:00Z"
 
 
@@ -43,7 +47,7 @@ def every_accepted_job_ends_as_it_should(evidence, jobs):
     for job in jobs:
         if job.id in evidence.told.cancelled:
             expected = "cancelled"
-        elif job.recording.nature is Nature.BROKEN or job.id in evidence.told.over_quota:
+        elif job.recording.nature.is_hopeless or job.id in evidence.told.over_quota:
             expected = "failed"
         else:
             expected = "succeeded"
@@ -54,6 +58,8 @@ def every_accepted_job_ends_as_it_should(evidence, jobs):
 def no_attempt_fails_without_cause(evidence, jobs):
     for job in jobs:
         causes = (*_CAUSED_BY_FAULTS, _CAUSED_BY_NATURE.get(job.recording.nature))
+        if job.recording.sha256 in evidence.told.unreadable:
+            causes += ("Unreadable",)
         for attempt in job.attempts:
             if attempt["error"] and attempt["error"]["error_class"] not in causes:
                 yield f"{job.id} attempt {attempt['number']}: {attempt['error']}"

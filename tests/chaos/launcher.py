@@ -6,6 +6,7 @@ import pkgutil
 import signal
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,9 +14,13 @@ import earmark.app
 import earmark.db
 import earmark.worker.worker
 from earmark.cli import main
+from earmark.db.queue import claims
+from earmark.domain.errors import DiskFull
+from earmark.jobs.recordings import Recordings
 from earmark.worker.attempt import Attempt
 from earmark.worker.messages import EngineSpec
 from tests.chaos.sabotage import SABOTAGE
+from tests.support.s3 import answer_with
 
 # Instants that a signal from outside would seldom hit.
 TRAPS = {
@@ -41,6 +46,8 @@ def launch(arguments, environment, log, folder, engine, without):
         _use_signing_engine(folder / "notes")
     for name, place in TRAPS.items():
         _lay_trap(folder / "traps" / name, *place.split())
+    _pause_with_the_claim_lock(folder / "marks")
+    _obey_marks(folder / "marks")
     if without:
         SABOTAGE[without]()
     sys.argv = ["earmark", *arguments]
@@ -61,6 +68,34 @@ def _use_signing_engine(notes):
         return follow(self, replace(request, key=f"{request.key} {self._lease.attempt}"))
 
     Attempt._follow = follow_by_name
+
+
+def _pause_with_the_claim_lock(marks):
+    """The first process to claim while the file `pause` exists puts its id there, and stops."""
+    start = claims._start
+
+    def start_and_pause(*arguments):
+        lease = start(*arguments)
+        with suppress(FileNotFoundError):
+            (marks / "pause").rename(marks / f"paused {os.getpid()}")
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return lease
+
+    claims._start = start_and_pause
+
+
+def _obey_marks(marks):
+    """While a recording's hash is marked, S3 answers 403 for it, or fetching it fills the disk."""
+    intact = Recordings.intact
+
+    def intact_unless_marked(self, recording, *arguments):
+        if (marks / f"too large {recording.sha256}").exists():
+            raise DiskFull("The disk that holds the recordings is full.")
+        if (mark := marks / f"denied {recording.sha256}").exists():
+            answer_with(self.storage, 403, recording.storage_key, as_long_as=mark.exists)
+        return intact(self, recording, *arguments)
+
+    Recordings.intact = intact_unless_marked
 
 
 def _lay_trap(trigger, when, call):

@@ -10,6 +10,7 @@ from random import Random
 from tests.chaos.engine import Nature, noise
 
 MAX_RUNNING = 4
+SPARE_TENANT = "spare"  # It has no errands, and sends the bad jobs.
 _NATURES = {Nature.QUICK: 975, Nature.SLOW: 10, Nature.FLAKY: 5, Nature.BROKEN: 10}
 _SENTENCES = {
     "morning": "Good morning, thank you for calling. How can I help you today?",

@@ -45,7 +45,7 @@ class Processes:
         self._commands = [("serve", "--workers", "0", "--port", str(port)) for port in ports]
         each = WORKERS_EACH if engine == "test" else 1
         self._commands += [("worker", "--workers", str(each))] * WORKER_PROCESSES
-        for name in ("logs", "notes", "traps"):
+        for name in ("logs", "notes", "traps", "marks"):
             (folder / name).mkdir()
 
     def __enter__(self):

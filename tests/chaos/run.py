@@ -10,6 +10,7 @@ from random import Random
 
 from earmark.settings import Settings
 from tests.chaos import plan
+from tests.chaos.bad_jobs import BadJobs
 from tests.chaos.clients import Api, Client
 from tests.chaos.evidence import gather
 from tests.chaos.faults import LEASE_SECONDS, Faults
@@ -25,6 +26,7 @@ def run(options, folder, say):
     record = plan.record_noise if options.engine == "test" else plan.record_speech
     limits = plan.tenants(options.tenants, options.jobs)
     errands = plan.errands(Random(options.seed), limits, options.jobs, record, not options.embedded)
+    limits[plan.SPARE_TENANT] = {"monthly_minutes": 60}
     settings = {
         "EARMARK_MODEL": "tiny",
         "EARMARK_MODELS": Settings().models,
@@ -48,7 +50,9 @@ def run(options, folder, say):
                 "operator", "POST", "/v1/operator/tenants", (201,), json={"name": name} | limit
             )
             api.keys[name] = made.json()["api_key"]
-        faults = Faults(processes, servers, api, limits, record, options.engine == "test")
+        database = servers.database.url if servers else folder / "home" / "earmark.db"
+        bad_jobs = BadJobs(processes, api, record, database)
+        faults = Faults(processes, servers, api, limits, record, options.engine == "test", bad_jobs)
         say("Started.")
         _storm(api, errands, faults, options, say)
         say("Reading every job's story.")

@@ -20,6 +20,7 @@ from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.worker import Worker
 from tests.support.engines import InlineInference
+from tests.support.s3 import answer_with
 from tests.support.service import refusal, until
 
 
@@ -125,6 +126,47 @@ def test_a_worker_fails_only_the_jobs_whose_objects_are_changed_or_gone(api, s3_
         "recording_missing",
     ]
     assert list((tmp_path / "elsewhere" / "spool").iterdir()) == api.stored_files() == []
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_one_unreadable_object_fails_its_job_and_holds_up_no_other(api, status):
+    client, storage = api.client(), api.app.recordings.storage
+    bad, good = (api.submit(client, f"{number}.wav").json() for number in range(2))
+    answer_with(storage, status, api.store.jobs.story("acme", bad["id"]).recording.storage_key)
+
+    api.work()
+    assert api.store.jobs.get("acme", good["id"]).status == "succeeded"
+    [attempt] = api.store.jobs.story("acme", bad["id"]).attempts
+    assert (attempt.outcome, attempt.error.code) == ("failed", "unreadable_file")
+    assert api.store.jobs.get("acme", bad["id"]).status == "queued"
+
+    again = {"items": [bad["recording"], good["recording"]], "revision": 2}
+    refused, taken = client.post("/v1/batches", json=again).json()["items"]
+    assert (refused["error"]["code"], taken["status"]) == ("unreadable_file", "queued")
+    sent_again = api.submit(client, "0.wav", revision=3).json()["id"]
+    api.work()
+    assert api.store.jobs.get("acme", sent_again).status == "succeeded"
+
+
+@pytest.mark.parametrize(("status", "keys"), [(403, "*"), (500, "*"), (503, "*/acme-*")])
+def test_a_refusal_of_every_object_is_an_outage(api, status, keys):
+    job = api.submit(api.client()).json()["id"]
+    answer_with(api.app.recordings.storage, status, keys)
+
+    with pytest.raises(Unavailable):
+        api.work()
+
+    assert [each.outcome for each in api.store.jobs.story("acme", job).attempts] == ["handed_back"]
+
+
+def test_an_object_that_cannot_be_deleted_stops_no_sweep(api, s3_server, s3_url):
+    jobs = [api.submit(api.client(), f"{number}.wav").json()["id"] for number in range(4)]
+    [locked], *_ = (api.store.erasure.job("acme", job) for job in jobs)
+    answer_with(api.app.recordings.storage, 403, locked)
+
+    sweep(api.store.objects, api.app.recordings.storage)
+
+    assert s3_server.keys(s3_url) == [locked]
 
 
 def test_a_silent_s3_costs_the_job_neither_its_lease_nor_a_try(api, s3_url, tmp_path, request):

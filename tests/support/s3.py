@@ -1,5 +1,6 @@
 """An S3 server of the tests' own: SeaweedFS, on loopback only, with its telemetry off."""
 
+import io
 import json
 import os
 import secrets
@@ -8,13 +9,16 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
 import boto3
 import pytest
+from botocore.awsrequest import AWSResponse
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from urllib3 import HTTPResponse
 
 from tests.support import needs, unavailable
 
@@ -136,6 +140,19 @@ class S3Server:
             except (BotoCoreError, ClientError):
                 time.sleep(0.1)
         raise RuntimeError((self.folder / "weed.log").read_text()[-4000:])
+
+
+def answer_with(storage, status, keys, as_long_as=lambda: True):
+    """Have S3 seem to answer with an error for the keys that end in this pattern."""
+
+    def refuse(request, **_):
+        if fnmatch(request.url, f"*{keys}") and as_long_as():
+            return AWSResponse(
+                request.url, status, {}, HTTPResponse(io.BytesIO(), preload_content=False)
+            )
+        return None
+
+    storage._client.meta.events.register("before-send.s3", refuse)
 
 
 def _free_ports(count):

@@ -2,12 +2,15 @@ import subprocess
 import sys
 
 import pytest
+from filelock import FileLock
 
 from earmark.domain.errors import Unavailable
 from earmark.worker.presence import Presence
 
 HOLDER = """
 import pathlib, sys
+from filelock import FileLock
+
 from earmark.worker.presence import Presence
 presence = Presence(pathlib.Path(sys.argv[1]), "worker")
 presence.arrive()
@@ -34,3 +37,16 @@ def test_a_process_is_forgotten_only_when_dead_and_until_its_jobs_are_taken_back
     neighbour.release_dead(buried.append)
 
     assert buried == [name]
+
+
+def test_a_process_paused_with_the_folders_lock_stalls_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.worker.presence._LOCK_SECONDS", 0.01)
+    (tmp_path / "dead.alive").touch()
+    presence, released = Presence(tmp_path, "worker"), []
+    with FileLock(tmp_path / "door.lock"):
+        presence.arrive()
+        presence.release_dead(released.append)
+        presence.leave(holding_jobs=False)
+    assert released == []
+    presence.release_dead(released.append)
+    assert released == ["dead"]

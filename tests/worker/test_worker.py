@@ -178,12 +178,13 @@ def test_the_worker_applies_its_own_limits(context, store, submit):
     assert store.jobs.get("acme", job).error.code == "too_long"
 
 
-def test_unreachable_storage_is_no_fault_of_the_job(context, store, submit, tmp_path):
+def test_unreachable_storage_is_no_fault_of_the_job(context, store, submit, tmp_path, clock):
     job = submit(take="copy")
     (tmp_path / "recordings").rename(tmp_path / "unmounted")
     for _ in range(4):
         with pytest.raises(Unavailable):
             work(context)
+        clock.advance(60)
     (tmp_path / "unmounted").rename(tmp_path / "recordings")
 
     work(context)

@@ -1,11 +1,14 @@
 """Deleting what storage holds and nothing refers to. Any number of processes may do it at once."""
 
-import random
+import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from earmark.db.calls.objects import GRACE, Objects
+from earmark.domain.errors import Unavailable
 from earmark.storage import Storage
+
+log = logging.getLogger(__name__)
 
 _KEYS_A_TRANSACTION = 50
 
@@ -13,12 +16,16 @@ _KEYS_A_TRANSACTION = 50
 def sweep(objects: Objects, storage: Storage, stopping: Callable[[], bool] = lambda: False) -> None:
     # Each key is claimed in a committed transaction first, so that no submission can adopt it.
     while not stopping() and (due := objects.claim_garbage(_KEYS_A_TRANSACTION)):
-        random.shuffle(due)  # A key that cannot be deleted must not always stop the same others.
         for key, state in due:
             if stopping():
                 return
-            storage.delete(key)
-            objects.deleted(key, state)
+            try:
+                storage.delete(key)
+            except Unavailable as error:
+                storage.check()  # An outage ends the sweep. One key's fault does not.
+                log.warning("object not deleted", extra={"key": key, "error": error.message})
+            else:
+                objects.deleted(key, state)
 
 
 def sweep_storage(objects: Objects, storage: Storage, stopping: Callable[[], bool]) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal
 
 from earmark.db import Store
+from earmark.domain.errors import Unreadable
 from earmark.domain.tasks import TaskKind
 from earmark.storage import Storage
 
@@ -43,7 +44,7 @@ def playback(store: Store, storage: Storage, tenant: str, job: str) -> Playable 
         if key := store.objects.derived(tenant, recording.id, name):
             try:
                 sizes[key] = storage.size(key)
-            except FileNotFoundError:
+            except (FileNotFoundError, Unreadable):
                 store.objects.forget(tenant, key)
     if len(sizes) == 2:
         audio, waveform = sizes

@@ -15,6 +15,9 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlalchemy.dialects.postgresql import JSONB, TSVECTOR
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from earmark.domain.serializing import storable
 
@@ -68,6 +71,21 @@ class Seconds(TypeDecorator[float]):
 
     def process_result_value(self, value: int | Decimal | None, dialect: Dialect) -> float | None:
         return None if value is None else int(value) / 1000
+
+
+class has_only_keys(FunctionElement[bool]):
+    """Whether a JSON object has no other keys. The keys must be literal columns in quotes."""
+
+    inherit_cache = True
+
+
+@compiles(has_only_keys)
+def _compile_has_only_keys(call: has_only_keys, compiler: SQLCompiler, **options: Any) -> str:
+    document, *keys = (compiler.process(clause, **options) for clause in call.clauses)
+    if compiler.dialect.name == "sqlite":
+        paths = ", ".join(f"'$.' || {key}" for key in keys)
+        return f"json_remove({document}, {paths}) = '{{}}'"
+    return f"{document} - ARRAY[{', '.join(keys)}] = '{{}}'"
 
 
 class _TsVector(TypeDecorator[str]):

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
@@ -34,7 +34,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from earmark.db.columns import Moment
-from earmark.domain.errors import DiskFull, InvalidRequest, Unavailable
+from earmark.domain.errors import DiskFull, InvalidRequest, LockTimeout, Unavailable
 from earmark.domain.serializing import storable
 
 Clock = Callable[[], datetime]
@@ -44,6 +44,7 @@ Inserter = Callable[[Table], sqlite.Insert | postgresql.Insert]
 ONE = literal_column("1", BigInteger)
 
 _SQLITE_BUSY_SECONDS = 30
+_LOCKED = "The database is locked by another process, which may be paused."
 _SCRUB_WAIT_MILLISECONDS = 500  # Short, as writers wait while a WAL checkpoint waits for readers.
 # A server whose machine is lost closes no connection. Left to the system's defaults, a statement
 # would wait up to two hours for its answer, and its worker would never reach the next server.
@@ -55,12 +56,7 @@ _POSTGRESQL_TIMEOUTS = {
     "tcp_user_timeout": "20000",
 }
 _BEGIN_SQLITE = text("BEGIN IMMEDIATE")
-_BEGIN_POSTGRESQL = text(
-    # Whatever the server's default, a statement must see what was committed while we waited.
-    "BEGIN ISOLATION LEVEL READ COMMITTED; "
-    # A worker paused inside a transaction must not hold its locks for ever.
-    "SET LOCAL idle_in_transaction_session_timeout = '15s'"
-)
+_OLDEST_SQLITE = (3, 35)  # It brought RETURNING.
 _NOW = func.clock_timestamp(type_=Moment).label("now")
 _READ_CLOCK = select(_NOW)
 _ADVISORY_LOCK = select(_NOW).select_from(
@@ -73,6 +69,31 @@ class Lock(IntEnum):
 
     MIGRATE = 0x6561726D_01
     CLAIM = 0x6561726D_02
+
+
+@dataclass(frozen=True)
+class Waits:
+    """How many seconds a PostgreSQL transaction may wait for a lock, and may stay idle.
+
+    The server ends one that is idle for longer, so a paused process cannot keep its locks.
+    """
+
+    for_lock: int
+    idle: int
+
+    @cached_property
+    def begin(self) -> Executable:
+        return text(
+            # Whatever the server's default, a statement must see what was committed meanwhile.
+            "BEGIN ISOLATION LEVEL READ COMMITTED; "
+            f"SET LOCAL lock_timeout = '{self.for_lock}s'; "
+            f"SET LOCAL idle_in_transaction_session_timeout = '{self.idle}s'"
+        )
+
+
+# Longer for a lock than idle, so that a waiter outlasts a paused holder.
+USUAL_WAITS = Waits(for_lock=15, idle=10)
+LONG_WAITS = Waits(for_lock=600, idle=300)
 
 
 class LockingQuery:
@@ -142,7 +163,12 @@ class Database:
         self.url = _driver_url(url)
         self.file = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
         self._clock = clock
-        self._writer: AbstractContextManager[Any] = nullcontext()
+        self._writer = threading.Lock()
+        if self.file and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise InvalidRequest(
+                f"earmark needs SQLite 3.35 or later, but Python has {sqlite3.sqlite_version}. "
+                "Use a newer Python, or PostgreSQL."
+            )
         try:
             self.engine = create_engine(
                 self.url,
@@ -155,10 +181,7 @@ class Database:
             )
         except ModuleNotFoundError as error:
             raise InvalidRequest("PostgreSQL needs earmark's extra `cluster`.") from error
-        if self.file:
-            # SQLite's own wait polls with growing sleeps; this hands over at once between threads.
-            self._writer = threading.Lock()
-            event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "connect", _configure_sqlite if self.file else _detect_pooler)
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -166,17 +189,17 @@ class Database:
             yield Transaction(connection, self._clock)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        with _plain_errors(), self._writer, self.engine.connect() as connection:
+    def write(self, waits: Waits = USUAL_WAITS) -> Iterator[Transaction]:
+        with _plain_errors(), self._turn_to_write(), self.engine.connect() as connection:
             tx = Transaction(connection, self._clock)
-            tx.execute(_BEGIN_SQLITE if self.file else _BEGIN_POSTGRESQL)
+            tx.execute(_BEGIN_SQLITE if self.file else waits.begin)
             yield tx
             connection.commit()  # After an error, closing the connection rolls back.
 
     def scrub(self) -> None:
         """Truncate SQLite's WAL, which holds erased data. If a reader blocks it, call again."""
         if self.file:
-            with self._writer, self.read() as tx:
+            with self._turn_to_write(), self.read() as tx:
                 tx.execute(text(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MILLISECONDS}"))
                 try:
                     tx.execute(text("PRAGMA wal_checkpoint(TRUNCATE)")).all()
@@ -185,6 +208,17 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """SQLite's own wait polls with growing sleeps; this hands over at once between threads."""
+        if self.file and not self._writer.acquire(timeout=_SQLITE_BUSY_SECONDS):
+            raise LockTimeout(_LOCKED)
+        try:
+            yield
+        finally:
+            if self.file:
+                self._writer.release()
 
 
 @dataclass(frozen=True)
@@ -220,6 +254,14 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA secure_delete = ON")
 
 
+def _detect_pooler(connection: Any, _record: object) -> None:
+    """Prepare no statements behind PgBouncer, where each may go to another server connection."""
+    # A pooler gives its clients made-up process ids.
+    [pid] = connection.execute("SELECT pg_backend_pid()").fetchone()
+    if pid != connection.info.backend_pid:
+        connection.prepare_threshold = None
+
+
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     """Turn outages into `Unavailable`. Errors in our own statements pass unchanged."""
@@ -232,6 +274,8 @@ def _plain_errors() -> Iterator[None]:
         # SQLite reports a full disk as an I/O error when it cannot grow its shared memory file.
         if cause in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100"):
             raise DiskFull("The database's disk is full. Free some space and run again.") from error
+        if cause in ("SQLITE_BUSY", "55P03"):
+            raise LockTimeout(_LOCKED) from error
         if (
             isinstance(error, exc.OperationalError)
             or error.connection_invalidated

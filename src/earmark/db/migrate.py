@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from sqlalchemy import exc, inspect, text
 
-from earmark.db.database import Database, Lock, Transaction
+from earmark.db.database import LONG_WAITS, Database, Lock, Transaction
+from earmark.domain.disks import file_lock
 from earmark.domain.errors import Conflict
 
 # Named here so that an ordinary start need not import Alembic. A test keeps them true.
@@ -71,11 +71,13 @@ def _version(tx: Transaction, history: str) -> str | None:
 
 def _file_lock(database: Database) -> AbstractContextManager[Any]:
     # The switch to WAL cannot be part of a transaction, and does not wait for other connections.
-    return FileLock(f"{database.file}.lock") if database.file else nullcontext()
+    return (
+        file_lock(f"{database.file}.lock", LONG_WAITS.for_lock) if database.file else nullcontext()
+    )
 
 
 def _create_pgvector(database: Database) -> bool:
-    with database.write() as tx:
+    with database.write(LONG_WAITS) as tx:
         tx.lock(Lock.MIGRATE)
         try:
             tx.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
@@ -88,10 +90,9 @@ def _upgrade(database: Database, history: str, to: str) -> None:
     from alembic import command
     from alembic.config import Config
 
-    with database.write() as tx:
+    with database.write(LONG_WAITS) as tx:  # Alembic's work between statements is idle time.
         tx.lock(Lock.MIGRATE)
-        if not tx.embedded:  # Alembic's own work between statements counts as idle time.
-            tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
+        if not tx.embedded:
             tx.execute(_PREFER_OWN_SCHEMA)
         config = Config(attributes={"connection": tx.connection, "table": VERSION_TABLES[history]})
         config.attributes["pgvector_schema"] = pgvector_schema(tx)

@@ -60,6 +60,12 @@ class Unusable(EarmarkError):
     code = "unusable_recording"
 
 
+class Unreadable(Unusable):
+    """Storage works, but it fails to give this one object. A job is tried again, and then fails."""
+
+    code = "unreadable_file"
+
+
 class ModelUnavailable(EarmarkError):
     """The model cannot be found, downloaded or converted."""
 
@@ -70,6 +76,10 @@ class Unavailable(EarmarkError):
     """The database or the storage cannot be reached. This is not counted against a job."""
 
     code = "unavailable"
+
+
+class LockTimeout(Unavailable):
+    """Another process, which may be paused, has held a lock for longer than anyone waits."""
 
 
 class DiskFull(Unavailable):

@@ -12,12 +12,16 @@ from earmark.domain.transcript import Segment
 
 @dataclass(frozen=True)
 class Scope:
-    """The jobs that a worker may claim. None means any. `paused` runners are left out for now."""
+    """The jobs that a worker may claim. None means any.
+
+    `paused` runners are left out for now, and so are tenants that another process has `locked`.
+    """
 
     runners: frozenset[str] | None = None
     tenant: str | None = None
     batch: str | None = None
     paused: frozenset[str] = frozenset()
+    locked: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Checkpoint:
 
 
 RETRY_DELAYS = (timedelta(seconds=10), timedelta(seconds=30))
+# After each hand-back in a row that saved no progress. The last delay repeats.
+HAND_BACK_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (0, 10, 30, 60))
 MAX_FAILURES = len(RETRY_DELAYS) + 1
 
 

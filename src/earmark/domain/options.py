@@ -5,7 +5,9 @@ import json
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
+
+from earmark.domain.errors import Conflict
 
 ChannelMode = Literal["auto", "mix", "split"]
 
@@ -38,6 +40,9 @@ class Options:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        if stored.keys() - OPTION_NAMES or stored.get("channels", "auto") not in CHANNEL_MODES:
+            message = "These options need a newer version of earmark than this process runs."
+            raise Conflict(message, code="options_too_new")
         return replace(cls(**stored), glossary=tuple(stored.get("glossary", ())))
 
     @property
@@ -55,6 +60,10 @@ class Options:
     def provider(self) -> str | None:
         """The name of the remote provider that does the work, if one does."""
         return self.engine.removeprefix(REMOTE) if self.engine.startswith(REMOTE) else None
+
+
+OPTION_NAMES = tuple(field.name for field in fields(Options))
+CHANNEL_MODES: tuple[str, ...] = get_args(ChannelMode)
 
 
 @dataclass(frozen=True)

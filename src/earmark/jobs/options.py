@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.options import ChannelMode, Options
+from earmark.domain.options import CHANNEL_MODES, ChannelMode, Options
 from earmark.speech.languages import language_code
 
 MAX_GLOSSARY_CHARACTERS = 2000
@@ -17,7 +17,7 @@ def resolve_options(model: str, **given: Any) -> Options:
     """Check and normalize the given fields of `Options`."""
     raw = Options(model, **given)
     mode = raw.channels.strip().lower()
-    if mode not in get_args(ChannelMode):
+    if mode not in CHANNEL_MODES:
         raise InvalidRequest("Channels must be auto, mix or split.")
     terms = tuple(dict.fromkeys(filter(None, map(_one_line, raw.glossary))))
     if sum(map(len, terms)) > MAX_GLOSSARY_CHARACTERS:

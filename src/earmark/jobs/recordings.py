@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from earmark.audio import refusals
 from earmark.db.calls.objects import Copy, Objects, audio_expired
-from earmark.domain.errors import Unusable
+from earmark.domain.errors import Unreadable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
 from earmark.domain.options import FileLimits
@@ -43,7 +43,7 @@ class Recordings:
         """Put a file in storage, where workers on other machines can reach it."""
         linked = self.link(tenant, path)
         key = self.objects.key_of(tenant, linked.sha256)
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, Unreadable):
             if key and self.storage.size(key) == linked.bytes:
                 return replace(Copy(**vars(linked)), storage_key=key, link=None, shared=True)
         with self.storage.receive() as upload, explaining_errors(), open_regular(path) as file:
@@ -130,7 +130,7 @@ class Recordings:
         try:
             for chunk in self.storage.read(key):
                 digest.update(chunk)
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError, Unreadable):
             return False
         return digest.hexdigest() == sha256
 

@@ -9,11 +9,9 @@ from itertools import count
 from pathlib import Path, PurePath
 from typing import Self
 
-from filelock import FileLock
-
 from earmark.app import App
 from earmark.db.calls.outputs import Owner
-from earmark.domain.disks import folded_path, writing_to
+from earmark.domain.disks import file_lock, folded_path, writing_to
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.transcript import Transcript
 from earmark.exports import FORMATS, render
@@ -51,7 +49,7 @@ class OutputFolder:
         self, app: App, root: Path, formats: Sequence[str], inputs: Sequence[Input]
     ) -> None:
         self._root, self._formats, self._owners = root, formats, app.store.outputs
-        self._lock = FileLock(app.settings.home / "outputs.lock")
+        self._lock = app.settings.home / "outputs.lock"
         self._stems = Counter(
             folded_path(item.relative.with_name(item.relative.stem)) for item in inputs
         )
@@ -71,7 +69,7 @@ class OutputFolder:
 
     def write(self, item: Input, base: PurePath, transcript: Transcript) -> dict[str, Path]:
         owner = Owner(transcript.job, link_to(item.path))
-        with writing_to(f"the output folder {self._root}"), self._lock:
+        with writing_to(f"the output folder {self._root}"), file_lock(self._lock, 60):
             if not self._is_free(base, owner):  # Another command, or a person, has used it since.
                 base = self.reserve(item, transcript.job)
             paths = {format: self._root / f"{base}.{format}" for format in self._formats}

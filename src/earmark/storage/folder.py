@@ -85,7 +85,7 @@ class FolderStorage:
 
     def _require_reachable(self) -> None:
         """Raise `Unavailable` if the folder is not mounted, so no file is reported as missing."""
-        if not self._incoming.is_dir():
+        if not os.access(self._incoming, os.X_OK):
             raise Unavailable("The folder of recordings cannot be reached.")
         self._was_reachable = True
 

@@ -14,7 +14,7 @@ Chunks = Generator[bytes, None, None]
 
 
 class Storage(Protocol):
-    """FileNotFoundError means that storage works and lacks the key. All else is `Unavailable`."""
+    """FileNotFoundError and `Unreadable` are faults of one object. An outage is `Unavailable`."""
 
     root: Path
     """The local folder that it writes to."""

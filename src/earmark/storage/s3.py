@@ -17,7 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from urllib3.exceptions import HTTPError
 
 from earmark.domain.disks import writing_to
-from earmark.domain.errors import InvalidRequest, Unavailable
+from earmark.domain.errors import InvalidRequest, Unavailable, Unreadable
 from earmark.storage.fetching import fetched
 from earmark.storage.protocol import CHUNK_BYTES, Chunks
 from earmark.storage.spool import PLACE, Upload, spooling, sweep_spool
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _URL = re.compile(r"s3://([\w.-]{3,255})(?:/([^?#]*))?", re.ASCII)
 # Written with the first object. Without it, a missing key means a wrong bucket or prefix.
 _MARKER = ".earmark"
+_SERVICE_TROUBLE = (408, 429, 502, 503, 504)
 _PARTS = TransferConfig(
     multipart_threshold=16 << 20, multipart_chunksize=16 << 20, max_concurrency=4
 )
@@ -136,8 +137,8 @@ class S3Storage:
             self._marked = True
 
     def _require_marker(self) -> None:
-        try:
-            self._client.head_object(Bucket=self._bucket, Key=self._prefix + _MARKER)
+        try:  # Not HEAD, which succeeds even when the bucket's encryption key cannot be used.
+            self._client.get_object(Bucket=self._bucket, Key=self._prefix + _MARKER)["Body"].read()
         except ClientError as error:
             if _status(error) != 404:
                 raise
@@ -150,10 +151,13 @@ class S3Storage:
             try:
                 yield
             except ClientError as error:
-                if _status(error) != 404:
+                if (status := _status(error)) in _SERVICE_TROUBLE:
                     raise
-                self._require_marker()
-                raise FileNotFoundError(key) from error
+                self._require_marker()  # If that can be read, the fault is this object's.
+                if status == 404:
+                    raise FileNotFoundError(key) from error
+                reason = f"{status} {error.response.get('Error', {}).get('Code', '')}"
+                raise Unreadable(f"S3 cannot read the stored file: {reason}.") from error
 
 
 def _connect(endpoint: str | None = None) -> "S3Client":

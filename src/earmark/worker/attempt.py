@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress
-from earmark.domain.errors import LeaseLost, Unavailable
+from earmark.domain.errors import LeaseLost, Unavailable, Unusable
 from earmark.domain.leases import Checkpoint, Lease
 from earmark.domain.providers import CallOutcome, ProviderResult
 from earmark.domain.transcript import Segment
@@ -18,6 +18,8 @@ _WORTH_MORE_THREADS_SECONDS = 120
 # With less than this, finishing frees the worker about as soon as preemption would.
 _NEARLY_DONE_SECONDS = 30
 _PREEMPTION_CHECK_SECONDS = 1.0
+# Most estimates are off by an encoder's padding, which is not worth a transaction.
+_ESTIMATE_TOLERANCE = 1.02
 
 
 @dataclass(frozen=True)
@@ -96,16 +98,30 @@ class Attempt:
                     self._end_call(step)
                     self._inference.next_step()
                 case Progress():
+                    self._reserve(step.seconds, step.result)
                     admitted = gate.admit(step) if gate else step
                     if admitted is None:
                         self._hold(step)
                     elif other := self._advance(request, admitted):
                         return Preempted(other)
                 case Finished():
+                    self._reserve(step.duration)
                     held = gate.release() if gate else ()
                     return Transcribed((*self._saved, *self._unsaved_segments, *held), step)
                 case Failed():
                     return step
+
+    def _reserve(self, seconds: float, result: ProviderResult | None = None) -> None:
+        """Check audio beyond the file's estimate against the quota, before its text is kept."""
+        if seconds <= self._lease.recording.estimated_seconds * _ESTIMATE_TOLERANCE:
+            return
+        try:
+            leases = self._context.store.leases
+            self.heartbeat.with_retries(lambda: leases.reserve(self._lease, seconds))
+        except (Unusable, LeaseLost):
+            if result:
+                self._end_call(replace(result, outcome=CallOutcome.DISCARDED))
+            raise
 
     def _hold(self, step: Progress) -> None:
         """Continue without saving this step. Preemption now would lose it, perhaps every time."""

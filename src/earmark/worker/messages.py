@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from earmark.domain.errors import EarmarkError, Unusable
+from earmark.domain.errors import EarmarkError, Unreadable, Unusable
 from earmark.domain.jobs import Failure
 from earmark.domain.providers import ProviderTrouble
 
@@ -34,7 +34,8 @@ class Failed:
     def of(cls, error: Exception) -> Self:
         trace = "" if isinstance(error, EarmarkError) else wordless_trace(error)
         retry_after = error.retry_after if isinstance(error, ProviderTrouble) else 0.0
-        return cls(Failure.of(error), isinstance(error, Unusable), trace, retry_after)
+        terminal = isinstance(error, Unusable) and not isinstance(error, Unreadable)
+        return cls(Failure.of(error), terminal, trace, retry_after)
 
 
 def wordless_trace(error: BaseException) -> str:

@@ -112,12 +112,12 @@ class Worker:
                 log.warning("attempt failed", extra=about | {"trace": trace})
                 if status is Status.QUEUED:
                     self._signal_retry(lease)
-            case HandedBack(unsaved):
+            case HandedBack(unsaved, trouble):
                 # Not tried again: written twice, a checkpoint would repeat its segments.
                 with suppress(Unavailable):
                     if unsaved:
                         leases.checkpoint(lease, unsaved)
-                leases.hand_back(lease)
+                leases.hand_back(lease, in_trouble=trouble is not None)
                 self._context.wakeups.signal(lease.job)
                 log.info("job handed back", extra=about)
             case Preempted(other):

@@ -116,13 +116,14 @@ def test_only_a_checkpoint_that_gets_further_forgives_failures(store, clock, sec
     assert store.jobs.get("acme", job).status is status
 
 
-def test_job_handed_back_resumes_at_once_from_its_checkpoints_and_never_fails(store):
+def test_job_handed_back_resumes_at_once_from_its_checkpoints_and_never_fails(store, clock):
     job = submit(store)
     lease = claim(store)
     checkpoint(store, lease, 10, "one")
     checkpoint(store, lease, 20, "two")
-    for _ in range(4):
+    for delay in (0, 0, 0, 10):  # The last is the third in a row without progress.
         store.leases.hand_back(lease)
+        clock.advance(delay)
         lease = claim(store)
 
     segments = (Segment(9, 10, "one"), Segment(19, 20, "two"))

@@ -58,7 +58,7 @@ def test_worker_paused_inside_its_transaction_is_cut_off_and_another_finishes(
 
     def meanwhile(connection):
         show = "SHOW idle_in_transaction_session_timeout"
-        assert connection.exec_driver_sql(show).scalar() == "15s"
+        assert connection.exec_driver_sql(show).scalar() == "10s"
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '50ms'")
         assert expire(store, clock) == 1
         complete(store, claim(store, "second"), "on time")

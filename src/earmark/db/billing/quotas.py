@@ -4,11 +4,13 @@ from typing import Any
 
 from earmark.db.database import Transaction
 from earmark.db.rows import Row
-from earmark.domain.errors import Forbidden, LimitReached
+from earmark.domain.errors import Forbidden, LimitReached, Unusable
 from earmark.domain.tenants import Tenant
 from earmark.domain.usage import Quota, month_of
 
 _QUEUE_RETRY_SECONDS = 5
+# How far files that are longer than their estimates may take a tenant past its quota, together.
+_OVERRUN_SHARE, _LEAST_OVERRUN_SECONDS = 0.1, 120.0
 
 
 def current_quota(tx: Transaction, tenant: Row) -> Quota:
@@ -27,6 +29,19 @@ def settle(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
         "used_seconds": current_quota(tx, tenant).used_seconds + seconds,
         "used_month": month_of(tx.now)[0],
     }
+
+
+def check_overrun(tx: Transaction, tenant: Row, seconds: float) -> None:
+    """Refuse a running job that needs this much more than it reserved, if that is far too much."""
+    quota = current_quota(tx, tenant)
+    if (limit := quota.limit_seconds) is not None:
+        overrun = quota.used_seconds + quota.reserved_seconds + seconds - limit
+        if overrun > max(_OVERRUN_SHARE * limit, _LEAST_OVERRUN_SECONDS):
+            raise Unusable(
+                "The recording is longer than its header says, and does not fit into the monthly "
+                f"quota of {limit / 60:,.0f} minutes. Replay the job when the quota has room.",
+                code="quota_exceeded",
+            )
 
 
 def require_active(tenant: Row | Tenant) -> None:

@@ -2,20 +2,21 @@
 
 import secrets
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Select, bindparam, func, insert, literal_column, select
 
-from earmark.db.database import ONE, Lock, Queries, Transaction
+from earmark.db.database import ONE, Lock, Queries, Transaction, Waits
 from earmark.db.queue import fairness
 from earmark.db.queue.leases import hand_back
 from earmark.db.queue.preemption import waiting_tenant
 from earmark.db.queue.transitions import lock_tenant, move
 from earmark.db.rows import Row
 from earmark.db.schema import attempts, jobs, recordings, revisions, tenants
+from earmark.domain.errors import LockTimeout
 from earmark.domain.jobs import Recording, Status
 from earmark.domain.leases import Lease, Scope
 from earmark.domain.options import Options
@@ -25,6 +26,9 @@ _ANY_QUEUED = select(tenants.c.name).where(tenants.c.queued > literal_column("0"
 _RUNNING = select(func.coalesce(func.sum(tenants.c.running), literal_column("0")))
 _ITS_REVISION = (revisions.c.tenant == jobs.c.tenant) & (revisions.c.id == jobs.c.profile)
 _ADD_ATTEMPT = insert(attempts)
+# Every worker waits for the holder of the claim lock, so that must be neither idle nor waiting.
+_CLAIM_WAITS = Waits(for_lock=1, idle=3)
+_CLAIM_LOCK_TRIES = 10
 
 
 class _StaleChoice(Exception):
@@ -44,9 +48,11 @@ class Claims(Queries):
         with self.database.read() as tx:
             if not tx.execute(_ANY_QUEUED).first():
                 return None  # An idle worker's poll costs one query, and takes no lock.
+        timeouts = 0
         while True:
+            name = None
             try:
-                with self.database.write() as tx:
+                with self.database.write(_CLAIM_WAITS) as tx:
                     # Limits are counted and then acted on, so claims must not overlap.
                     tx.lock(Lock.CLAIM)
                     if max_running is not None and tx.execute(_RUNNING).one()[0] >= max_running:
@@ -57,6 +63,11 @@ class Claims(Queries):
                     return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
             except _StaleChoice:
                 continue  # In a new transaction, which releases that tenant's lock.
+            except LockTimeout:
+                if name:
+                    scope = replace(scope, locked=scope.locked | {name})
+                elif self.database.file or (timeouts := timeouts + 1) == _CLAIM_LOCK_TRIES:
+                    raise
 
     def should_preempt(self, lease: Lease, scope: Scope) -> bool:
         """Return whether `preempt` would find a job. It only reads, so it can be called often."""
@@ -70,7 +81,7 @@ class Claims(Queries):
 
         It is one transaction, so the next worker to ask finds that tenant with a job running.
         """
-        with suppress(_StaleChoice), self.database.write() as tx:
+        with suppress(_StaleChoice, LockTimeout), self.database.write(_CLAIM_WAITS) as tx:
             tx.lock(Lock.CLAIM)
             if name := waiting_tenant(tx, lease, scope):
                 # Both tenants are locked before the fair clock. This cannot deadlock, because

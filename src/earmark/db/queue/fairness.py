@@ -6,6 +6,7 @@ tenant that was idle or at its limit starts from the clock, so it saves up no cr
 the tenant whose last claim is older.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -23,13 +24,14 @@ from sqlalchemy import (
     update,
 )
 
-from earmark.db.columns import Moment
+from earmark.db.columns import Moment, has_only_keys
 from earmark.db.database import ONE, Transaction
 from earmark.db.queue.transitions import FAIR_CLOCK, THE_TENANT, has_status
 from earmark.db.rows import Row
-from earmark.db.schema import installation, jobs, submissions, tenants
+from earmark.db.schema import installation, jobs, revisions, submissions, tenants
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease, Scope
+from earmark.domain.options import CHANNEL_MODES, OPTION_NAMES
 
 # A claim pays in advance for at most this much; the rest is charged as it is done. Otherwise one
 # ten-hour file would cost its tenant every turn for hours before any of it had been served.
@@ -41,8 +43,25 @@ NOW = bindparam("now", type_=Moment)
 _REACHED = bindparam("reached", type_=Double)
 _CHANGE_TENANT = update(tenants).where(THE_TENANT)
 _CATCH_UP = _CHANGE_TENANT.where(tenants.c.served < FAIR_CLOCK).values(served=FAIR_CLOCK)
-_ADVANCE_CLOCK = (
-    update(installation).where(installation.c.fair_clock < _REACHED).values(fair_clock=_REACHED)
+
+
+def _quoted(names: Iterable[str]) -> list[ColumnElement[str]]:
+    return [literal_column(f"'{name}'") for name in names]
+
+
+_known = revisions.alias("known")
+# During a rolling upgrade, a newer process may accept options that this one cannot run.
+HAS_KNOWN_OPTIONS = (
+    select(_known.c.id)
+    .where(
+        _known.c.tenant == jobs.c.tenant,
+        _known.c.id == jobs.c.profile,
+        has_only_keys(_known.c.options, *_quoted(OPTION_NAMES)),
+        func.coalesce(_known.c.options["channels"].as_string(), "auto").in_(_quoted(CHANNEL_MODES)),
+    )
+    .correlate(jobs)
+    .scalar_subquery()
+    .is_not(None)
 )
 
 
@@ -50,7 +69,7 @@ def first_job(
     now: datetime | ColumnElement[datetime], scope: Scope, tenant: str | ColumnElement[str]
 ) -> Select[str]:
     """Select the job that a worker with this scope would take from this tenant."""
-    ready = [jobs.c.available_at <= now]
+    ready = [jobs.c.available_at <= now, HAS_KNOWN_OPTIONS]
     if scope.runners is not None:
         ready.append(jobs.c.runner.in_(sorted(scope.runners)))
     if scope.paused:
@@ -86,6 +105,8 @@ def eligible(now: datetime | ColumnElement[datetime], scope: Scope) -> Select[st
         # Not EXISTS, which PostgreSQL may turn into a join over every queued job.
         first_job(now, scope, tenants.c.name).scalar_subquery().is_not(None),
     )
+    if scope.locked:
+        query = query.where(tenants.c.name.not_in(sorted(scope.locked)))
     if scope.tenant is not None:
         query = query.where(tenants.c.name == scope.tenant)
     return query.order_by(tenants.c.served, tenants.c.last_claim_at)
@@ -122,4 +143,18 @@ def _advance_clock_for(runners: frozenset[str] | None) -> Update:
     # this worker can run count as waiting, or one that no worker can run would stop the clock.
     behind = _next_tenant(Scope(runners)).where(tenants.c.served < _REACHED)
     to = func.coalesce(behind.with_only_columns(tenants.c.served).scalar_subquery(), _REACHED)
-    return update(installation).where(installation.c.fair_clock < to).values(fair_clock=to)
+    return _advance_clock(to)
+
+
+def _advance_clock(to: ColumnElement[float]) -> Update:
+    # A paused process may hold this row. The next claim makes up for an advance that is skipped.
+    clock = installation.alias("clock")
+    free = (
+        select(clock.c.id)
+        .where(clock.c.fair_clock < to)
+        .with_for_update(of=clock, skip_locked=True)
+    )
+    return update(installation).where(installation.c.id.in_(free)).values(fair_clock=to)
+
+
+_ADVANCE_CLOCK = _advance_clock(_REACHED)

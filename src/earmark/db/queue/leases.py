@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import bindparam, insert, select, update
@@ -20,6 +21,7 @@ from earmark.db.queue.transitions import (
     end_attempt,
     lock_tenant,
     move,
+    recount,
     requeue,
 )
 from earmark.db.rows import Row
@@ -27,7 +29,7 @@ from earmark.db.schema import attempts, checkpoints, jobs, transcripts
 from earmark.domain.engine import Finished
 from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
-from earmark.domain.leases import Checkpoint, Lease
+from earmark.domain.leases import HAND_BACK_DELAYS, Checkpoint, Lease
 from earmark.domain.providers import ProviderResult
 from earmark.domain.serializing import storable
 from earmark.domain.transcript import Segment, Transcript
@@ -155,17 +157,39 @@ class Leases(Queries):
             asked = timedelta(seconds=retry_after)
             return count_failure(tx, job, failure, terminal=terminal, at_least=asked)
 
-    def hand_back(self, lease: Lease) -> None:
-        """Queue the job again at once, with its checkpoint. This does not count as a failure."""
+    def hand_back(self, lease: Lease, *, in_trouble: bool = False) -> None:
+        """Queue the job again, with its checkpoint. This does not count as a failure."""
         with self.database.write() as tx:
-            hand_back(tx, lease)
+            hand_back(tx, lease, in_trouble=in_trouble)
+
+    def reserve(self, lease: Lease, seconds: float) -> None:
+        """Raise the job's reservation to the length decoded so far, if the quota allows that."""
+        with self.database.write() as tx:
+            tenant, job = _lock_if_held(tx, lease)
+            more = max(0.0, round(seconds, 3) - job.estimated_seconds)
+            quotas.check_overrun(tx, tenant, more)
+            tx.execute(
+                _CHANGE_IF_HELD, _fence(lease) | {"estimated_seconds": job.estimated_seconds + more}
+            )
+            recount(tx, job.tenant, queued=0, reserved=more)
 
 
-def hand_back(tx: Transaction, lease: Lease) -> None:
+def hand_back(tx: Transaction, lease: Lease, *, in_trouble: bool = False) -> None:
     tenant, job = _lock_if_held(tx, lease)
     end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
-    requeue(tx, job)
-    fairness.correct_charge(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
+    latest = select(attempts).where(attempts.c.job == job.id).order_by(attempts.c.number.desc())
+    in_a_row = takewhile(
+        lambda attempt: (
+            attempt.outcome == AttemptOutcome.HANDED_BACK
+            and attempt.resumed_at_second == job.seconds_saved
+        ),
+        tx.execute(latest.limit(len(HAND_BACK_DELAYS) + 1)).all(),
+    )
+    # An orderly stop is less suspect than trouble, and gets one more free hand-back.
+    step = len(list(in_a_row)) - (1 if in_trouble else 2)
+    requeue(tx, job, HAND_BACK_DELAYS[min(max(step, 0), len(HAND_BACK_DELAYS) - 1)])
+    if not in_trouble:  # With a refund, a tenant whose jobs all cause trouble would keep its turn.
+        fairness.correct_charge(tx, tenant, lease, job.seconds_saved - job.seconds_charged)
 
 
 def _fence(lease: Lease) -> dict[str, Any]:
