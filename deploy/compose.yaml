@@ -12,6 +12,7 @@ x-earmark: &earmark
     EARMARK_DATABASE_URL: postgresql://earmark:${POSTGRES_PASSWORD:?run make-env}@postgres/earmark
     EARMARK_BROKER_URL: amqp://earmark:${RABBITMQ_PASSWORD:?run make-env}@rabbitmq/
     EARMARK_STORAGE_URL: s3://earmark
+    EARMARK_SECRET_KEY: ${SECRET_KEY:-}  # Optional, since an older .env has none.
     AWS_ENDPOINT_URL: http://seaweedfs:8333
     AWS_REGION: us-east-1
     AWS_ACCESS_KEY_ID: earmark

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
@@ -22,9 +22,11 @@ from earmark.calls.erasure import Eraser
 from earmark.calls.playback import Player
 from earmark.calls.reading import Transcripts
 from earmark.db import Store
+from earmark.db.accounts.keyring import KEY_FILE, Keyring
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
+from earmark.domain.errors import Unavailable
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
@@ -70,7 +72,11 @@ class App:
         with writing_to(f"earmark's home ({settings.home})"):
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             storage = open_storage(settings.storage_url, settings.home, settings.s3_public_url)
-            self.store = Store(settings.database_url or settings.home / "earmark.db")
+            url = settings.database_url or settings.home / "earmark.db"
+            self.store = Store(url, keyring=_keyring(settings))
+        with suppress(Unavailable):  # As on a full disk. The next start tries again.
+            self.store.webhooks.encrypt_secrets()
+        self.store.reserve.top_up()
         self.recordings = Recordings(storage, settings.limits, self.store.objects)
         self.eraser = Eraser(self.store, storage)
         self.wakeups = self.broker or LocalWakeups()
@@ -257,6 +263,12 @@ class App:
             link = upkeep_link(self.broker.rabbit, self.store)
         pool = Pool(context, presence, inferences, on_settled, on_trouble, link)
         return schedule.upkeep(pool, self.eraser, link, on_trouble)
+
+
+def _keyring(settings: Settings) -> Keyring:
+    # A cluster's machines have separate homes, so a key file in one would lock the others out.
+    clustered = (settings.database_url or "").startswith("postgres")
+    return Keyring(settings.secret_key, None if clustered else settings.home / KEY_FILE)
 
 
 def _chat_server(settings: Settings) -> ChatServer | None:

@@ -26,6 +26,8 @@ from earmark.models.names import DEFAULT_EMBEDDING_MODEL, embedding_name
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Commas = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: tuple(listed(value)))]
 
+_LEAST_KEY_CHARACTERS = 32
+
 
 class Provider(BaseModel, frozen=True, extra="forbid"):
     """A server with OpenAI's transcription API."""
@@ -63,6 +65,7 @@ class Settings(BaseSettings):
     upload_stall_seconds: float = Field(default=30, gt=0)
     drain_seconds: float = Field(default=25, ge=0)
     webhook_allow: Commas = ()
+    secret_key: Commas = Field(default=(), repr=False)
     providers: dict[str, Provider] = Field(default_factory=dict, repr=False)
     ask_least_evidence: float = Field(default=LEAST_EVIDENCE, ge=0, le=1.5)
     chat_url: HttpUrl | None = Field(default=None, repr=False)
@@ -80,6 +83,11 @@ class Settings(BaseSettings):
             raise InvalidRequest(f"{place}: {problem['msg']}.") from None
         except SettingsError:  # Only one setting is written as JSON.
             raise InvalidRequest("EARMARK_PROVIDERS is not valid JSON.") from None
+        if any(len(key) < _LEAST_KEY_CHARACTERS for key in self.secret_key):
+            raise InvalidRequest(
+                f"EARMARK_SECRET_KEY: A key has at least {_LEAST_KEY_CHARACTERS} characters. "
+                "Make one with `openssl rand -hex 32`."
+            )
         if bool(self.chat_url) != bool(self.chat_model):
             raise InvalidRequest("Set both EARMARK_CHAT_URL and EARMARK_CHAT_MODEL, or neither.")
 

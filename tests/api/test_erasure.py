@@ -108,6 +108,7 @@ def test_nothing_planted_is_stored_after_a_job_is_deleted(api_on_each_database):
         assert client.get(path).json()["items"] == []
     archive = ZipFile(io.BytesIO(client.get(f"/v1/batches/{batch}/transcripts").content))
     assert [archive.read(name) for name in archive.namelist()] == [b""]
+    usage["storage"]["used_bytes"] = 0
     assert client.get("/v1/usage").json() == usage
     [line] = client.get("/v1/usage/ledger").json()["items"]
     story = client.get(line["story"]).json()

@@ -119,6 +119,7 @@ def dying_after(api, commits):
     database._clock = lambda: later
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["job", "recording", "files", "references"])
 def test_a_retry_after_a_death_at_any_commit_counts_nothing_twice(
     api_on_each_database, kind, monkeypatch

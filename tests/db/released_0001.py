@@ -50,6 +50,7 @@ with App(Settings()) as app:
     readable = ("indexed", "corrected", "finished")
     held = {
         "jobs": jobs,
+        "secret": store.webhooks.create("acme", "https://hooks.invalid/")[1],
         "has_vectors": store.vectors.available(),
         "transcripts": {
             n: render(store.jobs.transcript("acme", jobs[n]), "json") for n in readable

@@ -97,6 +97,10 @@ def upgrade_and_check(released, home, url):
         queue.complete(store, queue.claim(store))
         assert sorted(entry.job for entry in queue.bill(store)) == sorted(held["jobs"].values())
         assert store.audit.breaches() == []
+
+        message = store.deliveries.claim_next(store.webhooks.all("acme")[0].id, queue.LEASE)
+        assert store.webhooks.keyring.decrypt(message.secret) == held["secret"]
+        assert not any(b"whsec_" in file.read_bytes() for file in home.glob("*.db*"))
         return held, describe(store.database)
 
 

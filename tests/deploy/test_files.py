@@ -41,7 +41,7 @@ def services(deploy, *options):
 
 def test_passwords_are_random_private_and_never_overwritten(deploy):
     written = (deploy / ".env").read_text()
-    assert len(set(re.findall(r"=([0-9a-f]{48})\n", written))) == len(SECRETS)
+    assert len(set(re.findall(r"=([0-9a-f]{48})\n", written))) == len([*SECRETS, "SECRET_KEY"])
     assert (deploy / ".env").stat().st_mode & 0o077 == 0
     assert subprocess.run([deploy / "make-env"], capture_output=True).returncode == 1
     assert (deploy / ".env").read_text() == written

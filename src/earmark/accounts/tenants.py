@@ -24,7 +24,8 @@ class TenantAdmin:
             self._store.tenants.ensure(name)
 
     def update(self, name: str, changes: TenantChanges) -> tuple[Tenant, Quota, StorageQuota]:
-        self._store.tenants.update(name, **_normalized(changes))
+        # An operator may be shortening retention, to make room on a full disk.
+        self._store.reserve.run(self._store.tenants.update, name, **_normalized(changes))
         self._wakeups.signal()  # Jobs that were held may now run.
         return self.with_quotas(name)[0]
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from earmark.background.loop import Routine, running
+from earmark.background.loop import Routine, Stopping, running
 from earmark.background.sweeping import sweep_storage
 from earmark.background.tasks import TaskRunner
 from earmark.background.webhooks.dispatcher import Dispatcher
@@ -35,10 +35,14 @@ def upkeep(
 ) -> Iterator[Pool]:
     """Run a pool of workers with the routines of every process, `earmark transcribe` included."""
     store, storage = eraser.store, eraser.storage
+
+    def sweep(stopping: Stopping) -> None:
+        store.reserve.run(sweep_storage, store.objects, storage, stopping)
+
     routines = (
         Routine("recover", lambda _: pool.recover(), POLL_SECONDS, POLL_SECONDS, on_trouble),
         Routine("publish", lambda _: publish(store), POLL_SECONDS, on_error=on_trouble),
-        Routine("sweep", lambda stopping: sweep_storage(store.objects, storage, stopping), _MINUTE),
+        Routine("sweep", sweep, _MINUTE),
         Routine("retention", eraser.apply_retention, _MINUTE),
         # For an erasure that was killed, met a long reader, or left a large index to merge.
         Routine("scrub", lambda _: store.scrub(), _MINUTE, first_after=_MINUTE),

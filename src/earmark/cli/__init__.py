@@ -8,6 +8,7 @@ import typer
 
 from earmark.cli import (
     ask,
+    backup,
     broker,
     doctor,
     evaluate,
@@ -41,6 +42,8 @@ app.command()(usage.usage)
 app.command()(usage.audit)
 app.command()(doctor.doctor)
 app.command()(doctor.health)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.command()(migrate.migrate)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(jobs.app, name="jobs")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli.common import counted, open_app, say, show
+from earmark.cli.backup import name_missing, show_audit, warn_of_secrets
+from earmark.cli.common import counted, open_app, show
 from earmark.domain.errors import InvalidRequest
 
 
@@ -52,13 +53,8 @@ def _migrate_home(home: Path, folder: Path | None, skip_missing: bool) -> None:
         )
     # Spool in a temporary home, since EARMARK_HOME is likely to be the source.
     with TemporaryDirectory() as spool, App(Settings(home=spool)) as app:
-        done = migrate_home(
-            app,
-            home,
-            lambda path, why: say(f"{path}: {why}", style="yellow"),
-            folder=folder,
-            skip_missing=skip_missing,
-        )
+        done = migrate_home(app, home, name_missing, folder=folder, skip_missing=skip_missing)
+        warn_of_secrets(app)
         breaches = app.store.audit.breaches()
     show(
         f"Moved {counted(done.rows['tenants'], 'tenant')}, {counted(done.rows['jobs'], 'job')} "
@@ -67,8 +63,6 @@ def _migrate_home(home: Path, folder: Path | None, skip_missing: bool) -> None:
     )
     if done.missing:
         show(f"Left {counted(done.missing, 'recording')} behind.", style="yellow")
-    for breach in breaches:
-        show(f"Breach: {breach.invariant}, in {counted(breach.count, 'case')}.", style="red")
+    show_audit(breaches)
     if breaches:
         raise typer.Exit(1)
-    show("The audit finds no breach.", style="green")

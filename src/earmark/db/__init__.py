@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from earmark.db.accounts.deliveries import Deliveries
+from earmark.db.accounts.keyring import Keyring
 from earmark.db.accounts.keys import Keys
 from earmark.db.accounts.profiles import StoredProfiles
 from earmark.db.accounts.sessions import Sessions
@@ -17,6 +18,7 @@ from earmark.db.broker_upkeep import BrokerUpkeep
 from earmark.db.calls.batches import Batches
 from earmark.db.calls.corrections import Corrections
 from earmark.db.calls.erasure import Erasure
+from earmark.db.calls.holds import DeletionHolds
 from earmark.db.calls.idempotency import Idempotency
 from earmark.db.calls.intake import Intake
 from earmark.db.calls.jobs import Jobs
@@ -32,6 +34,7 @@ from earmark.db.queue.claims import Claims
 from earmark.db.queue.control import Control
 from earmark.db.queue.leases import Leases
 from earmark.db.queue.recovery import Recovery
+from earmark.db.reserve import Reserve
 from earmark.db.search.passages import Passages
 from earmark.db.search.queries import Search
 from earmark.db.search.vectors import Vectors
@@ -44,10 +47,13 @@ class Store:
     `clock` replaces the database's own time, for tests.
     """
 
-    def __init__(self, url: str | Path, clock: Clock | None = None) -> None:
+    def __init__(
+        self, url: str | Path, clock: Clock | None = None, keyring: Keyring | None = None
+    ) -> None:
         self.database = database = Database(url, clock)
+        self.reserve = Reserve(database)
         try:
-            migrate(database)
+            self.reserve.run(migrate, database)  # Even to read, SQLite creates a file.
         except BaseException:
             database.close()
             raise
@@ -55,6 +61,7 @@ class Store:
         self.tenants = Tenants(database)
         self.intake = Intake(database)
         self.objects = Objects(database)
+        self.holds = DeletionHolds(database)
         self.tasks = Tasks(database)
         self.jobs = Jobs(database)
         self.corrections = Corrections(database)
@@ -73,7 +80,7 @@ class Store:
         self.profiles = StoredProfiles(database)
         self.batches = Batches(database)
         self.idempotency = Idempotency(database)
-        self.webhooks = Webhooks(database)
+        self.webhooks = Webhooks(database, keyring or Keyring())
         self.deliveries = Deliveries(database)
         self.provider_calls = ProviderCalls(database)
         self.overview = Overview(database)
@@ -85,9 +92,12 @@ class Store:
         self.audit = Audit(database)
 
     def scrub(self) -> None:
-        """Remove what SQLite's full-text index and log still hold of erased text."""
-        self.passages.scrub()
-        self.database.scrub()
+        """Remove what SQLite's full-text index and log still hold, and refill the reserve."""
+        try:
+            self.reserve.run(self.passages.scrub)
+            self.reserve.run(self.database.scrub)
+        finally:
+            self.reserve.top_up()
 
     def close(self) -> None:
         self.database.close()

@@ -95,6 +95,12 @@ class _TsVector(TypeDecorator[str]):
     def bind_expression(self, value: Any) -> Any:
         return func.to_tsvector(literal_column("'simple'"), value)
 
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str:
+        """Turn `'a':2 'b':1,3` back into `b a b`."""
+        entries = (entry.rpartition(":") for entry in (value or "").split())
+        placed = [(int(at), word) for word, _, places in entries for at in places.split(",")]
+        return " ".join(word.strip("'") for _, word in sorted(placed))
+
 
 Terms = Text().with_variant(_TsVector(), "postgresql")
-"""A full-text column, which is written as a string of words separated by spaces."""
+"""A full-text column, which is written and read as a string of words separated by spaces."""

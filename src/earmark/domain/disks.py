@@ -1,10 +1,11 @@
-"""Explaining a failed write to disk, comparing paths as file systems do, and locking files."""
+"""Writing durably, explaining a failed write, comparing paths, and locking files."""
 
 import errno
+import os
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from earmark.domain.errors import DiskFull, LockTimeout, Unavailable
 
@@ -20,6 +21,27 @@ def writing_to(place: str) -> Iterator[None]:
             message = f"The disk that holds {place} is full. Free some space and run again."
             raise DiskFull(message) from error
         raise Unavailable(f"Cannot write to {place}: {error.strerror}.") from error
+
+
+def write_durably(path: Path, text: str) -> None:
+    """Write a file that only its owner can read. A crash leaves all of it or nothing."""
+    part = path.with_name(f"{path.name}.part")
+    part.touch(mode=0o600)
+    with part.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    part.replace(path)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def folded_path(path: str | PurePath) -> str:

@@ -16,6 +16,7 @@ RETRY_DELAYS = (
     *(timedelta(minutes=minutes) for minutes in (5, 30)),
     *(timedelta(hours=hours) for hours in (2, 5, 10, 14, 20, 24)),
 )
+KEY_MISSING_DELAY = timedelta(minutes=5)
 # An allow-list, so that a field added to an event is not sent by accident.
 _SENT_FIELDS = ("attempt", "profile", "duration", "billable_seconds", "error_code")
 
@@ -43,6 +44,7 @@ class TryOutcome(StrEnum):
     ADDRESS_REFUSED = "address_refused"
     CONNECTION_FAILED = "connection_failed"
     TLS_FAILED = "tls_failed"
+    SECRET_KEY_MISSING = "secret_key_missing"
     INTERNAL_ERROR = "internal_error"
 
 

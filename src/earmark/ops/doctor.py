@@ -39,6 +39,7 @@ def run_checks() -> list[Finding]:
         "Database": _database,
         "Storage": _storage,
         "Broker": _broker,
+        "Webhooks": check_secrets,
         "Decoders": _decoders,
         "Machine": _machine,
         "Model": _model,
@@ -82,6 +83,19 @@ def _broker(app: App) -> tuple[Verdict, str]:
         consumers = session.survey()[rabbit.work]["consumers"]
         session.signal(None)  # Only publishing fails when the broker lacks disk or memory.
     return "ok", f"RabbitMQ at {rabbit.address}, {consumers} workers listening"
+
+
+def check_secrets(app: App) -> tuple[Verdict, str]:
+    secrets, file = app.store.webhooks.count_secrets(), app.store.webhooks.keyring.file
+    if secrets.unreadable:
+        place = f"{file} or EARMARK_SECRET_KEY" if file else "EARMARK_SECRET_KEY"
+        return "fail", (
+            f"The key to {secrets.unreadable} of the webhook secrets is missing or wrong. "
+            f"Their deliveries wait until it is in {place}."
+        )
+    if secrets.in_clear:
+        return "note", "Webhook secrets are in clear. Set EARMARK_SECRET_KEY on every machine."
+    return "ok", f"{secrets.encrypted} secrets, all encrypted" if secrets.encrypted else "none"
 
 
 def _decoders(app: App) -> tuple[Verdict, str]:

@@ -4,21 +4,18 @@ Each recording goes to the same key every time and the tables commit together, s
 was killed is simply run again.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.app import App
-from earmark.db import to_postgresql
-from earmark.domain.errors import Conflict, Unusable
-from earmark.domain.jobs import Recording
-from earmark.jobs.recordings import explaining_errors, open_regular
-from earmark.storage import Storage, moved_key
+from earmark.db import copying
+from earmark.db.accounts.keyring import KEY_FILE
+from earmark.db.accounts.webhooks import encrypt_secrets
+from earmark.db.database import Transaction
+from earmark.domain.errors import Conflict, InvalidRequest, Unusable
+from earmark.ops.transfer import OnMissing, copy_object, key_for, read_file
 from earmark.storage.links import linked_path
-from earmark.storage.protocol import CHUNK_BYTES
-
-OnMissing = Callable[[Path, str], None]
-"""Called with a recording that cannot be copied, and the reason."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,18 @@ def migrate_home(
 ) -> Migrated:
     """Copy a home into `target`. `folder` holds its recordings, if the home does not."""
     storage, database = target.recordings.storage, target.store.database
-    with to_postgresql.held_source(home / "earmark.db") as source:
-        to_postgresql.require_empty(database)
+    keyring = target.store.webhooks.keyring
+    if (home / KEY_FILE).exists() and not keyring.can_encrypt:
+        raise InvalidRequest(
+            "That home's webhook secrets are encrypted. Set EARMARK_SECRET_KEY to the cluster's "
+            "key, here and on every machine, and they are encrypted with that."
+        )
+    with copying.held_source(home / "earmark.db") as source:
+        copying.require_empty(database)
         stored = missing = 0
         for file in _files(source, folder or home / "recordings"):
             try:
-                _store(storage, file)
+                copy_object(read_file(file.path), storage, file.key, file.sha256)
                 stored += 1
             except Unusable as error:
                 on_missing(file.path, error.message)
@@ -63,31 +66,21 @@ def migrate_home(
                 "moved. Put them back, or leave them behind with --skip-missing.",
                 code="recordings_missing",
             )
-        copied = to_postgresql.copy_tables(source, database, _key_for)
+
+        def finish(tx: Transaction) -> None:
+            for recording in source.recordings():
+                if recording.link is not None:
+                    copying.point_to_storage(tx, recording, key_for(recording))
+            encrypt_secrets(tx, replace(keyring, file=home / KEY_FILE), keyring)
+
+        copied = copying.copy_tables(source, database, finish)
     return Migrated(stored, missing, copied.rows, copied.requeued)
 
 
-def _key_for(recording: Recording) -> str:
-    return recording.storage_key or moved_key(recording.tenant, recording.sha256)
-
-
-def _files(source: to_postgresql.Source, folder: Path) -> Iterator[_File]:
+def _files(source: copying.Source, folder: Path) -> Iterator[_File]:
     for recording in source.recordings():
         key = recording.storage_key
-        if key is None and recording.link is None:  # Its audio has expired.
-            continue
         path = folder / key if key else linked_path(recording.link or "")
-        yield _File(path, _key_for(recording), recording.sha256)
+        yield _File(path, key_for(recording), recording.sha256)
     for derived in source.derived_keys():
         yield _File(folder / derived, derived)
-
-
-def _store(storage: Storage, file: _File) -> None:
-    with explaining_errors():
-        content = open_regular(file.path)
-    with content, storage.receive() as upload:
-        while chunk := content.read(CHUNK_BYTES):
-            upload.write(chunk)
-        if file.sha256 not in (None, upload.sha256):
-            raise Unusable("The file has changed since it was submitted.")
-        storage.keep(file.key, upload)

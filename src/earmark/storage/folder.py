@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from earmark.domain.disks import writing_to
+from earmark.domain.disks import sync_folder, writing_to
 from earmark.domain.errors import Conflict, Unavailable
 from earmark.storage.protocol import CHUNK_BYTES, Chunks
 from earmark.storage.spool import PLACE, Upload, spooling, sweep_spool
@@ -47,7 +47,7 @@ class FolderStorage:
             target.parent.mkdir(parents=True, exist_ok=True)
             upload.path.replace(target)
             for folder in Path(key).parents:
-                _sync_folder(self.root / folder)
+                sync_folder(self.root / folder)
 
     def size(self, key: str) -> int:
         return self._path(key).stat().st_size
@@ -88,12 +88,3 @@ class FolderStorage:
         if not os.access(self._incoming, os.X_OK):
             raise Unavailable("The folder of recordings cannot be reached.")
         self._was_reachable = True
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -4,10 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from earmark.db.processes import REPORT_EVERY
-from earmark.domain.errors import Unavailable
+from earmark.domain.errors import DiskFull, Unavailable
 from earmark.worker.context import Context
 from earmark.worker.inference import Inference
 from earmark.worker.messages import wordless_trace
@@ -55,7 +56,8 @@ class Pool:
     def __enter__(self) -> Self:
         self._presence.arrive()
         try:
-            self.recover()
+            with suppress(DiskFull):  # The service must start, or nothing could be erased.
+                self.recover()
             for thread in self._threads:
                 thread.start()
         except BaseException:

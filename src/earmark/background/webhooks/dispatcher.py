@@ -4,10 +4,13 @@ import logging
 import random
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from earmark.db import Store
 from earmark.domain.addresses import AddressGuard
+from earmark.domain.errors import Unavailable
 from earmark.domain.webhooks import Message, Reply, TryOutcome
 from earmark.worker.pool import log_trouble
 
@@ -80,8 +83,13 @@ class Dispatcher:
             self.has_room.set()
 
     def _try(self, message: Message) -> Reply:
+        secret = None
+        with suppress(Unavailable):  # The key file cannot be read.
+            secret = self._store.webhooks.keyring.decrypt(message.secret)
+        if secret is None:
+            return Reply(TryOutcome.SECRET_KEY_MISSING)
         try:
-            return self._send(message)
+            return self._send(replace(message, secret=secret))
         except Exception as error:  # It must use up a try, or it would come back for ever.
             log_trouble(error)
             return Reply(TryOutcome.INTERNAL_ERROR)

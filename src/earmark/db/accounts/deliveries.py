@@ -19,6 +19,7 @@ from earmark.domain.errors import NotFound
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Event, EventType
 from earmark.domain.webhooks import (
+    KEY_MISSING_DELAY,
     Delivery,
     DeliveryStatus,
     Message,
@@ -107,7 +108,9 @@ class Deliveries(Queries):
             if row is None:
                 return None
             status, failures, delay = DeliveryStatus.DELIVERED, row.failures, None
-            if reply.outcome is not TryOutcome.DELIVERED:
+            if reply.outcome is TryOutcome.SECRET_KEY_MISSING:  # It waits for as long as it takes.
+                status, delay = DeliveryStatus.PENDING, KEY_MISSING_DELAY
+            elif reply.outcome is not TryOutcome.DELIVERED:
                 failures += 1
                 delay = retry_delay(failures)
                 status = DeliveryStatus.PENDING if delay else DeliveryStatus.FAILED

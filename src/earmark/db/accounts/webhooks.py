@@ -3,22 +3,35 @@
 import base64
 import secrets
 from collections.abc import Collection
+from dataclasses import dataclass
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, insert, select, update
 
 from earmark.db import rows
+from earmark.db.accounts.keyring import ENCRYPTED, Keyring
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import deliveries, webhooks
-from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.errors import Conflict, NotFound, Unavailable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import EventType
 from earmark.domain.webhooks import EVENT_TYPES, MAX_WEBHOOKS, Webhook
 
 _DELETIONS_A_TRANSACTION = 1000
+_ANY_ENCRYPTED = select(webhooks.c.id).where(webhooks.c.secret.startswith(ENCRYPTED)).limit(1)
 
 
+@dataclass(frozen=True)
+class SecretCounts:
+    encrypted: int
+    in_clear: int
+    unreadable: int
+
+
+@dataclass(frozen=True)
 class Webhooks(Queries):
+    keyring: Keyring
+
     def create(
         self, tenant: str, url: str, event_types: Collection[str] = EVENT_TYPES
     ) -> tuple[Webhook, str]:
@@ -33,8 +46,12 @@ class Webhooks(Queries):
                     f"A tenant has at most {MAX_WEBHOOKS} webhooks. Delete one first.",
                     code="too_many_webhooks",
                 )
+            if not self.keyring.can_encrypt and tx.execute(_ANY_ENCRYPTED).first():
+                message = "This server lacks the EARMARK_SECRET_KEY that the others have."
+                raise Unavailable(message, code="secret_key_missing")
+            stored = self.keyring.encrypt(secret)
             webhook = Webhook(new_id("whk"), url, chosen, tx.now)
-            tx.execute(insert(webhooks), vars(webhook) | {"tenant": tenant, "secret": secret})
+            tx.execute(insert(webhooks), vars(webhook) | {"tenant": tenant, "secret": stored})
         return webhook, secret
 
     def get(self, tenant: str, webhook: str) -> Webhook:
@@ -56,6 +73,38 @@ class Webhooks(Queries):
                 if tx.execute(step).rowcount < _DELETIONS_A_TRANSACTION:
                     tx.execute(delete(webhooks).where(webhooks.c.id == webhook))
                     return
+
+    def encrypt_secrets(self) -> None:
+        """Encrypt with the first key all secrets that are in clear or under another known key."""
+        with self.database.read() as tx:
+            if not _outdated(tx, self.keyring, self.keyring):
+                return
+        with self.database.write() as tx:
+            encrypt_secrets(tx, self.keyring, self.keyring)
+        self.database.scrub()
+
+    def count_secrets(self) -> SecretCounts:
+        with self.database.read() as tx:
+            stored = tx.execute(select(webhooks.c.secret)).scalars().all()
+        in_clear = sum(not secret.startswith(ENCRYPTED) for secret in stored)
+        unreadable = sum(self.keyring.decrypt(secret) is None for secret in stored)
+        return SecretCounts(len(stored) - in_clear, in_clear, unreadable)
+
+
+def encrypt_secrets(tx: Transaction, old: Keyring, new: Keyring) -> None:
+    """Encrypt with the first key of `new` whatever `old` can read."""
+    for webhook, secret in _outdated(tx, old, new):
+        its_row = update(webhooks).where(webhooks.c.id == webhook)
+        tx.execute(its_row, {"secret": new.encrypt(secret)})
+
+
+def _outdated(tx: Transaction, old: Keyring, new: Keyring) -> list[tuple[str, str]]:
+    if not new.can_encrypt:
+        return []
+    query = select(webhooks.c.id, webhooks.c.secret).order_by(webhooks.c.id)
+    if prefix := new.current_prefix():
+        query = query.where(~webhooks.c.secret.startswith(prefix))
+    return [(id, secret) for id, stored in tx.execute(query) if (secret := old.decrypt(stored))]
 
 
 def require_webhook(tx: Transaction, tenant: str, webhook: str, *, lock: bool = False) -> rows.Row:

@@ -66,8 +66,3 @@ def take_room(tx: Transaction, tenant: str, size: int) -> None:
 
 def free_room(tx: Transaction, tenant: str, size: int) -> None:
     tx.execute(_ADD, {"tenant_name": tenant, "more": -size})
-
-
-def recount_stored(tx: Transaction) -> None:
-    """Count every tenant's bytes again, after linked files were copied into storage."""
-    tx.execute(update(tenants).values(stored_bytes=SUM_OF_RECORDINGS))

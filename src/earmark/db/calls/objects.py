@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from earmark.db import tasks
 from earmark.db.billing.storage import free_room, require_room, take_room
+from earmark.db.calls.holds import is_held
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import jobs, objects, recordings
@@ -127,6 +128,8 @@ class Objects(Queries):
             query = select(objects.c.key, objects.c.state).where(objects.c.due_at <= tx.now)
             query = query.order_by(objects.c.due_at).limit(limit).with_for_update(skip_locked=True)
             due = [(key, State(state)) for key, state in tx.execute(query)]
+            if due and is_held(tx):
+                return []
             if due:
                 taken = update(objects).where(objects.c.key.in_([key for key, _ in due]))
                 tx.execute(taken.values(due_at=tx.now + _RETRY, note={}, bytes=None))

@@ -15,6 +15,7 @@ const OUTCOMES = {
   address_refused: "The address is not allowed",
   connection_failed: "Could not connect",
   tls_failed: "Could not connect securely",
+  secret_key_missing: "Waiting for the server's secret key",
 };
 
 function outcome({ tries }) {
