@@ -228,7 +228,10 @@ INVARIANTS: dict[str, Select[str]] = {
     ),
     "A tenant's quota reserves the estimates of its unfinished jobs": select(tenants.c.name).where(
         tenants.c.reserved_seconds
-        != _tenant_sum(jobs.c.estimated_seconds, jobs.c.finished_at.is_(None))
+        != _tenant_sum(
+            _less(jobs.c.estimated_seconds, jobs.c.already_billed_seconds),
+            jobs.c.finished_at.is_(None),
+        )
     ),
     "A tenant's quota has used the length of the month's text": select(tenants.c.name).where(
         or_(

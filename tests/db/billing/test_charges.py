@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from earmark.domain.engine import Finished
-from earmark.domain.errors import LimitReached
-from earmark.domain.jobs import Details
+from earmark.domain.errors import LimitReached, Unusable
+from earmark.domain.jobs import Details, Failure
 from earmark.domain.options import Profile
 from tests.support.queue import (
     CRASH,
@@ -86,6 +86,8 @@ def test_job_that_stops_and_goes_on_pays_for_each_second_once(store):
         with pytest.raises(LimitReached):
             submit(store, seconds=41)
         assert submit(store, content="call") == job
+        assert store.tenants.quota("acme").reserved_seconds == 40
+        assert store.audit.breaches() == []
     store.charges.record_streamed("acme", job, 45)
     store.leases.fail(claim(store), CRASH, terminal=True)
     store.control.replay("acme", job)
@@ -106,6 +108,22 @@ def test_the_rest_goes_by_the_true_length_and_its_own_month(store, clock, report
 
     assert charges(store) == [("cancelled", 0, 30), ("succeeded", 30, rest)]
     assert store.tenants.quota("acme").used_seconds == 3570
+
+
+def test_file_that_outgrew_the_quota_needs_room_only_for_its_rest(store):
+    store.tenants.create("acme", monthly_minutes=10)
+    job, lease = submit(store, seconds=10), claim(store)
+    store.leases.reserve(lease, 700)
+    store.charges.record_streamed("acme", job, 690)
+    with pytest.raises(Unusable) as refusal:
+        store.leases.reserve(lease, 1200)
+    store.leases.fail(lease, Failure.of(refusal.value), terminal=True)
+    store.tenants.update("acme", monthly_minutes=20)
+    store.control.replay("acme", job)
+    store.leases.reserve(lease := claim(store), 1200)
+    assert store.tenants.quota("acme").reserved_seconds == 510
+    store.leases.complete(lease, [], Finished("en", 1200, 1200))
+    assert charges(store) == [("failed", 0, 690), ("succeeded", 690, 510)]
 
 
 def test_text_that_races_a_cancel_is_either_billed_or_withheld(store):

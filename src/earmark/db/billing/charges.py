@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import case, literal, update
 
-from earmark.db.billing import quotas
+from earmark.db.billing.quotas import settle, unbilled
 from earmark.db.columns import Seconds
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant, recount
@@ -44,11 +44,6 @@ def usage_of(job: Row, duration: float, billable: float | None) -> dict[str, Any
     }
 
 
-def unbilled(job: Row, seconds: float) -> float:
-    """Return how much of a job's first `seconds` is not billed yet."""
-    return max(0.0, round(float(seconds - job.already_billed_seconds), 3))
-
-
 def charge_streamed(tx: Transaction, job: Row) -> dict[str, Any]:
     """Charge a locked job that stops without a transcript, and return the figures for its event.
 
@@ -58,6 +53,6 @@ def charge_streamed(tx: Transaction, job: Row) -> dict[str, Any]:
     if not (seconds := unbilled(job, streamed)):
         return {}
     tx.execute(update(jobs).where(jobs.c.id == job.id), {"already_billed_seconds": streamed})
-    used = quotas.settle(tx, lock_tenant(tx, job.tenant), seconds)
+    used = settle(tx, lock_tenant(tx, job.tenant), seconds)
     recount(tx, job.tenant, queued=0, reserved=0, **used)
     return usage_of(job, streamed, streamed)

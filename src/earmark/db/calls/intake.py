@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, func, insert, select, update
+from sqlalchemy import Executable, bindparam, func, insert, select, type_coerce, update
 
 from earmark.db import rows, tasks
 from earmark.db.accounts.tenants import read_tenant
@@ -13,6 +13,7 @@ from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls.idempotency import Recorder, unrecorded
 from earmark.db.calls.jobs import require_batch
 from earmark.db.calls.objects import adopt, audio_expired, with_audio
+from earmark.db.columns import Seconds
 from earmark.db.database import Inserter, Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
@@ -35,9 +36,8 @@ MAX_PRIORITY = 2**31 - 1
 
 Item = tuple[Recording, Details]
 
-_KNOWN_JOBS = select(
-    jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.already_billed_seconds
-).where(
+_UNBILLED = type_coerce(jobs.c.estimated_seconds - jobs.c.already_billed_seconds, Seconds)
+_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, _UNBILLED).where(
     jobs.c.tenant == bindparam("tenant"),
     jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
     jobs.c.profile == bindparam("profile"),
@@ -144,14 +144,14 @@ class _Target:
     id: str
     status: str
     priority: int
-    already_billed_seconds: float = 0.0
+    unbilled_seconds: float = 0.0
 
 
 def _take(allowance: Allowance, recording: Recording, target: _Target | None) -> None:
     if target is None:
         allowance.take(recording.estimated_seconds)
     elif target.status == Status.CANCELLED:  # Other duplicates are free.
-        allowance.take(max(0.0, recording.estimated_seconds - target.already_billed_seconds))
+        allowance.take(max(0.0, target.unbilled_seconds))
 
 
 def _accept(
@@ -229,7 +229,10 @@ def _known_jobs(
 def _job_row(
     tx: Transaction, job: _Target, recording: Recording, profile: Profile
 ) -> dict[str, Any]:
-    return vars(job) | {
+    return {
+        "id": job.id,
+        "status": job.status,
+        "priority": job.priority,
         "tenant": recording.tenant,
         "recording": recording.id,
         "sha256": recording.sha256,

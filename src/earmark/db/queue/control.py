@@ -2,7 +2,7 @@
 
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing import quotas
-from earmark.db.billing.charges import charge_streamed, unbilled
+from earmark.db.billing.charges import charge_streamed
 from earmark.db.calls.jobs import read_job
 from earmark.db.calls.objects import audio_expired, with_audio
 from earmark.db.database import Queries, Transaction
@@ -38,7 +38,8 @@ class Control(Queries):
             require_replayable(Status(row.status))
             if not with_audio(tx, tenant, [row.recording]):
                 raise audio_expired()
-            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(unbilled(row, row.estimated_seconds))
+            needed = quotas.unbilled(row, row.estimated_seconds)
+            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(needed)
             fairness.catch_up(tx, tenant)
             requeue(tx, row, failures=0, **NO_ERROR)
             emit(tx, row, EventType.REPLAYED, error_code=row.error_code)
