@@ -220,25 +220,22 @@ def test_stream_tells_checkpoints_in_the_transcripts_order_across_a_retry(api_on
     assert [e.speaker for e in diarized if e.type == "transcript.text.segment"] == list("ABABA")
 
 
-def test_streamed_text_is_billed_after_a_cancel_and_only_the_rest_later(caller):
+def test_streamed_text_is_billed_once_however_the_client_stops_its_job(caller):
     client, leases = caller.api.client(), caller.store.leases
     events, lease = caller.create(stream=True), claim(caller.store)
     leases.checkpoint(lease, Checkpoint(2, (HELLO,), {}))
     assert next(events).delta == HELLO.text
-    assert client.post(f"/v1/jobs/{lease.job}/cancel").json()["status"] == "cancelled"
+    assert client.post(f"/v1/jobs/{lease.job}/cancel").json()["code"] == "not_cancellable"
+    assert client.delete(f"/v1/jobs/{lease.job}").status_code == 204
     usage = client.get("/v1/usage").json()
     assert usage["billable"]["seconds"] == usage["quota"]["used_seconds"] == 2
     assert usage["stopped_streams"] == {"entries": 1, "seconds": 2}
 
-    assert caller.answered().usage.seconds == 3
-    lines = csv.DictReader(client.get("/v1/usage/ledger?format=csv").text.splitlines())
-    figures = ("outcome", "duration", "already_billed_seconds", "billable_seconds")
-    assert [[line[name] for name in figures] for line in lines] == [
-        ["cancelled", "2.0", "0.0", "2.0"],
-        ["succeeded", "3.0", "2.0", "1.0"],
-    ]
+    [line] = csv.DictReader(client.get("/v1/usage/ledger?format=csv").text.splitlines())
+    figures = [line[name] for name in ("outcome", "duration", "billable_seconds")]
+    assert figures == ["cancelled", "2.0", "2.0"]
     story = client.get(f"/v1/jobs/{lease.job}/story").json()
-    assert [entry["outcome"] for entry in story["ledger_entries"]] == ["cancelled", "succeeded"]
+    assert story["ledger_entry"]["outcome"] == "cancelled"
     assert caller.store.audit.breaches() == []
 
 

@@ -15,12 +15,10 @@ TAMPERING = [
     ("keeps only figures", "UPDATE jobs SET sha256 = NULL"),
     ("one usage event", "UPDATE events SET type = 'job.succeeded'"),
     ("one successful attempt", "UPDATE attempts SET outcome = 'failed'"),
-    ("each second once", "UPDATE jobs SET streamed_seconds = 1"),
-    ("each second once", "UPDATE jobs SET streamed_seconds = 0"),
-    ("each second once", "UPDATE jobs SET streamed_seconds = 1, already_billed_seconds = 1"),
+    ("one usage event", "UPDATE jobs SET streamed_seconds = 1"),
+    ("one usage event", "UPDATE jobs SET streamed_seconds = 0"),
+    ("ledger entry agrees", "UPDATE jobs SET streamed_seconds = streamed_seconds / 2"),
     ("ledger entry agrees", "UPDATE ledger SET outcome = 'succeeded'"),
-    ("ledger entry agrees", "UPDATE ledger SET already_billed_seconds = 1 WHERE duration = 60000"),
-    ("ledger entry agrees", "UPDATE ledger SET already_billed_seconds = 1 WHERE duration = 20000"),
     ("stored bytes", "UPDATE tenants SET stored_bytes = stored_bytes + 1"),
     ("stored bytes", "UPDATE recordings SET storage_key = NULL"),
     ("one ledger entry", "DELETE FROM ledger WHERE outcome = 'cancelled'"),
@@ -63,7 +61,7 @@ def test_every_invariant_notices_tampering(store):
     claim(store)
     streamed = submit(store)
     store.charges.record_streamed("acme", streamed, 20)
-    store.control.cancel("acme", streamed)
+    store.erasure.job("acme", streamed)
     store.outbox.publish()
     assert store.audit.breaches() == []
 

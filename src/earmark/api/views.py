@@ -116,7 +116,6 @@ class LedgerEntryView(View):
     profile_name: str | None
     outcome: Outcome = Field(description="Unless it is succeeded, this bills streamed text.")
     duration: float = Field(description="The decoded length, or how far the text was streamed.")
-    already_billed_seconds: float = Field(description="What the job's earlier entries billed.")
     billable_seconds: float | None = Field(description="Null if a provider reported no usage.")
     price_per_minute: Money | None
     amount: Money | None = Field(description="Null without a price or without reported usage.")

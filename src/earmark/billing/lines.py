@@ -25,7 +25,6 @@ COLUMNS = (
     "price_per_minute",
     "amount",
     "outcome",
-    "already_billed_seconds",
 )
 
 _LINES_A_QUERY = 1000

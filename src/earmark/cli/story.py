@@ -7,7 +7,6 @@ from earmark.cli.common import clock_time, moment
 from earmark.domain.jobs import Attempt, Failure, Status, Story, Tombstone
 from earmark.domain.providers import CallOutcome, ProviderCall
 from earmark.domain.tasks import Task
-from earmark.domain.usage import LedgerEntry
 
 
 def facts(story: Story) -> Iterator[tuple[str, str]]:
@@ -43,19 +42,13 @@ def tombstone_facts(tombstone: Tombstone) -> Iterator[tuple[str, str]]:
 
 
 def _bill(story: Story | Tombstone) -> Iterator[tuple[str, str]]:
-    for entry in story.ledger_entries:
+    if entry := story.ledger_entry:
         billed = "unreported" if entry.billable_seconds is None else f"{entry.billable_seconds} s"
         cost = (
             "" if entry.amount is None else f", {entry.amount:f} at {entry.price_per_minute:f}/min"
         )
-        yield "Ledger", f"{billed} billable{cost}{_reason(entry)}, usage event {entry.usage_event}"
-
-
-def _reason(entry: LedgerEntry) -> str:
-    billed = entry.already_billed_seconds
-    if entry.outcome != "succeeded":
-        return f", for text streamed from {billed} s to {entry.duration} s (then {entry.outcome})"
-    return f", after {billed} s that were already billed" if billed else ""
+        why = "" if entry.outcome == "succeeded" else " for streamed text"
+        yield "Ledger", f"{billed} billable{why}{cost}, usage event {entry.usage_event}"
 
 
 def history(story: Story) -> list[tuple[datetime, str]]:

@@ -151,7 +151,7 @@ def _show_notes(found: "UsageReport") -> None:
         show()
         show(
             f"Billable includes {streams.seconds:.3f} s of text that was streamed before a job was "
-            f"cancelled or failed ({counted(streams.entries, 'ledger line')})."
+            f"deleted or failed ({counted(streams.entries, 'ledger line')})."
         )
     if found.storage.limit_bytes is not None or found.storage.used_bytes:
         show()

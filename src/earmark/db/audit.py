@@ -10,7 +10,6 @@ from sqlalchemy import (
     cast,
     func,
     literal,
-    literal_column,
     or_,
     select,
 )
@@ -72,15 +71,13 @@ def _told_milliseconds(name: str) -> ColumnElement[float]:
     return func.round(events.c.payload[name].as_float() * 1000)
 
 
-def _less(seconds: ColumnElement[float], billed: ColumnElement[float]) -> ColumnElement[float]:
-    return case((seconds < billed, literal_column("0")), else_=seconds - billed)
-
-
 _is_success = events.c.type == EventType.SUCCEEDED
-_is_stopped_stream = ~_is_success & _told("billable_seconds").is_not(None)
-_is_usage = _is_success | _is_stopped_stream
+_is_usage = _is_success | _told("billable_seconds").is_not(None)
+_charged_length = func.coalesce(jobs.c.duration, jobs.c.streamed_seconds)
+_is_charged = has_status(Status.SUCCEEDED) | (
+    jobs.c.finished_at.is_not(None) & (jobs.c.streamed_seconds > 0)
+)
 _is_open = attempts.c.ended_at.is_(None)
-_already_billed = ledger.c.already_billed_seconds
 _ledger_disagrees = or_(
     ~_is_usage,
     ledger.c.job != events.c.job,
@@ -89,19 +86,12 @@ _ledger_disagrees = or_(
     literal("job.") + ledger.c.outcome != events.c.type,
     _told_milliseconds("billable_seconds").is_distinct_from(ledger.c.billable_seconds),
     _told_milliseconds("duration").is_distinct_from(ledger.c.duration),
-    _is_stopped_stream & (ledger.c.billable_seconds != ledger.c.duration - _already_billed),
-    _is_success
-    & or_(
-        ledger.c.attempt != jobs.c.attempts,
-        ledger.c.duration.is_distinct_from(jobs.c.duration),
-        _already_billed != jobs.c.already_billed_seconds,
-        ledger.c.billable_seconds.is_distinct_from(
-            _less(attempts.c.reported_seconds, _already_billed)
-        ),
+    ledger.c.attempt != jobs.c.attempts,
+    ledger.c.duration.is_distinct_from(_charged_length),
+    ledger.c.billable_seconds.is_distinct_from(
+        case((_is_success, attempts.c.reported_seconds), else_=jobs.c.streamed_seconds)
     ),
 )
-_billed_for_streams = select(func.coalesce(func.sum(_told_milliseconds("billable_seconds")), 0))
-_billed_for_streams = _billed_for_streams.where(events.c.job == jobs.c.id, _is_stopped_stream)
 
 _is_erased = jobs.c.erased_at.is_not(None)
 # The publisher may queue a task after its job's erasure. Running the task then only removes it.
@@ -128,14 +118,10 @@ _keeps_content = or_(
     ),
 )
 
-_their_usage = (jobs.c.tenant == tenants.c.name, events.c.job == jobs.c.id, _is_usage)
-_latest_usage = select(func.max(events.c.created_at)).where(*_their_usage).scalar_subquery()
-_used_by_event = case(
-    (_is_success, _less(jobs.c.duration, jobs.c.already_billed_seconds)),
-    else_=_told_milliseconds("billable_seconds"),
-)
-_used_this_month = select(func.coalesce(func.sum(_used_by_event), 0)).where(
-    *_their_usage, events.c.created_at >= tenants.c.used_month
+_latest_charge = (
+    select(func.max(jobs.c.finished_at))
+    .where(jobs.c.tenant == tenants.c.name, _is_charged)
+    .scalar_subquery()
 )
 
 INVARIANTS: dict[str, Select[str]] = {
@@ -146,20 +132,15 @@ INVARIANTS: dict[str, Select[str]] = {
         _is_erased & _keeps_content,
         ~_is_erased & (jobs.c.recording.is_(None) | jobs.c.sha256.is_(None)),
     ),
-    "A job has one usage event for its transcript if it succeeded, and none otherwise": _jobs_where(
-        _count(events, _is_success) != _one_if(Status.SUCCEEDED)
-    ),
-    "A job that stopped is billed for its streamed text, each second once": _jobs_where(
-        jobs.c.already_billed_seconds != _billed_for_streams.scalar_subquery(),
-        jobs.c.already_billed_seconds > jobs.c.streamed_seconds,
-        jobs.c.status.in_([Status.CANCELLED, Status.FAILED])
-        & (jobs.c.already_billed_seconds < jobs.c.streamed_seconds),
+    "A job has one usage event if it succeeded or ended after streaming, else none": _jobs_where(
+        _count(events, _is_success) != _one_if(Status.SUCCEEDED),
+        _count(events, _is_usage) != case((_is_charged, 1), else_=0),
     ),
     "A job has one successful attempt if it succeeded, and none otherwise": _jobs_where(
         _count(attempts, attempts.c.outcome == AttemptOutcome.SUCCEEDED)
         != _one_if(Status.SUCCEEDED)
     ),
-    "A usage event has one ledger entry once it is published": _jobs_where(
+    "A job has one ledger entry once its usage event is published": _jobs_where(
         _count(ledger) < _count(events, _is_usage, events.c.published_at.is_not(None)),
         _count(ledger) > _count(events, _is_usage),
     ),
@@ -228,16 +209,14 @@ INVARIANTS: dict[str, Select[str]] = {
     ),
     "A tenant's quota reserves the estimates of its unfinished jobs": select(tenants.c.name).where(
         tenants.c.reserved_seconds
-        != _tenant_sum(
-            _less(jobs.c.estimated_seconds, jobs.c.already_billed_seconds),
-            jobs.c.finished_at.is_(None),
-        )
+        != _tenant_sum(jobs.c.estimated_seconds, jobs.c.finished_at.is_(None))
     ),
     "A tenant's quota has used the length of the month's text": select(tenants.c.name).where(
         or_(
-            tenants.c.used_seconds != _used_this_month.scalar_subquery(),
-            tenants.c.used_month.is_(None) & _latest_usage.is_not(None),
-            tenants.c.used_month > _latest_usage,
+            tenants.c.used_seconds
+            != _tenant_sum(_charged_length, jobs.c.finished_at >= tenants.c.used_month),
+            tenants.c.used_month.is_(None) & _latest_charge.is_not(None),
+            tenants.c.used_month > _latest_charge,
         )
     ),
     "A tenant's stored bytes are those of its stored recordings": select(tenants.c.name).where(

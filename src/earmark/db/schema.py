@@ -185,9 +185,7 @@ jobs = Table(
     _required("seconds_done", Seconds, default=0.0),
     _required("seconds_saved", Seconds, default=0.0),
     _required("seconds_charged", Seconds, default=0.0),
-    # How far its text was streamed while it ran, and how much of that a stop has billed.
-    _required("streamed_seconds", Seconds, server_default="0"),
-    _required("already_billed_seconds", Seconds, server_default="0"),
+    _required("streamed_seconds", Seconds, server_default="0"),  # Text sent before it ended.
     Column("language", CleanText),
     Column("duration", Seconds),
     *_error(),
@@ -342,7 +340,7 @@ ledger = Table(
     metadata,
     Column("usage_event", CleanText, ForeignKey("events.id"), primary_key=True),
     _tenant(),
-    _job(),
+    _job(unique=True),
     _required("attempt", Integer),
     _required("profile", CleanText),
     _required("duration", Seconds),
@@ -351,8 +349,6 @@ ledger = Table(
     Column("price_per_minute", Money),
     _required("occurred_at", Moment),
     _required("outcome", CleanText, server_default="succeeded"),
-    _required("already_billed_seconds", Seconds, server_default="0"),
-    UniqueConstraint("job", "already_billed_seconds"),  # No two entries begin at the same second.
     Index("ledger_by_time", "tenant", "occurred_at", "usage_event"),
 )
 

@@ -37,7 +37,7 @@ class AttemptOutcome(StrEnum):
 class EventType(StrEnum):
     """A usage event carries the figures for the ledger.
 
-    Every success is one, and so is a failure or a cancel that follows streamed text.
+    Every success is one, and so is a failure or an erasure that follows streamed text.
     """
 
     SUCCEEDED = "job.succeeded"
@@ -124,6 +124,7 @@ class Job:
     created_at: datetime
     available_at: datetime
     finished_at: datetime | None
+    streamed_seconds: float = 0.0
 
     @property
     def progress(self) -> float:
@@ -195,8 +196,7 @@ class Story:
     submissions: tuple[Submission, ...]
     attempts: tuple[Attempt, ...]
     events: tuple[Event, ...]
-    ledger_entry: LedgerEntry | None  # The latest of `ledger_entries`.
-    ledger_entries: tuple[LedgerEntry, ...] = ()
+    ledger_entry: LedgerEntry | None
     provider_calls: tuple[ProviderCall, ...] = ()
     tasks: tuple[Task, ...] = ()  # Only those whose last attempt failed.
 
@@ -213,11 +213,11 @@ class Tombstone:
     attempts: tuple[Attempt, ...]
     events: tuple[Event, ...]
     ledger_entry: LedgerEntry | None
-    ledger_entries: tuple[LedgerEntry, ...]
     provider_calls: tuple[ProviderCall, ...]
 
 
-def require_replayable(status: Status) -> None:
+def require_replayable(job: Job) -> None:
+    status = job.status
     advice = {
         Status.SUCCEEDED: " To transcribe it again, submit it under a new profile revision.",
         Status.CANCELLED: " Submit its file again to queue it.",
@@ -225,3 +225,9 @@ def require_replayable(status: Status) -> None:
     if status is not Status.FAILED:
         message = f"Only a failed job can be replayed, and this one's status is {status}."
         raise Conflict(message + advice.get(status, ""), code="not_replayable")
+    if job.streamed_seconds:
+        raise Conflict(
+            "The job was billed for its streamed text, and a job is billed only once. "
+            "Delete it, and send the file again.",
+            code="not_replayable",
+        )

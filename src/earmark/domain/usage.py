@@ -122,7 +122,7 @@ def _summed(one: object, other: object) -> list[Any]:
 
 @dataclass(frozen=True)
 class StoppedStreams:
-    """The ledger entries for streamed text of jobs that were then cancelled, erased or failed."""
+    """The ledger entries for streamed text of jobs that were then erased, or failed."""
 
     entries: int
     seconds: float
@@ -153,7 +153,6 @@ class LedgerEntry:
     profile_name: str | None = None
     price_per_minute: Decimal | None = None
     outcome: Outcome = "succeeded"
-    already_billed_seconds: float = 0.0
 
     @property
     def amount(self) -> Decimal | None:

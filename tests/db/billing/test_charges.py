@@ -1,12 +1,12 @@
-"""Streamed text is charged however its job ends, and no second is charged twice."""
+"""Streamed text is charged however its job ends, and no job is charged twice."""
 
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
 
-from earmark.domain.engine import Finished
-from earmark.domain.errors import LimitReached, Unusable
-from earmark.domain.jobs import Details, Failure
+from earmark.domain.errors import Conflict
+from earmark.domain.jobs import Details
 from earmark.domain.options import Profile
 from tests.support.queue import (
     CRASH,
@@ -22,9 +22,9 @@ from tests.support.queue import (
 
 
 def charges(store):
-    entries = sorted(bill(store), key=lambda entry: entry.already_billed_seconds)
+    entries = bill(store)
     assert store.audit.breaches() == []
-    return [(e.outcome, e.already_billed_seconds, e.billable_seconds) for e in entries]
+    return [(e.outcome, e.billable_seconds) for e in entries]
 
 
 def test_every_way_of_stopping_bills_the_furthest_stream(store, clock):
@@ -37,14 +37,13 @@ def test_every_way_of_stopping_bills_the_furthest_stream(store, clock):
         while store.retention.step("acme") is not None:
             pass
 
-    def cancel_and_erase(lease):
-        store.control.cancel("acme", lease.job)
+    def fail_and_erase(lease):
+        store.leases.fail(lease, CRASH, terminal=True)
         store.erasure.job("acme", lease.job)
 
     stops = [
-        ("cancelled", lambda lease: store.control.cancel("acme", lease.job)),
         ("cancelled", lambda lease: store.erasure.job("acme", lease.job)),
-        ("cancelled", cancel_and_erase),
+        ("failed", fail_and_erase),
         ("failed", lambda lease: store.leases.fail(lease, CRASH, terminal=True)),
         ("failed", lose_every_lease),
         ("cancelled", erase_tenant),
@@ -74,64 +73,39 @@ def test_job_that_is_streamed_to_its_end_has_one_charge(store):
     store.charges.record_streamed("acme", job, 40)
     store.leases.hand_back(claim(store))
     complete(store, claim(store))
-    assert charges(store) == [("succeeded", 0, 60)]
+    assert charges(store) == [("succeeded", 60)]
 
 
-def test_job_that_stops_and_goes_on_pays_for_each_second_once(store):
-    store.tenants.create("acme", monthly_minutes=1)
-    job = submit(store, content="call")
-    for seconds in (20, 15):  # The second stream brings nothing new.
-        store.charges.record_streamed("acme", job, seconds)
+def test_a_streamed_job_cannot_be_cancelled_and_finishes_with_one_charge(store):
+    job, lease = submit(store), claim(store)
+    store.charges.record_streamed("acme", job, 58)
+    with pytest.raises(Conflict, match="has been streamed") as refusal:
         store.control.cancel("acme", job)
-        with pytest.raises(LimitReached):
-            submit(store, seconds=41)
-        assert submit(store, content="call") == job
-        assert store.tenants.quota("acme").reserved_seconds == 40
-        assert store.audit.breaches() == []
+    complete(store, lease)
+
+    assert refusal.value.code == "not_cancellable"
+    assert charges(store) == [("succeeded", 60)]
+
+
+def test_a_job_that_was_charged_as_it_failed_never_runs_again(store):
+    job = submit(store, content="call")
     store.charges.record_streamed("acme", job, 45)
     store.leases.fail(claim(store), CRASH, terminal=True)
-    store.control.replay("acme", job)
-    complete(store, claim(store))
+    with pytest.raises(Conflict, match="billed only once"):
+        store.control.replay("acme", job)
 
-    assert charges(store) == [("cancelled", 0, 20), ("failed", 20, 25), ("succeeded", 45, 15)]
-    assert store.tenants.quota("acme").used_seconds == 60
-
-
-@pytest.mark.parametrize(("reported", "rest"), [(3600, 3570), (10, 0), (None, None)])
-def test_the_rest_goes_by_the_true_length_and_its_own_month(store, clock, reported, rest):
-    job = submit(store, content="call", seconds=10)
-    store.charges.record_streamed("acme", job, 30)
-    store.control.cancel("acme", job)
-    clock.advance(31 * 86_400)
-    submit(store, content="call", seconds=10)
-    store.leases.complete(claim(store), [], Finished("en", 3600, reported))
-
-    assert charges(store) == [("cancelled", 0, 30), ("succeeded", 30, rest)]
-    assert store.tenants.quota("acme").used_seconds == 3570
+    assert submit(store, content="call") == job
+    assert claim(store) is None
+    assert charges(store) == [("failed", 45)]
 
 
-def test_file_that_outgrew_the_quota_needs_room_only_for_its_rest(store):
-    store.tenants.create("acme", monthly_minutes=10)
-    job, lease = submit(store, seconds=10), claim(store)
-    store.leases.reserve(lease, 700)
-    store.charges.record_streamed("acme", job, 690)
-    with pytest.raises(Unusable) as refusal:
-        store.leases.reserve(lease, 1200)
-    store.leases.fail(lease, Failure.of(refusal.value), terminal=True)
-    store.tenants.update("acme", monthly_minutes=20)
-    store.control.replay("acme", job)
-    store.leases.reserve(lease := claim(store), 1200)
-    assert store.tenants.quota("acme").reserved_seconds == 510
-    store.leases.complete(lease, [], Finished("en", 1200, 1200))
-    assert charges(store) == [("failed", 0, 690), ("succeeded", 690, 510)]
+def test_text_that_races_a_cancel_is_either_withheld_or_keeps_its_job_going(store):
+    def cancel(job):
+        with suppress(Conflict):
+            store.control.cancel("acme", job)
 
-
-def test_text_that_races_a_cancel_is_either_billed_or_withheld(store):
-    sent = 0
     for job in [submit(store) for _ in range(8)]:
-        runners = [
-            lambda job=job: store.charges.record_streamed("acme", job, 10),
-            lambda job=job: store.control.cancel("acme", job),
-        ]
-        sent += race(lambda run: run(), runners)[0]
-    assert charges(store) == [("cancelled", 0, 10)] * sent
+        runners = [lambda job: store.charges.record_streamed("acme", job, 10), cancel]
+        sent, _ = race(lambda run, job=job: run(job), runners)
+        assert store.jobs.get("acme", job).status == ("queued" if sent else "cancelled")
+    assert charges(store) == []

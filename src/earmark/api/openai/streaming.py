@@ -59,7 +59,7 @@ class SegmentStream:
         if ready and not self._source.record_streamed(
             job.tenant, job.id, max(segment.end for segment in ready)
         ):
-            self._held = found  # The job has just ended, but it may be queued again.
+            self._held = found  # The job has just ended. A cancelled one may be queued again.
             return []
         return ready
 

@@ -171,6 +171,8 @@ def error_of(job: Job) -> tuple[int, OpenAIError]:
         status, code, message = 400, job.error.code, job.error.message
     else:
         advice = f"To try again, POST /v1/jobs/{job.id}/replay."
+        if job.streamed_seconds:
+            advice = f"To try again, DELETE /v1/jobs/{job.id} and send the file again."
         status, code, message = 500, job.error.code, f"{job.error.message} {advice}"
     return status, OpenAIError.of(status, code, message)
 

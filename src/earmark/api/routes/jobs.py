@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api.access import TenantName, tenant_router
@@ -71,8 +70,7 @@ class StoryView(View):
     submissions: list[SubmissionView]
     attempts: list[AttemptView]
     events: list[EventView]
-    ledger_entry: LedgerEntryView | None = Field(description="The last of `ledger_entries`.")
-    ledger_entries: list[LedgerEntryView]
+    ledger_entry: LedgerEntryView | None
     provider_calls: list[ProviderCallView]
     tasks: list[TaskView]
 
@@ -86,8 +84,7 @@ class TombstoneView(View):
     submitted_at: list[datetime]
     attempts: list[AttemptView]
     events: list[EventView]
-    ledger_entry: LedgerEntryView | None = Field(description="The last of `ledger_entries`.")
-    ledger_entries: list[LedgerEntryView]
+    ledger_entry: LedgerEntryView | None
     provider_calls: list[ProviderCallView]
 
 
@@ -171,7 +168,10 @@ def get_story(id: str, service: Services, tenant: TenantName) -> StoryView | Tom
 
 @router.post("/jobs/{id}/cancel", responses=documented(404, 409))
 def cancel_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
-    """Stop a queued or running job, for all its submissions. Only streamed text is billed."""
+    """Stop a queued or running job, for all its submissions. Nothing is billed.
+
+    A job whose text has been streamed cannot be cancelled, but it can be deleted.
+    """
     return _changed(request, service.jobs.cancel(tenant, id))
 
 

@@ -1,14 +1,14 @@
-"""What a job costs: its length when it succeeds, or its streamed text if it stops before that.
+"""A job's one charge: its length if it succeeds, or its streamed text if it is erased or fails.
 
-A job that stopped can be queued again. Each charge then leaves out what was already billed, so the
-charges of a job that succeeds add up to its length.
+So a job whose text was streamed can be neither cancelled nor replayed: either would let it run
+again after its charge.
 """
 
 from typing import Any
 
 from sqlalchemy import case, literal, update
 
-from earmark.db.billing.quotas import settle, unbilled
+from earmark.db.billing import quotas
 from earmark.db.columns import Seconds
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant, recount
@@ -39,20 +39,14 @@ def usage_of(job: Row, duration: float, billable: float | None) -> dict[str, Any
         "profile_name": job.profile_name,
         "price_per_minute": None if price is None else format(price, "f"),
         "duration": duration,
-        "already_billed_seconds": job.already_billed_seconds,
-        "billable_seconds": None if billable is None else unbilled(job, billable),
+        "billable_seconds": billable,
     }
 
 
 def charge_streamed(tx: Transaction, job: Row) -> dict[str, Any]:
-    """Charge a locked job that stops without a transcript, and return the figures for its event.
-
-    There are none unless text was streamed since its last charge.
-    """
-    streamed = job.streamed_seconds
-    if not (seconds := unbilled(job, streamed)):
+    """Charge a locked job that ends without a transcript, and return the figures for its event."""
+    if not (seconds := job.streamed_seconds):
         return {}
-    tx.execute(update(jobs).where(jobs.c.id == job.id), {"already_billed_seconds": streamed})
-    used = settle(tx, lock_tenant(tx, job.tenant), seconds)
+    used = quotas.settle(tx, lock_tenant(tx, job.tenant), seconds)
     recount(tx, job.tenant, queued=0, reserved=0, **used)
-    return usage_of(job, streamed, streamed)
+    return usage_of(job, seconds, seconds)

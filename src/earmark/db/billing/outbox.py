@@ -42,7 +42,6 @@ def _fill_ledger(tx: Transaction, taken: Sequence[Event]) -> None:
             "job": event.job,
             "occurred_at": event.created_at,
             "outcome": event.type.removeprefix("job."),
-            "already_billed_seconds": 0,  # An event of an earlier release lacks it.
             **{name: value for name, value in event.payload.items() if name in ledger.c},
         }
         for event in taken

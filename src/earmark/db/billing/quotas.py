@@ -23,11 +23,6 @@ def current_quota(tx: Transaction, tenant: Row) -> Quota:
     )
 
 
-def unbilled(job: Row, seconds: float) -> float:
-    """Return how much of a job's first `seconds` is not billed yet."""
-    return max(0.0, round(float(seconds - job.already_billed_seconds), 3))
-
-
 def settle(tx: Transaction, tenant: Row, seconds: float) -> dict[str, Any]:
     """Return the tenant's usage columns after a job, which may take it past the limit."""
     return {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, func, insert, select, type_coerce, update
+from sqlalchemy import Executable, bindparam, func, insert, select, update
 
 from earmark.db import rows, tasks
 from earmark.db.accounts.tenants import read_tenant
@@ -13,7 +13,6 @@ from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls.idempotency import Recorder, unrecorded
 from earmark.db.calls.jobs import require_batch
 from earmark.db.calls.objects import adopt, audio_expired, with_audio
-from earmark.db.columns import Seconds
 from earmark.db.database import Inserter, Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
@@ -36,8 +35,7 @@ MAX_PRIORITY = 2**31 - 1
 
 Item = tuple[Recording, Details]
 
-_UNBILLED = type_coerce(jobs.c.estimated_seconds - jobs.c.already_billed_seconds, Seconds)
-_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, _UNBILLED).where(
+_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
     jobs.c.tenant == bindparam("tenant"),
     jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
     jobs.c.profile == bindparam("profile"),
@@ -74,7 +72,8 @@ class Intake(Queries):
             allowance = Allowance(tx, read_tenant(tx, recording.tenant))
             _check_details(tx, recording.tenant, [details])
             known = _known_jobs(tx, recording.tenant, profile, [recording])
-            _take(allowance, recording, known.get(recording.sha256))
+            if all(job.status == Status.CANCELLED for job in known.values()):
+                allowance.take(recording.estimated_seconds)
 
     def accept(
         self,
@@ -144,14 +143,6 @@ class _Target:
     id: str
     status: str
     priority: int
-    unbilled_seconds: float = 0.0
-
-
-def _take(allowance: Allowance, recording: Recording, target: _Target | None) -> None:
-    if target is None:
-        allowance.take(recording.estimated_seconds)
-    elif target.status == Status.CANCELLED:  # Other duplicates are free.
-        allowance.take(max(0.0, target.unbilled_seconds))
 
 
 def _accept(
@@ -168,7 +159,8 @@ def _accept(
         target = targets.get(recording.sha256)
         duplicate = target is not None
         try:
-            _take(allowance, recording, target)
+            if target is None or target.status == Status.CANCELLED:  # Other duplicates are free.
+                allowance.take(recording.estimated_seconds)
         except LimitReached as refusal:
             outcomes.append(refusal)
             continue
@@ -229,10 +221,7 @@ def _known_jobs(
 def _job_row(
     tx: Transaction, job: _Target, recording: Recording, profile: Profile
 ) -> dict[str, Any]:
-    return {
-        "id": job.id,
-        "status": job.status,
-        "priority": job.priority,
+    return vars(job) | {
         "tenant": recording.tenant,
         "recording": recording.id,
         "sha256": recording.sha256,

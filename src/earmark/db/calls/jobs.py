@@ -164,14 +164,11 @@ def read_history(tx: Transaction, job: str) -> dict[str, Any]:
         tx.execute(select(table).where(table.c.job == job).order_by(*table.primary_key)).all()
         for table in (submissions, attempts, events, ledger, provider_calls)
     )
-    billed = sorted(billed, key=lambda entry: entry.already_billed_seconds)
-    entries = tuple(rows.build(LedgerEntry, entry) for entry in billed)
     return {
         "submissions": tuple(map(rows.submission, sent)),
         "attempts": tuple(map(rows.attempt, tried)),
         "events": tuple(map(rows.event, told)),
-        "ledger_entry": entries[-1] if entries else None,
-        "ledger_entries": entries,
+        "ledger_entry": rows.build(LedgerEntry, billed[0]) if billed else None,
         "provider_calls": tuple(map(rows.provider_call, called)),
     }
 

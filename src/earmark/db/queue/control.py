@@ -29,17 +29,22 @@ class Control(Queries):
             row = lock_own_job(tx, tenant, job)
             if row.status in (Status.SUCCEEDED, Status.FAILED):
                 raise Conflict(f"The job has already {row.status}.", code="not_cancellable")
+            if row.streamed_seconds:
+                raise Conflict(
+                    "Some of the job's text has been streamed, so it finishes and is billed. "
+                    "Deleting it stops it now, and bills only that text.",
+                    code="not_cancellable",
+                )
             stop(tx, row)
             return read_job(tx, tenant, job)
 
     def replay(self, tenant: str, job: str) -> Job:
         with self.database.write() as tx:
             row = lock_own_job(tx, tenant, job)
-            require_replayable(Status(row.status))
+            require_replayable(read_job(tx, tenant, job))
             if not with_audio(tx, tenant, [row.recording]):
                 raise audio_expired()
-            needed = quotas.unbilled(row, row.estimated_seconds)
-            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(needed)
+            quotas.Allowance(tx, lock_tenant(tx, tenant)).take(row.estimated_seconds)
             fairness.catch_up(tx, tenant)
             requeue(tx, row, failures=0, **NO_ERROR)
             emit(tx, row, EventType.REPLAYED, error_code=row.error_code)

@@ -135,7 +135,7 @@ class Leases(Queries):
                 "duration": duration,
                 "seconds_done": duration,
             }
-            used = quotas.settle(tx, tenant, quotas.unbilled(job, duration))
+            used = quotas.settle(tx, tenant, duration)
             move(tx, job, Status.SUCCEEDED, used, **figures, **NO_ERROR)
             cost = max(duration, fairness.MIN_CHARGE_SECONDS)
             fairness.correct_charge(tx, tenant, lease, cost - job.seconds_charged)
@@ -166,10 +166,11 @@ class Leases(Queries):
         """Raise the job's reservation to the length decoded so far, if the quota allows that."""
         with self.database.write() as tx:
             tenant, job = _lock_if_held(tx, lease)
-            estimate = max(round(seconds, 3), job.estimated_seconds)
-            more = quotas.unbilled(job, estimate) - quotas.unbilled(job, job.estimated_seconds)
+            more = max(0.0, round(seconds, 3) - job.estimated_seconds)
             quotas.check_overrun(tx, tenant, more)
-            tx.execute(_CHANGE_IF_HELD, _fence(lease) | {"estimated_seconds": estimate})
+            tx.execute(
+                _CHANGE_IF_HELD, _fence(lease) | {"estimated_seconds": job.estimated_seconds + more}
+            )
             recount(tx, job.tenant, queued=0, reserved=more)
 
 

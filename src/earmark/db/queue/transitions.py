@@ -21,7 +21,6 @@ from sqlalchemy import (
 )
 
 from earmark.db import rows, tallies
-from earmark.db.billing.quotas import unbilled
 from earmark.db.columns import Seconds
 from earmark.db.database import LockingQuery, Transaction
 from earmark.db.rows import Row
@@ -108,7 +107,7 @@ def move(
     tx.execute(_CHANGE_JOB, defaults | values | {"status": to, "job_id": job.id})
     queued = (to == Status.QUEUED) - (job.status == Status.QUEUED)
     running = (to == Status.RUNNING) - (job.status == Status.RUNNING)
-    reserved = (Status(job.status).is_final - to.is_final) * unbilled(job, job.estimated_seconds)
+    reserved = (Status(job.status).is_final - to.is_final) * job.estimated_seconds
     also = tenant_columns or {}
     recount(tx, job.tenant, queued=queued, running=running, reserved=reserved, **also)
     if queued:

@@ -14,16 +14,8 @@ def _total(name: str) -> sa.Column[int]:
 
 def upgrade() -> None:
     op.add_column("jobs", _total("streamed_seconds"))
-    op.add_column("jobs", _total("already_billed_seconds"))
-    with op.batch_alter_table("ledger") as ledger:
-        ledger.add_column(
-            sa.Column("outcome", sa.Text(), nullable=False, server_default="succeeded")
-        )
-        ledger.add_column(_total("already_billed_seconds"))
-        ledger.drop_constraint("ledger_job_unique", type_="unique")
-        ledger.create_unique_constraint(
-            "ledger_job_already_billed_seconds_unique", ["job", "already_billed_seconds"]
-        )
+    outcome = sa.Column("outcome", sa.Text(), nullable=False, server_default="succeeded")
+    op.add_column("ledger", outcome)
 
     op.add_column("tenants", sa.Column("model_prices", sa.JSON().with_variant(JSONB, "postgresql")))
     op.add_column("tenants", sa.Column("max_stored_bytes", sa.BigInteger()))

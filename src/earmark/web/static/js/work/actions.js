@@ -36,7 +36,7 @@ export function downloadAllButton(batch, kind) {
 
 async function cancel(job) {
   await post(path`/v1/jobs/${job.id}/cancel`);
-  toast("Cancelled. Nothing is billed, except text that was already streamed.");
+  toast("Cancelled. Nothing is billed for it.");
 }
 
 async function replay(job) {

@@ -80,22 +80,17 @@ function unbilled({ job, events }) {
   return job && isActive(job) ? "Nothing yet. A recording is billed once, when its transcript is ready." : "Nothing was billed.";
 }
 
-function reason({ outcome, duration, already_billed_seconds: from }) {
-  if (outcome === "succeeded") return from > 0 && `The rest of the recording, from ${clock(from)}`;
-  return `Text streamed from ${clock(from)} to ${clock(duration)}, before the job ${outcome === "failed" ? "failed" : "was cancelled"}`;
-}
-
 export function bill(story) {
-  const entries = story.ledger_entries;
-  return section("Billing", !entries.length ? h("p", { class: "muted" }, unbilled(story)) : entries.map((entry) => facts([
-    ["Billed for", reason(entry)],
+  const entry = story.ledger_entry;
+  return section("Billing", !entry ? h("p", { class: "muted" }, unbilled(story)) : facts([
+    ["Billed for", entry.outcome !== "succeeded" && `Text streamed up to ${clock(entry.duration)}, before the job ${entry.outcome === "failed" ? "failed" : "was deleted"}`],
     ["Billable time", entry.billable_seconds == null ? "Not reported by the provider" : `${entry.billable_seconds} s`],
     ["Price for a minute", entry.price_per_minute],
     ["Amount", entry.amount],
     ["Entered", moment(entry.occurred_at)],
     ["For attempt", entry.attempt],
     ["Ledger entry", code(entry.usage_event)],
-  ])));
+  ]));
 }
 
 export const events = (story) => listed("Events", [
