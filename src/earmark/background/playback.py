@@ -1,10 +1,8 @@
 """The task that encodes a recording for playback in a browser, and computes its waveform."""
 
 import json
-import os
 import pickle
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -15,6 +13,7 @@ from typing import IO
 
 from earmark.calls.playback import AUDIO, WAVEFORM
 from earmark.db import Store
+from earmark.domain.children import start_child
 from earmark.domain.errors import Unavailable, Unusable
 from earmark.domain.tasks import Handler, TaskKind, TaskLease
 from earmark.jobs.recordings import Recordings
@@ -65,15 +64,8 @@ class PlaybackEncoder(Handler):
 
 
 def _start_child() -> subprocess.Popen[bytes]:
-    environment = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     try:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "earmark.background.playback_child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | environment,
-            process_group=0,  # Ctrl-C must reach only the worker, which hands the task back.
-        )
+        return start_child("earmark.background.playback_child", {"OPENBLAS_NUM_THREADS": "1"})
     except OSError as error:
         raise Unavailable(f"Cannot start the decoder's process: {error.strerror}.") from error
 

@@ -1,18 +1,16 @@
 """The process that makes one playable copy. It sends pieces of MP3, then a waveform or an error."""
 
-import os
 import pickle
-import sys
 
 from earmark.audio.decode import Decoder
 from earmark.audio.playable import Waveform, as_mp3
+from earmark.domain.children import take_pipes
 from earmark.domain.errors import Unusable
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
-    path, limits = pickle.load(sys.stdin.buffer)
+    requests, replies = take_pipes()
+    path, limits = pickle.load(requests)
     try:
         with path.open("rb") as file, Decoder(file, limits) as decoder:
             waveform = Waveform(decoder.channels)

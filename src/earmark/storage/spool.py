@@ -62,7 +62,8 @@ def spooling(folder: Path) -> Iterator[Upload]:
     finally:
         _in_use.discard(path)
         upload.close()
-        path.unlink(missing_ok=True)
+        with suppress(PermissionError):  # Windows deletes no open file. The sweeper will, later.
+            path.unlink(missing_ok=True)
 
 
 def sweep_spool(folder: Path) -> None:

@@ -10,22 +10,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
+from earmark.domain.children import lower_priority, take_pipes
 from earmark.domain.engine import Engine, EngineRequest, Step
 from earmark.worker.messages import Failed
 
 
 def main(niceness: int) -> None:
-    if niceness:
-        os.nice(niceness)  # Before any thread starts: on Linux each has its own, and inherits it.
+    lower_priority(niceness)
     # A service manager signals every process at once. The worker alone decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
+    requests, replies = take_pipes()
     inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
 
     spec, threads = inbox.get()
 
@@ -55,10 +54,10 @@ def main(niceness: int) -> None:
             os._exit(0)
 
 
-def _listen(inbox: SimpleQueue[Any]) -> None:
+def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
     try:
         while True:
-            inbox.put(pickle.load(sys.stdin.buffer))
+            inbox.put(pickle.load(requests))
     finally:
         # The pipe closes however the worker ends, so this process never outlives it.
         os._exit(0)

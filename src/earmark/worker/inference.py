@@ -1,9 +1,7 @@
 """A worker's end of its inference process."""
 
-import os
 import pickle
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +9,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Protocol
 
+from earmark.domain.children import start_child
 from earmark.domain.engine import EngineRequest, Step
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
@@ -117,24 +116,14 @@ class InferenceProcess:
 
 def _start_child(threads: int, niceness: int) -> subprocess.Popen[bytes]:
     try:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "earmark.worker.child", str(niceness)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_environment(threads),
-            # Ctrl-C must reach only the worker, which hands the job back. Not a new session:
-            # Linux may share the CPU evenly between sessions, whatever their niceness.
-            process_group=0,
-        )
+        return start_child("earmark.worker.child", _environment(threads), niceness)
     except OSError as error:
         raise Unavailable(f"Cannot start the engine's process: {error.strerror}.") from error
 
 
 def _environment(threads: int) -> dict[str, str]:
-    """Return the child's environment. These variables must be set before it starts."""
+    """Return the variables that must be set before the child starts."""
     return {
-        **os.environ,
-        "PYTHONPATH": os.pathsep.join(sys.path),
         "OMP_NUM_THREADS": str(threads),
         # NumPy's share of the work is small, and its idle threads would spin beside the model's.
         "OPENBLAS_NUM_THREADS": "1",

@@ -9,6 +9,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from earmark.domain.children import take_pipes
 from earmark.domain.errors import ModelUnavailable
 
 
@@ -33,15 +34,16 @@ def main(converter: str, origin: str, target: Path) -> None:
 
 
 def _send(*message: object) -> None:
-    os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
+    os.write(_replies.fileno(), json.dumps(message).encode() + b"\n")
 
 
 def _end_with_parent() -> None:
     """Exit when the parent does. It never writes to stdin, so the read returns only then."""
-    os.read(sys.stdin.fileno(), 1)
+    os.read(_requests.fileno(), 1)
     os._exit(1)
 
 
 if __name__ == "__main__":
+    _requests, _replies = take_pipes()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
