@@ -4,9 +4,14 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
+from earmark.app import App
 from earmark.background.schedule import index_now
 from earmark.db import Store
+from earmark.ops.backup import back_up
+from earmark.ops.restore import restore
 from earmark.search.finder import Finder
+from earmark.settings import Settings
+from tests.ops.test_backup import add, finish_all
 from tests.support.databases import POSTGRES_URL, only_postgresql
 from tests.support.pgbouncer import pgbouncer
 from tests.support.queue import bill, checkpoint, claim, complete, race, submit
@@ -48,3 +53,13 @@ def test_processes_migrate_work_and_search_behind_pgbouncer(pooled_url):
 def test_a_direct_connection_still_prepares_statements(store):
     with store.database.read() as tx:
         assert tx.connection.connection.driver_connection.prepare_threshold is not None
+
+
+def test_a_backup_is_restored_and_taken_behind_pgbouncer(pooled_url, tmp_path):
+    with App(Settings(home=tmp_path / "old", database_url=None)) as old:
+        job = add(old, "call")
+        back_up(old, tmp_path / "first", print)
+    with App(Settings(home=tmp_path / "new", database_url=pooled_url)) as new:
+        restore(new, tmp_path / "first", print)
+        assert back_up(new, tmp_path / "second", print).manifest.recordings == 1
+        assert finish_all(new) == [job]

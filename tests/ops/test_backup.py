@@ -105,6 +105,7 @@ def test_everything_comes_back_on_either_database(start, new_database_url, folde
     assert (backed_up.manifest.recordings, backed_up.missing, backed_up.breaches) == (3, 0, [])
     assert contents(app.store) == before
     assert {path.name for path in folder.iterdir()} == {"earmark.db", "manifest.json", "recordings"}
+    assert not any(path.stat().st_mode & 0o077 for path in folder.iterdir())
     (folder.parent / "c.wav").unlink()
     written = files(folder)
     for new in (start("same", new_database_url()), start("embedded")):

@@ -26,12 +26,14 @@ from earmark.db.schema import (
     objects,
     recordings,
     tenants,
+    transcripts,
     workers,
 )
 from earmark.domain.errors import Conflict, InvalidRequest
 from earmark.domain.jobs import Failure, Recording, Status
 
-_ROWS_AT_ONCE = 200  # A row may be the transcript of ten hours.
+_ROWS_AT_ONCE = 200
+_TRANSCRIPTS_AT_ONCE = 10  # Each may hold ten hours of words.
 # These describe the processes that run on a database, so they are not copied.
 _TRANSIENT = (broker_survey, deletion_holds, workers)
 _BEGIN_SNAPSHOT = text(
@@ -176,7 +178,8 @@ def _require_empty(tx: Transaction) -> None:
 
 def _page(tx: Transaction, table: Table, after: rows.Row | None) -> Sequence[rows.Row]:
     """Read the next rows by key. PostgreSQL's driver would hold a whole table in memory."""
-    query = select(table).order_by(*table.primary_key).limit(_ROWS_AT_ONCE)
+    limit = _TRANSCRIPTS_AT_ONCE if table is transcripts else _ROWS_AT_ONCE
+    query = select(table).order_by(*table.primary_key).limit(limit)
     if after is not None:
         last = tuple(after._mapping[column] for column in table.primary_key)
         query = query.where(tuple_(*table.primary_key) > last)

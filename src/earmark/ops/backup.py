@@ -39,9 +39,9 @@ _LOCK = f"{INCOMPLETE}.lock"
 
 @dataclass(frozen=True)
 class BackedUp:
-    """`missing` counts audio that earmark should have. A finished job's linked file is the user's.
+    """`missing` counts lost recordings that were in storage, or that an unfinished job needs.
 
-    Those that are not in the backup, by choice or because they are gone, are `linked_left_out`.
+    `linked_left_out` counts the other linked files that are gone or were not wanted.
     """
 
     manifest: Manifest
@@ -54,6 +54,8 @@ class BackedUp:
 def back_up(app: App, folder: Path, on_missing: OnMissing, *, linked: bool = True) -> BackedUp:
     """Without `linked`, a file that is read in place is copied only if a job still needs it."""
     with _writing_backup(folder), _claimed(folder):
+        (folder / DATABASE).touch(mode=0o600)  # The folder may have been there, and open to all.
+        (folder / RECORDINGS).mkdir(mode=0o700)
         with closing(Store(folder / DATABASE)) as copy:
             audio = _Audio(app.recordings.storage, FolderStorage(folder / RECORDINGS), linked)
             with audio.copied_ahead(app.store, copy), _deletion_on_hold(app) as require_hold:
