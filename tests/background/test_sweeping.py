@@ -193,6 +193,7 @@ def test_a_deletion_that_failed_is_tried_again(site, monkeypatch):
     site.unsaved_copy()
     with monkeypatch.context() as patch:
         patch.setattr(site.storage, "delete", refuse)
+        patch.setattr(site.storage, "check", lambda: refuse(None))
         with pytest.raises(Unavailable):
             site.sweep(after=LONG)
     site.sweep(after=600)
