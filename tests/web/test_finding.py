@@ -102,3 +102,19 @@ def test_usage_charts_each_day_of_a_month_and_gives_its_ledger(page, api, clock)
     page.get_by_label("Month").select_option(index=1)
     expect(page.get_by_role("heading", name="No usage in")).to_be_visible()
     assert page.url.endswith(f"month={page.get_by_label('Month').input_value()}")
+
+
+def test_usage_and_the_jobs_page_explain_streamed_text_and_storage(page, api):
+    api.store.tenants.create("acme", max_stored_bytes=5000)
+    job = submit(api.store, content="call")
+    api.store.charges.record_streamed("acme", job, 45)
+    api.store.control.cancel("acme", job)
+    submit(api.store, content="call")
+    complete(api.store, claim(api.store))
+
+    sign_in(page, api, "/usage")
+    expect(page.get_by_text("includes 45 s of text that was streamed")).to_be_visible()
+    expect(page.get_by_role("region", name="Storage")).to_contain_text("4 kB left of 5 kB")
+    page.goto(f"{api.url}/#/jobs/{job}")
+    expect(page.get_by_text("streamed from 0:00 to 0:45, before the job was")).to_be_visible()
+    expect(page.get_by_text("The rest of the recording, from 0:45")).to_be_visible()

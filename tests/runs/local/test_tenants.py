@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
 
@@ -7,6 +8,7 @@ import earmark
 from earmark.accounts.profiles import Choices, Profiles
 from earmark.db import Store
 from earmark.domain.options import Options, Profile
+from earmark.settings import Settings
 from tests.support.engines import write_recording
 
 
@@ -80,3 +82,14 @@ def test_a_run_pays_its_models_price_and_a_provider_keeps_its_own(transcribe, st
     assert Profiles(store, lambda: ["base"]).choose("acme", None, Choices()) == replace(
         remote, name="default"
     )
+
+
+def test_only_files_that_are_copied_need_room_in_storage(transcribe, database_url, tmp_path):
+    paths = [write_recording(tmp_path / f"{n}.wav", n) for n in (1, 3, 2)]
+    with closing(Store(database_url)) as store:
+        store.tenants.create("acme", max_stored_bytes=50_000)
+        settings = Settings(home=tmp_path / "home", model="tiny", database_url=str(database_url))
+        results = transcribe(paths, tenant="acme", settings=settings)
+        refusal = None if store.database.file else "storage_quota_exceeded"
+        assert [r.error and r.error.code for r in results] == [None, refusal, None]
+        assert store.audit.breaches() == []
