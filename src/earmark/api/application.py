@@ -6,10 +6,12 @@ import pkgutil
 import time
 from importlib import import_module
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi_offline import FastAPIOffline
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark.api import routes
@@ -20,6 +22,8 @@ from earmark.domain.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
+_PAGE_FILES = "static-offline-docs"
+
 
 def create_api(service: Service) -> FastAPI:
     api = FastAPIOffline(
@@ -28,17 +32,31 @@ def create_api(service: Service) -> FastAPI:
         summary="Batch transcription for recorded calls.",
         description="Send `Authorization: Bearer KEY`. Another tenant's id is a 404.",
         openapi_tags=[{"name": "jobs"}, {"name": "batches"}],  # The page shows these first.
+        servers=[{"url": "."}],  # Relative, as every address is, for a proxy that adds a path.
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},
+        static_url=f"/{_PAGE_FILES}",
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.service = service
+    api.add_api_route("/docs", _reference_page, include_in_schema=False)
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         api.include_router(import_module(module.name).router)
     handle_errors(api)
     api.add_middleware(_Middleware)
     complete_document(api)
     return api
+
+
+async def _reference_page() -> Response:
+    return get_swagger_ui_html(
+        openapi_url="openapi.json",
+        title="earmark API",
+        swagger_js_url=f"{_PAGE_FILES}/swagger-ui-bundle.js",
+        swagger_css_url=f"{_PAGE_FILES}/swagger-ui.css",
+        swagger_favicon_url=f"{_PAGE_FILES}/favicon.png",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
 
 
 class _Middleware:
@@ -55,9 +73,12 @@ class _Middleware:
             if message["type"] == "http.response.start":
                 has_begun = True
                 # A browser must never interpret a tenant's transcript as HTML.
-                MutableHeaders(scope=message)["X-Content-Type-Options"] = "nosniff"
+                headers = MutableHeaders(scope=message)
+                headers["X-Content-Type-Options"] = "nosniff"
                 if "caller" in scope.get("state", {}):
-                    MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+                    headers["Cache-Control"] = "no-store"
+                if "location" in headers:
+                    headers["location"] = _relative(headers["location"], scope)
                 _log(scope, message["status"], time.monotonic() - started)
             await send(message)
 
@@ -68,6 +89,15 @@ class _Middleware:
                 raise
             error = Unavailable("The server is shutting down.", code="draining")
             await problem_response(Request(scope), error)(scope, receive, logged)
+
+
+def _relative(location: str, scope: Scope) -> str:
+    """Make an address of this server relative to the request's, so that a proxy's path is kept."""
+    parts = urlsplit(location)
+    if parts.netloc not in ("", Headers(scope=scope).get("host")):
+        return location
+    to_root = "../" * (scope["raw_path"].count(b"/") - 1) or "./"
+    return to_root + parts._replace(scheme="", netloc="").geturl().lstrip("/")
 
 
 def _log(scope: Scope, status: int, seconds: float) -> None:

@@ -1,5 +1,8 @@
 """Serves the web client: plain files, which call the public API."""
 
+import base64
+import hashlib
+import re
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -8,9 +11,12 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _FILES = Path(__file__).with_name("static")
+[_INLINE_SCRIPT] = re.findall(rb"<script>(.*)</script>", (_FILES / "index.html").read_bytes())
+_ITS_HASH = base64.b64encode(hashlib.sha256(_INLINE_SCRIPT).digest()).decode()
 _POLICY = (
     "default-src 'none'",
-    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "media", "connect")),
+    f"script-src 'self' 'sha256-{_ITS_HASH}'",
+    *(f"{kind}-src 'self'" for kind in ("style", "img", "media", "connect")),
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
