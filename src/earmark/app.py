@@ -26,7 +26,7 @@ from earmark.db.accounts.keyring import KEY_FILE, Keyring
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
-from earmark.domain.errors import Unavailable
+from earmark.domain.errors import InvalidRequest, Unavailable
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
@@ -173,6 +173,10 @@ class App:
     ) -> Iterator[Pool]:
         """Run what a service does besides answering: workers, upkeep, webhooks and tasks."""
         default, *_ = allowed = self.profiles.allowed_models
+        # Checked now, since later they would only fail in the background, again and again.
+        _ = self.settings.embedder_name
+        if (root := self.recordings.storage.root).is_file():
+            raise InvalidRequest(f"The storage folder {root} is a file.")
         if workers != 0:
             room = min(self.prepare_model(model, on_progress) for model in allowed)
             workers = workers or room

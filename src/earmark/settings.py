@@ -23,7 +23,15 @@ from earmark.domain.options import FileLimits
 from earmark.jobs.options import listed
 from earmark.models.names import DEFAULT_EMBEDDING_MODEL, embedding_name
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {path.parts[0]}") from None
+
+
+Folder = Annotated[Path, AfterValidator(_absolute)]
 Commas = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: tuple(listed(value)))]
 
 _LEAST_KEY_CHARACTERS = 32

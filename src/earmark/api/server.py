@@ -18,8 +18,8 @@ def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        reason = str(error.strerror).partition(" (")[0]
+    except (OSError, TypeError) as error:  # The second is for a name that cannot be encoded.
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise InvalidRequest(f"Cannot listen on {host} port {port}: {reason}.") from error
     # Connections inherit this. Without it a small answer waits 40 ms for the client's delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

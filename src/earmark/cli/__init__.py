@@ -2,9 +2,12 @@
 
 import signal
 import sys
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from earmark.cli import (
     ask,
@@ -25,11 +28,37 @@ from earmark.cli import (
     usage,
     worker,
 )
-from earmark.cli.common import say
+from earmark.cli.common import printable, say, show_uncaught
 from earmark.domain.errors import EarmarkError, InvalidRequest, ModelUnavailable
 
+
+class _Commands(TyperGroup):
+    """Typer quotes a wrong argument, such as a file's name, with only some controls escaped."""
+
+    def make_context(self, *arguments: Any, **options: Any) -> Any:
+        with _printable_errors():
+            return super().make_context(*arguments, **options)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _printable_errors():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _printable_errors() -> Iterator[None]:
+    try:
+        yield
+    except typer.TyperException as error:
+        error.message = "\n".join(map(printable, error.message.split("\n")))
+        raise
+
+
 app = typer.Typer(
-    name="earmark", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    name="earmark",
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
 )
 app.command()(transcribe.transcribe)
 app.command()(serve.serve)
@@ -74,6 +103,7 @@ def _root(
 
 def main() -> None:
     _stop_on_signals()
+    sys.excepthook = show_uncaught
     try:
         app(prog_name="earmark")
     except EarmarkError as error:

@@ -1,20 +1,27 @@
 """The options and the printing helpers that most commands use."""
 
 import json
-import unicodedata
-from collections.abc import Iterable, Sequence
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earmark.domain.errors import EarmarkError
 from earmark.domain.serializing import json_default
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from earmark.app import App
+
+# C0 and C1 controls, line separators, bidirectional overrides and isolates, and undecodable bytes.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 WorkersOption = Annotated[
     int | None,
@@ -28,7 +35,21 @@ def open_app() -> "App":
     from earmark.app import App
     from earmark.settings import Settings
 
-    return App(Settings())
+    with starting():
+        return App(Settings())
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """Reduce a failure to one line. At this stage its cause is a setting or the machine."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, EarmarkError) or sys.flags.dev_mode:
+            raise
+        cause = getattr(error, "orig", error)  # The database driver's, without the statement.
+        reason = str(cause).strip().partition("\n")[0].rstrip(".")
+        raise EarmarkError(f"Cannot start: {reason} ({type(cause).__name__}).") from error
 
 
 @cache
@@ -43,13 +64,23 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def printable(text: object) -> str:
-    """Replace control characters and undecodable bytes, which must not reach a terminal."""
-    return "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs") else c for c in str(text))
+    """Replace each character that a terminal would obey, and not show, with U+FFFD."""
+    return _UNPRINTABLE.sub("\ufffd", str(text))
 
 
 def say(text: str, style: str | None = None) -> None:
     """Print a message on standard error, which leaves standard output to results."""
     console(stderr=True).print(printable(text), style=style, soft_wrap=True)
+
+
+def say_lines(text: str, style: str | None = None) -> None:
+    for line in text.rstrip("\n").split("\n"):
+        say(line, style)
+
+
+def show_uncaught(_kind: object, error: BaseException, _frames: object) -> None:
+    """Print a traceback as text, since an error's message may quote a file's name."""
+    say_lines("".join(traceback.format_exception(error)))
 
 
 def show(text: str = "", style: str | None = None) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from earmark.cli.common import console, say
+from earmark.cli.common import say, say_lines
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,6 @@ class _Retries(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         fields = vars(record)
         if trace := fields.get("trace"):
-            console(stderr=True).print(trace, style="dim", soft_wrap=True)
+            say_lines(trace, style="dim")
         if fields.get("status") == "queued":
             say(f"Will retry {fields['job']}: {fields['error']}", style="yellow")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earmark.cli.common import open_app
+from earmark.cli.common import open_app, starting
 from earmark.cli.keys import LINK_TERMS, sign_in_link
 from earmark.domain.tenants import LOCAL_TENANT
 
@@ -32,7 +32,7 @@ def serve(
     log_as_json()
     with open_app() as app, suppress(KeyboardInterrupt), ExitStack() as running:
         listener = running.enter_context(listen(host, port))
-        with showing_pulls() as on_progress:
+        with starting(), showing_pulls() as on_progress:
             pool = running.enter_context(app.background("serve", workers, on_progress))
         run_server(
             app.api(),

@@ -4,7 +4,7 @@ import logging
 import time
 from contextlib import ExitStack, suppress
 
-from earmark.cli.common import WorkersOption, open_app
+from earmark.cli.common import WorkersOption, open_app, starting
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +15,7 @@ def worker(workers: WorkersOption = None) -> None:
 
     log_as_json()
     with open_app() as app, suppress(KeyboardInterrupt), ExitStack() as running:
-        with showing_pulls() as on_progress:
+        with starting(), showing_pulls() as on_progress:
             running.enter_context(app.background("worker", workers, on_progress))
         running.callback(log.info, "draining")
         log.info("working")

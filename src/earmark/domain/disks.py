@@ -20,7 +20,10 @@ def writing_to(place: str) -> Iterator[None]:
         if error.errno in _NO_ROOM:
             message = f"The disk that holds {place} is full. Free some space and run again."
             raise DiskFull(message) from error
-        raise Unavailable(f"Cannot write to {place}: {error.strerror}.") from error
+        reason = error.strerror
+        if error.errno == errno.EEXIST:  # Only making a folder fails in this way.
+            reason = "it is a file, or holds one where a folder belongs"
+        raise Unavailable(f"Cannot write to {place}: {reason}.") from error
 
 
 def write_durably(path: Path, text: str) -> None:
