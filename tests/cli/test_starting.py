@@ -18,6 +18,7 @@ FAULTS = [
     ("EARMARK_DATABASE_URL", "postgresql://me:secret@{closed}/db?ssl=true", 'option "ssl"'),
     ("EARMARK_DATABASE_URL", "sqlite:///{folder}/db?timeout=soon", "'soon'"),
     ("EARMARK_BROKER_URL", "http://me:secret@{closed}", "EARMARK_BROKER_URL"),
+    ("EARMARK_BROKER_URL", "amqps://{closed}/?ssl_options={{'ca_certs':'/none'}}", "TLS file"),
     ("EARMARK_STORAGE_URL", "ftp://{closed}", "The storage URL"),
     ("EARMARK_STORAGE_URL", "{folder}/file", "/file is a file"),
     ("EARMARK_STORAGE_URL", "~no-such-user/audio", "home directory"),

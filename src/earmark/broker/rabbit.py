@@ -49,6 +49,9 @@ class Rabbit:
             self._parameters = pika.URLParameters(parts._replace(query=urlencode(options)).geturl())
         except (ValueError, TypeError, SyntaxError, LookupError):
             raise InvalidRequest(_BAD_URL) from None  # The cause may quote the password.
+        except OSError as error:
+            message = f"EARMARK_BROKER_URL names a TLS file that cannot be used: {error.strerror}."
+            raise InvalidRequest(message) from None
         is_amqp = parts.scheme in ("amqp", "amqps") and parts.hostname
         if not is_amqp or not re.fullmatch(r"[\w-]{1,100}", prefix, re.ASCII):
             raise InvalidRequest(_BAD_URL)
