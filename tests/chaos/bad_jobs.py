@@ -3,9 +3,10 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from struct import pack
 
 from earmark.db import Store
 from earmark.domain.errors import LimitReached, Unavailable
@@ -57,6 +58,17 @@ class BadJobs:
     def understate_a_length(self, random):
         client = self._client(self._record(random, Nature.UNDERSTATED))
         client.follow(client.submit(priority=1))
+        return True
+
+    def pad_a_header(self, random):
+        """Send a WAV whose audio lies behind a quarter of a million empty chunks."""
+        recording = self._record(random, Nature.QUICK)
+        head, mark, rest = recording.content[8:].partition(b"data")
+        body = head + b"JUNK\0\0\0\0" * 250_000 + mark + rest
+        client = self._client(replace(recording, content=b"RIFF" + pack("<I", len(body)) + body))
+        job = client.submit(priority=1)
+        self._finish_a_healthy_job(random)
+        client.follow(job)
         return True
 
     def submit_newer_options(self, random):

@@ -43,6 +43,7 @@ class Faults:
             "pause an API": (10, "serve", partial(self._pause, "serve")),
             "kill an engine": (6, None, self._kill_engine),
             "pause a worker with the claim lock": (3, "worker", bad_jobs.pause_with_the_claim_lock),
+            "pad a file's header": (2, None, bad_jobs.pad_a_header),
             "submit options of a newer version": (3, None, bad_jobs.submit_newer_options),
             "hand one job back again and again": (3, None, bad_jobs.hand_back_repeatedly),
         }
