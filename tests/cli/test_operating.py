@@ -81,17 +81,14 @@ def test_storage_quota_prices_and_streamed_text_reach_the_commands(run, api):
     run("tenant create acme --max-storage '1.5 GiB' --model-prices 'Tiny=0.6, turbo=2'")
     job = send(api, "call.wav")
     api.store.charges.record_streamed("acme", job, 2)
-    api.store.control.cancel("acme", job)
-    send(api, "call.wav")
-    api.work()
+    api.work(mishap="refuse")
 
     assert run("tenant list --json")[0]["storage"]["limit_bytes"] == 3 << 29
     assert "for acme: tiny=0.6, turbo=2" in run("tenant list")
     usage, story = run("usage --tenant acme"), run(f"jobs show {job} --tenant acme")
     assert "Storage: 48.0 kB of 1.6 GB" in usage
     assert "includes 2.000 s of text that was streamed" in usage
-    assert "0.020000 at 0.6/min, for text streamed from 0.0 s to 2.0 s (then cancelled)" in story
-    assert "0.010000 at 0.6/min, after 2.0 s that were already billed" in story
+    assert "2.0 s billable for streamed text, 0.020000 at 0.6/min" in story
 
 
 def test_profile_moves_to_a_provider_and_back(run):

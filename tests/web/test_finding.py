@@ -14,7 +14,7 @@ from earmark.domain.options import Profile
 from earmark.domain.tenants import Role
 from earmark.domain.transcript import Segment
 from tests.support.browser import MARKUP, inspect, sign_in
-from tests.support.queue import OPTIONS, claim, complete, submit
+from tests.support.queue import CRASH, OPTIONS, claim, complete, submit
 
 FEE = "The exit fee is ninety-four pounds."
 
@@ -108,13 +108,10 @@ def test_usage_and_the_jobs_page_explain_streamed_text_and_storage(page, api):
     api.store.tenants.create("acme", max_stored_bytes=5000)
     job = submit(api.store, content="call")
     api.store.charges.record_streamed("acme", job, 45)
-    api.store.control.cancel("acme", job)
-    submit(api.store, content="call")
-    complete(api.store, claim(api.store))
+    api.store.leases.fail(claim(api.store), CRASH, terminal=True)
 
     sign_in(page, api, "/usage")
     expect(page.get_by_text("includes 45 s of text that was streamed")).to_be_visible()
     expect(page.get_by_role("region", name="Storage")).to_contain_text("4 kB left of 5 kB")
     page.goto(f"{api.url}/#/jobs/{job}")
-    expect(page.get_by_text("streamed from 0:00 to 0:45, before the job was")).to_be_visible()
-    expect(page.get_by_text("The rest of the recording, from 0:45")).to_be_visible()
+    expect(page.get_by_text("streamed up to 0:45, before the job failed")).to_be_visible()

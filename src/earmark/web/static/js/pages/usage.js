@@ -56,7 +56,7 @@ const unreported = ({ billable: { unreported_jobs: jobs } }) =>
   jobs > 0 && notice("warn", `For ${count(jobs, "recording")} the provider reported no usage, so the billable time leaves ${jobs === 1 ? "it" : "them"} out.`);
 
 const streamed = ({ stopped_streams: { entries, seconds } }) =>
-  entries > 0 && notice("", `The billable time includes ${span(seconds)} of text that was streamed before its job was cancelled or failed. The CSV file has ${count(entries, "line")} for it.`);
+  entries > 0 && notice("", `The billable time includes ${span(seconds)} of text that was streamed before its job was deleted or failed. The CSV file has ${count(entries, "line")} for it.`);
 
 const columns = ({ amount }) => [
   ...SERIES.map(([name, key]) => [name, (row) => span(row[key].seconds), "number"]),
