@@ -1,5 +1,6 @@
 """The one place that wires the parts together."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -55,6 +56,8 @@ from earmark.worker.presence import Presence
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+log = logging.getLogger(__name__)
+
 _ENGINES = "earmark.speech.engines:Engines"
 _MODELS_FRESH_SECONDS = 5.0
 # Beside an API, inference yields to requests. Not the full 19, at which any other busy program on
@@ -109,7 +112,7 @@ class App:
         """Choose the model. Unless `settle` is off, a default chosen now is stored for good."""
         if name := asked or self.settings.model:
             return models.canonical_name(name)
-        choose = models.default_model if self.settings.device != "cpu" else lambda: "small"
+        choose = partial(models.default_model, self.settings.device)
         if settle:
             return self.store.installation.default_model(choose)
         return self.store.installation.stored_default_model() or choose()
@@ -230,11 +233,18 @@ class App:
         """Have the model on this machine, and return how many workers the machine should run."""
         if self._engine:
             return hardware.usable_cores()
+        on_cuda = self._on_cuda  # It may refuse, so before the download.
         model = models.pull(name, self.settings.models, on_progress)
-        if self.settings.device != "cpu" and hardware.has_cuda():
+        if on_cuda:
             return 1
         fit = int(0.8 * hardware.usable_memory()) // (_WORKER_OVERHEAD_BYTES + model.bytes)
         return max(1, min(hardware.usable_cores(), fit))
+
+    @cached_property
+    def _on_cuda(self) -> bool:
+        if advice := hardware.check_device(self.settings.device):
+            log.warning(advice, extra={"advice": True})
+        return self.settings.device != "cpu" and hardware.has_cuda()
 
     def pool(
         self,

@@ -80,11 +80,13 @@ def log_plainly() -> None:
 
 
 class _Retries(logging.Handler):
-    """Prints why a job is retried. Final failures are left to the summary."""
+    """Prints advice, and why a job is retried. Final failures are left to the summary."""
 
     def emit(self, record: logging.LogRecord) -> None:
         fields = vars(record)
         if trace := fields.get("trace"):
             say_lines(trace, style="dim")
+        if fields.get("advice"):
+            say(record.getMessage(), style="yellow")
         if fields.get("status") == "queued":
             say(f"Will retry {fields['job']}: {fields['error']}", style="yellow")

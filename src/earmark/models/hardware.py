@@ -7,7 +7,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from earmark.domain.errors import ModelUnavailable
+
 ROOT = Path("/")
+
+if sys.platform == "win32":
+    _DRIVER, _CUBLAS, _LIBRARY_PATH = "nvcuda.dll", "cublas64_12.dll", "PATH"
+else:
+    _DRIVER, _CUBLAS, _LIBRARY_PATH = "libcuda.so.1", "libcublas.so.12", "LD_LIBRARY_PATH"
 
 
 def usable_cores() -> int:
@@ -30,12 +37,28 @@ def usable_memory() -> int:
     return min([_physical_memory(), *limits])
 
 
-@functools.cache
 def has_cuda() -> bool:
+    """Return whether a model can run on CUDA."""
+    return has_cuda_device() and _has_cublas()
+
+
+def check_device(device: str) -> str | None:
+    """Raise if `cuda` cannot be used. If `auto` has to leave a GPU unused, return the reason."""
+    if device == "cpu" or has_cuda():
+        return None
+    no_cublas = f"cuBLAS for CUDA 12 ({_CUBLAS}) cannot be loaded"
+    remedy = f"Install it and add its folder to {_LIBRARY_PATH}, or set EARMARK_DEVICE=cpu."
+    if device == "cuda":
+        no_gpu = "no CUDA device is visible. It needs an NVIDIA GPU and its driver."
+        cause = f"{no_cublas}. {remedy}" if has_cuda_device() else no_gpu
+        raise ModelUnavailable(f"EARMARK_DEVICE is cuda, but {cause}")
+    return f"Using the CPU and not the GPU: {no_cublas}. {remedy}" if has_cuda_device() else None
+
+
+@functools.cache
+def has_cuda_device() -> bool:
     """Return whether a CUDA device is visible. Without an NVIDIA driver this imports nothing."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
+    if not _loads(_DRIVER):
         return False
     import ctranslate2
 
@@ -45,6 +68,28 @@ def has_cuda() -> bool:
 def has_vnni() -> bool:
     """Return whether the CPU has the VNNI int8 instructions. This is known only on Linux."""
     return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_read(ROOT / "proc/cpuinfo").split())
+
+
+@functools.cache
+def _has_cublas() -> bool:
+    """Look where CTranslate2 will, at its first matrix product. It needs no cuDNN."""
+    import ctranslate2
+
+    if sys.platform == "win32":
+        folder = Path(os.environ.get("CUDA_PATH", ""), "bin").absolute()
+    else:
+        folder = Path(ctranslate2.__file__).parent.with_name("ctranslate2.libs")
+    return _loads(str(folder / _CUBLAS)) or _loads(_CUBLAS)
+
+
+def _loads(library: str) -> bool:
+    # By default Python leaves PATH out of the search on Windows, but CTranslate2 does not.
+    mode = None if Path(library).is_absolute() else 0
+    try:
+        ctypes.CDLL(library, winmode=mode)
+    except OSError:
+        return False
+    return True
 
 
 def _cpu_quotas() -> Iterator[float]:

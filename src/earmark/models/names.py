@@ -60,9 +60,11 @@ def embedding_name(name: str) -> str:
     )
 
 
-def default_model() -> str:
+def default_model(device: str = "auto") -> str:
     """Choose the most accurate model that is still quick on this machine."""
-    return "turbo" if hardware.has_cuda() else "small"
+    # The first default is kept for good, and whoever asks for CUDA will go on to install cuBLAS.
+    has_gpu = hardware.has_cuda_device if device == "cuda" else hardware.has_cuda
+    return "turbo" if device != "cpu" and has_gpu() else "small"
 
 
 def is_folder(canonical: str) -> bool:

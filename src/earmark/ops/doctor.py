@@ -105,9 +105,11 @@ def _decoders(app: App) -> tuple[Verdict, str]:
 
 
 def _machine(app: App) -> tuple[Verdict, str]:
-    gpu = "a CUDA device" if hardware.has_cuda() else "no CUDA device"
+    advice = hardware.check_device(app.settings.device)
+    gpu = "a CUDA device" if hardware.has_cuda_device() else "no CUDA device"
     memory = hardware.usable_memory() / 1e9
-    return "ok", f"{hardware.usable_cores()} usable cores, {memory:.1f} GB of memory, {gpu}"
+    found = f"{hardware.usable_cores()} usable cores, {memory:.1f} GB of memory, {gpu}"
+    return ("note", f"{found}. {advice}") if advice else ("ok", found)
 
 
 def _model(app: App) -> tuple[Verdict, str]:

@@ -9,7 +9,7 @@ from earmark.audio.decode import Decoder
 from earmark.domain.engine import EngineRequest, Finished, Loaded, Step
 from earmark.domain.errors import ModelUnavailable
 from earmark.models import LocalModel, locate
-from earmark.models.hardware import has_cuda, has_vnni
+from earmark.models.hardware import check_device, has_cuda, has_vnni
 from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.languages import language_code
 from earmark.speech.position import Position
@@ -62,12 +62,13 @@ class WhisperEngine:
         return self._resident
 
     def _open(self, model: LocalModel) -> Network:
-        on_cuda = has_cuda() if self._device == "auto" else self._device == "cuda"
+        check_device(self._device)
+        on_cuda = self._device != "cpu" and has_cuda()
         device = "cuda" if on_cuda else "cpu"
         try:
             if model.has_graphs and not on_cuda:
                 return CpuNetwork(model.path, self._threads, vnni=has_vnni())
             return CTranslateNetwork(model.ctranslate_path, device, self._threads)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
-            hint = " It needs NVIDIA's driver and cuBLAS for CUDA 12." if on_cuda else ""
+            hint = " To use the CPU, set EARMARK_DEVICE=cpu." if on_cuda else ""
             raise ModelUnavailable(f"The model cannot run on {device} ({error}).{hint}") from error
