@@ -1,5 +1,6 @@
 """The commands: parse, call, print. Each imports what it needs when it runs, to start quickly."""
 
+import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -103,12 +104,20 @@ def _root(
 
 def main() -> None:
     _stop_on_signals()
+    _write_utf8()
     sys.excepthook = show_uncaught
     try:
         app(prog_name="earmark")
     except EarmarkError as error:
         say(f"earmark: {error.message}", style="red")
         sys.exit(2 if isinstance(error, InvalidRequest | ModelUnavailable) else 1)
+
+
+def _write_utf8() -> None:
+    """Windows encodes redirected output in a code page, which cannot hold most scripts."""
+    for stream in (sys.stdout, sys.stderr) if sys.platform == "win32" else ():
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def _stop_on_signals() -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import mimetypes
 import re
 from pathlib import Path
 
@@ -39,6 +40,10 @@ class _Files(StaticFiles):
 
 
 def add_client(api: FastAPI) -> FastAPI:
+    # Windows takes these from its registry, and a browser refuses a module of another type.
+    for media_type, suffix in (("text/javascript", ".js"), ("text/css", ".css")):
+        mimetypes.add_type(media_type, suffix)
+
     @api.get("/", include_in_schema=False)
     def client() -> Response:
         return FileResponse(_FILES / "index.html", headers=_HEADERS)
