@@ -54,10 +54,11 @@ def test_the_address_may_lack_its_last_slash(page, proxy):
 
 def test_the_api_reference_loads_and_sends_its_requests_under_the_path(page, proxy):
     page.goto(f"{proxy.url}/docs/")
-    page.get_by_text("/healthz", exact=True).click()
-    page.get_by_role("button", name="Try it out").click()
+    # Not by role, which is slow on so large a page.
+    page.locator("[data-path='/healthz']").dispatch_event("click")
+    page.locator(".try-out__btn").dispatch_event("click")
     with page.expect_response(lambda answer: answer.url.endswith("/healthz")) as sent:
-        page.get_by_role("button", name="Execute").click()
+        page.locator("button.execute").dispatch_event("click")
 
     assert (sent.value.url, sent.value.status, proxy.strays) == (f"{proxy.url}/healthz", 200, [])
 
