@@ -153,7 +153,7 @@ def test_file_name_stays_text(api, name):
     accepted = client.post("/v1/jobs", files={"file": (name, content)})
     job = accepted.json()
     assert job["submission"]["name"] == name
-    assert accepted.url.join(accepted.headers["location"]).path == f"/v1/jobs/{job['id']}"
+    assert accepted.headers["location"] == f"/v1/jobs/{job['id']}"
     assert accepted.headers["x-content-type-options"] == "nosniff"
     [file] = api.stored_files()
     assert re.fullmatch("[0-9a-f]{32}", file.name)

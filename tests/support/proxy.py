@@ -1,4 +1,4 @@
-"""A reverse proxy on loopback that serves one server under a prefix, and adds no header."""
+"""A reverse proxy on loopback that serves one server under a prefix that it does not name."""
 
 import threading
 from contextlib import closing, contextmanager, suppress
@@ -19,6 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = "/" + self.path.removeprefix(PREFIX).removeprefix("/")
         dropped = ("host", "transfer-encoding", "connection")
         headers = {name: v for name, v in self.headers.items() if name.lower() not in dropped}
+        headers["X-Forwarded-For"] = self.client_address[0]
         upstream = HTTPConnection(self.server.upstream, timeout=PATIENCE)
         with closing(upstream), suppress(OSError):
             upstream.request(self.command, path, self._body(), headers)

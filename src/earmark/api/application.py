@@ -77,7 +77,7 @@ class _Middleware:
                 headers["X-Content-Type-Options"] = "nosniff"
                 if "caller" in scope.get("state", {}):
                     headers["Cache-Control"] = "no-store"
-                if "location" in headers:
+                if "location" in headers and (message["status"] >= 300 or _is_proxied(scope)):
                     headers["location"] = _relative(headers["location"], scope)
                 _log(scope, message["status"], time.monotonic() - started)
             await send(message)
@@ -89,6 +89,12 @@ class _Middleware:
                 raise
             error = Unavailable("The server is shutting down.", code="draining")
             await problem_response(Request(scope), error)(scope, receive, logged)
+
+
+def _is_proxied(scope: Scope) -> bool:
+    """Without a proxy, a new resource's address stays absolute: programs append it to a URL."""
+    marks = ("x-forwarded-", "forwarded", "via", "x-real-ip")
+    return any(name.startswith(marks) for name in Headers(scope=scope))
 
 
 def _relative(location: str, scope: Scope) -> str:
