@@ -132,7 +132,7 @@ def test_resuming_late_does_not_listen_to_the_finished_part(engine, call, call_s
     assert 0 < sum(heard) / RATE < 2 * 100
 
 
-def test_a_resume_seeks_unless_its_checkpoint_is_of_version_0_1(
+def test_a_resume_seeks_unless_its_checkpoint_has_no_bookmark(
     engine, call, call_steps, monkeypatch
 ):
     blocks, mix = [], Track.mix
