@@ -48,8 +48,8 @@ class Progress:
     """A point from which the work can resume.
 
     `segments` are those found since the last step, in any order. A request resumed from `state`
-    yields exactly the segments that would have followed. `seconds` of the recording are done.
-    `result` is set when a provider's call gave the segments.
+    yields the segments that would have followed, though with some lossy codecs a word may differ.
+    `seconds` of the recording are done. `result` is set when a provider's call gave the segments.
     """
 
     seconds: float
