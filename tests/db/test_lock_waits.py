@@ -5,16 +5,24 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
-from sqlalchemy import update
+from sqlalchemy import bindparam, insert, update
 
 from earmark.db import Store, database
 from earmark.db.database import LONG_WAITS, Waits
 from earmark.db.queue.transitions import lock_tenant
-from earmark.db.schema import installation
+from earmark.db.schema import installation, tenants
 from earmark.domain.errors import InvalidRequest, LockTimeout, Unavailable
 from tests.support.databases import only_postgresql, only_sqlite
-from tests.support.queue import PATIENCE_SECONDS, before_statement, claim, complete, submit
+from tests.support.queue import (
+    LEASE_SECONDS,
+    PATIENCE_SECONDS,
+    before_statement,
+    claim,
+    complete,
+    submit,
+)
 
 
 @only_postgresql
@@ -48,6 +56,29 @@ def test_a_process_paused_with_a_tenant_and_the_fair_clock_stalls_no_other_tenan
         with pytest.raises(LockTimeout), store.database.write(Waits(1, 10)) as tx:
             lock_tenant(tx, "acme")
     assert claim(store).job == first
+
+
+@only_postgresql
+def test_a_locked_tenant_keeps_no_other_tenants_job_from_being_recovered(store, clock):
+    jobs = {tenant: submit(store, tenant) for tenant in ("acme", "other")}
+    assert claim(store)
+    assert claim(store)
+    clock.advance(LEASE_SECONDS)
+    with store.database.write(LONG_WAITS) as paused:
+        lock_tenant(paused, "acme")
+        with pytest.raises(LockTimeout):
+            store.recovery.expire_leases()
+    assert [store.jobs.get(*job).status for job in jobs.items()] == ["running", "queued"]
+
+
+@only_postgresql
+def test_no_rows_are_sent_in_a_pipeline_which_the_idle_limit_would_miss(store, monkeypatch):
+    monkeypatch.setattr(psycopg.Cursor, "executemany", None)
+    with store.database.write() as tx:
+        tx.execute(insert(tenants), [{"name": name, "created_at": tx.now} for name in "ab"])
+        rename = update(tenants).where(tenants.c.name == bindparam("old"))
+        tx.execute(rename, [{"old": "a", "name": "c"}, {"old": "b", "name": "d"}])
+    assert [tenant.name for tenant in store.tenants.all()] == ["c", "d"]
 
 
 @only_sqlite

@@ -3,12 +3,15 @@
 import hashlib
 import socket
 import threading
+from contextlib import suppress
 from datetime import timedelta
 
 import httpx2
 import pytest
+from sqlalchemy import update
 
 from earmark.background.sweeping import sweep
+from earmark.db import schema
 from earmark.db.calls.objects import GRACE, Objects
 from earmark.db.database import Database
 from earmark.domain.errors import Unavailable
@@ -128,11 +131,10 @@ def test_a_worker_fails_only_the_jobs_whose_objects_are_changed_or_gone(api, s3_
     assert list((tmp_path / "elsewhere" / "spool").iterdir()) == api.stored_files() == []
 
 
-@pytest.mark.parametrize("status", [403, 500])
-def test_one_unreadable_object_fails_its_job_and_holds_up_no_other(api, status):
+def test_one_unreadable_object_fails_its_job_and_holds_up_no_other(api):
     client, storage = api.client(), api.app.recordings.storage
     bad, good = (api.submit(client, f"{number}.wav").json() for number in range(2))
-    answer_with(storage, status, api.store.jobs.story("acme", bad["id"]).recording.storage_key)
+    answer_with(storage, 403, api.store.jobs.story("acme", bad["id"]).recording.storage_key)
 
     api.work()
     assert api.store.jobs.get("acme", good["id"]).status == "succeeded"
@@ -148,10 +150,24 @@ def test_one_unreadable_object_fails_its_job_and_holds_up_no_other(api, status):
     assert api.store.jobs.get("acme", sent_again).status == "succeeded"
 
 
-@pytest.mark.parametrize(("status", "keys"), [(403, "*"), (500, "*"), (503, "*/acme-*")])
-def test_a_refusal_of_every_object_is_an_outage(api, status, keys):
+@pytest.mark.parametrize(("keys", "third"), [("/acme-*", "failed"), ("", "handed_back")])
+def test_server_errors_count_against_a_job_only_if_other_objects_can_be_read(api, keys, third):
     job = api.submit(api.client()).json()["id"]
-    answer_with(api.app.recordings.storage, status, keys)
+    answer_with(api.app.recordings.storage, 503, keys)
+
+    for _ in range(3):
+        with suppress(Unavailable):
+            api.work()
+        with api.store.database.write() as tx:
+            tx.execute(update(schema.jobs).values(available_at=tx.now))
+
+    outcomes = [each.outcome for each in api.store.jobs.story("acme", job).attempts]
+    assert outcomes == ["handed_back", "handed_back", third]
+
+
+def test_a_refusal_of_every_object_is_an_outage(api):
+    job = api.submit(api.client()).json()["id"]
+    answer_with(api.app.recordings.storage, 403, "")
 
     with pytest.raises(Unavailable):
         api.work()

@@ -57,3 +57,15 @@ def test_an_honest_file_with_a_poor_estimate_finishes(run, store, minutes, real)
 
     assert (job.status, job.duration) == ("succeeded", real)
     assert [entry.billable_seconds for entry in bill(store)] == [real]
+
+
+def test_a_lowered_quota_fails_no_job_that_is_near_its_estimate(context, store, tmp_path):
+    store.tenants.create("acme")
+    for number in range(2):
+        linked = context.recordings.link("acme", write_recording(tmp_path / f"{number}.wav", 100))
+        store.intake.accept(replace(linked, estimated_seconds=95), Options("tiny"), Details("call"))
+    store.tenants.update("acme", monthly_minutes=0)
+    while Worker("worker", context, InlineInference()).work_once():
+        pass
+
+    assert [entry.billable_seconds for entry in bill(store)] == [100, 100]

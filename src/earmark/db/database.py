@@ -62,6 +62,8 @@ _READ_CLOCK = select(_NOW)
 _ADVISORY_LOCK = select(_NOW).select_from(
     func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger))
 )
+# Every worker waits for the holder of the claim lock, so that holder waits for no row for long.
+_CLAIM_LOCK = _ADVISORY_LOCK.add_columns(func.set_config("lock_timeout", "250ms", True))
 
 
 class Lock(IntEnum):
@@ -143,7 +145,8 @@ class Transaction:
     def lock(self, lock: Lock) -> None:
         # SQLite needs no lock: BEGIN IMMEDIATE has made this transaction the only writer.
         if not self.embedded:
-            self._waited_until(self.execute(_ADVISORY_LOCK, {"key": int(lock)}).scalar_one())
+            query = _CLAIM_LOCK if lock is Lock.CLAIM else _ADVISORY_LOCK
+            self._waited_until(self.execute(query, {"key": int(lock)}).scalar_one())
 
     def wait_for(self, query: LockingQuery, parameters: Any) -> Row[*tuple[Any, ...]] | None:
         """Lock a row, and advance `now` to when it was locked, so no lease starts in the past."""
@@ -182,6 +185,11 @@ class Database:
         except ModuleNotFoundError as error:
             raise InvalidRequest("PostgreSQL needs earmark's extra `cluster`.") from error
         event.listen(self.engine, "connect", _configure_sqlite if self.file else _detect_pooler)
+        if not self.file:
+            # psycopg sends many rows as a pipeline, and the server ends no session that is paused
+            # in one. So rows are inserted by one statement, or else one at a time.
+            self.engine.dialect.use_insertmanyvalues_wo_returning = True
+            event.listen(self.engine, "do_executemany", _execute_each)
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -252,6 +260,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     # Always, not only while erasing: a job's checkpoints are deleted long before the job is.
     connection.execute("PRAGMA secure_delete = ON")
+
+
+def _execute_each(cursor: Any, statement: str, rows: Any, _context: object) -> bool:
+    for row in rows:
+        cursor.execute(statement, row)
+    return True
 
 
 def _detect_pooler(connection: Any, _record: object) -> None:

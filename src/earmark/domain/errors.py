@@ -61,7 +61,7 @@ class Unusable(EarmarkError):
 
 
 class Unreadable(Unusable):
-    """Storage works, but it fails to give this one object. A job is tried again, and then fails."""
+    """Storage works, but refuses this one object. A job is tried again, and then fails."""
 
     code = "unreadable_file"
 
@@ -76,6 +76,10 @@ class Unavailable(EarmarkError):
     """The database or the storage cannot be reached. This is not counted against a job."""
 
     code = "unavailable"
+
+
+class ReadInterrupted(Unavailable):
+    """Reading one object failed while storage works. It may be a passing fault, or the object's."""
 
 
 class LockTimeout(Unavailable):

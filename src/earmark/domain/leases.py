@@ -51,7 +51,7 @@ class Checkpoint:
 
 RETRY_DELAYS = (timedelta(seconds=10), timedelta(seconds=30))
 # After each hand-back in a row that saved no progress. The last delay repeats.
-HAND_BACK_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (0, 10, 30, 60))
+HAND_BACK_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (0, 10, 30, 60, 300))
 MAX_FAILURES = len(RETRY_DELAYS) + 1
 
 

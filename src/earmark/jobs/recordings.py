@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from earmark.audio import refusals
 from earmark.db.calls.objects import Copy, Objects, audio_expired
-from earmark.domain.errors import Unreadable, Unusable
+from earmark.domain.errors import ReadInterrupted, Unreadable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
 from earmark.domain.options import FileLimits
@@ -130,7 +130,7 @@ class Recordings:
         try:
             for chunk in self.storage.read(key):
                 digest.update(chunk)
-        except (FileNotFoundError, PermissionError, Unreadable):
+        except (FileNotFoundError, PermissionError, ReadInterrupted, Unreadable):
             return False
         return digest.hexdigest() == sha256
 

@@ -10,7 +10,14 @@ from earmark.db import Store
 from earmark.db.billing.quotas import require_active
 from earmark.db.calls.idempotency import NO_KEY, Progress
 from earmark.db.calls.objects import Copy, Released
-from earmark.domain.errors import EarmarkError, Forbidden, LimitReached, NotFound, Unusable
+from earmark.domain.errors import (
+    EarmarkError,
+    Forbidden,
+    LimitReached,
+    NotFound,
+    ReadInterrupted,
+    Unusable,
+)
 from earmark.domain.jobs import Accepted, Batch, Details, Recording, Status
 from earmark.domain.options import Profile
 from earmark.jobs.recordings import Recordings
@@ -166,6 +173,6 @@ class Submitter:
             return NotFound("There is no such recording.")
         try:
             self.recordings.check(recording)
-        except Unusable as refusal:
+        except (Unusable, ReadInterrupted) as refusal:
             return refusal
         return recording, replace(details, name=details.name or recording.name or recording.id)

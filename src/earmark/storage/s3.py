@@ -17,7 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from urllib3.exceptions import HTTPError
 
 from earmark.domain.disks import writing_to
-from earmark.domain.errors import InvalidRequest, Unavailable, Unreadable
+from earmark.domain.errors import InvalidRequest, ReadInterrupted, Unavailable, Unreadable
 from earmark.storage.fetching import fetched
 from earmark.storage.protocol import CHUNK_BYTES, Chunks
 from earmark.storage.spool import PLACE, Upload, spooling, sweep_spool
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _URL = re.compile(r"s3://([\w.-]{3,255})(?:/([^?#]*))?", re.ASCII)
 # Written with the first object. Without it, a missing key means a wrong bucket or prefix.
 _MARKER = ".earmark"
-_SERVICE_TROUBLE = (408, 429, 502, 503, 504)
 _PARTS = TransferConfig(
     multipart_threshold=16 << 20, multipart_chunksize=16 << 20, max_concurrency=4
 )
@@ -150,14 +149,15 @@ class S3Storage:
         with _plain_errors():
             try:
                 yield
-            except ClientError as error:
-                if (status := _status(error)) in _SERVICE_TROUBLE:
-                    raise
+            except (BotoCoreError, ClientError, HTTPError) as error:
                 self._require_marker()  # If that can be read, the fault is this object's.
+                status = _status(error) if isinstance(error, ClientError) else None
                 if status == 404:
                     raise FileNotFoundError(key) from error
-                reason = f"{status} {error.response.get('Error', {}).get('Code', '')}"
-                raise Unreadable(f"S3 cannot read the stored file: {reason}.") from error
+                if status in (400, 403):
+                    raise Unreadable(f"S3 refuses the stored file, with {status}.") from error
+                reason = status or type(error).__name__
+                raise ReadInterrupted(f"S3 fails to give the stored file: {reason}.") from error
 
 
 def _connect(endpoint: str | None = None) -> "S3Client":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress
-from earmark.domain.errors import LeaseLost, Unavailable, Unusable
+from earmark.domain.errors import LeaseLost, ReadInterrupted, Unavailable, Unreadable, Unusable
 from earmark.domain.leases import Checkpoint, Lease
 from earmark.domain.providers import CallOutcome, ProviderResult
 from earmark.domain.transcript import Segment
@@ -18,8 +18,10 @@ _WORTH_MORE_THREADS_SECONDS = 120
 # With less than this, finishing frees the worker about as soon as preemption would.
 _NEARLY_DONE_SECONDS = 30
 _PREEMPTION_CHECK_SECONDS = 1.0
-# Most estimates are off by an encoder's padding, which is not worth a transaction.
-_ESTIMATE_TOLERANCE = 1.02
+# Most estimates are a little off, and such a job finishes whatever has become of the quota.
+_ESTIMATE_TOLERANCE = 1.1
+# From the next attempt on, a read that breaks off while storage works is the object's fault.
+_FREE_INTERRUPTED_READS = 2
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Attempt:
         except Stopping:
             return HandedBack(self._unsaved)
         except Unavailable as error:
+            if isinstance(error, ReadInterrupted) and lease.attempt > _FREE_INTERRUPTED_READS:
+                return Failed.of(Unreadable(error.message))
             return HandedBack(trouble=error)
         except LeaseLost:
             return Lost()

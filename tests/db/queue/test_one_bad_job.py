@@ -46,11 +46,11 @@ def delays(store, clock, count, **how):
 
 def test_a_job_that_is_handed_back_again_and_again_waits_longer_until_it_progresses(store, clock):
     submit(store)
-    assert delays(store, clock, 6, in_trouble=True) == [0, 10, 30, 60, 60, 60]
+    assert delays(store, clock, 6, in_trouble=True) == [0, 10, 30, 60, 300, 300]
     lease = claim(store)
     checkpoint(store, lease, 10)
     store.leases.hand_back(lease)
-    assert delays(store, clock, 6) == [0, 0, 10, 30, 60, 60]
+    assert delays(store, clock, 6) == [0, 0, 10, 30, 60, 300]
 
 
 def test_a_tenant_whose_jobs_all_cause_trouble_takes_no_more_than_its_turns(store):

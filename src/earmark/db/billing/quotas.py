@@ -39,7 +39,7 @@ def check_overrun(tx: Transaction, tenant: Row, seconds: float) -> None:
         if overrun > max(_OVERRUN_SHARE * limit, _LEAST_OVERRUN_SECONDS):
             raise Unusable(
                 "The recording is longer than its header says, and does not fit into the monthly "
-                f"quota of {limit / 60:,.0f} minutes. Replay the job when the quota has room.",
+                f"quota of {limit / 60:,.0f} minutes.",
                 code="quota_exceeded",
             )
 

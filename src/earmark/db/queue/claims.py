@@ -26,9 +26,7 @@ _ANY_QUEUED = select(tenants.c.name).where(tenants.c.queued > literal_column("0"
 _RUNNING = select(func.coalesce(func.sum(tenants.c.running), literal_column("0")))
 _ITS_REVISION = (revisions.c.tenant == jobs.c.tenant) & (revisions.c.id == jobs.c.profile)
 _ADD_ATTEMPT = insert(attempts)
-# Every worker waits for the holder of the claim lock, so that must be neither idle nor waiting.
-_CLAIM_WAITS = Waits(for_lock=1, idle=3)
-_CLAIM_LOCK_TRIES = 10
+_CLAIM_WAITS = Waits(for_lock=15, idle=3)
 
 
 class _StaleChoice(Exception):
@@ -48,7 +46,6 @@ class Claims(Queries):
         with self.database.read() as tx:
             if not tx.execute(_ANY_QUEUED).first():
                 return None  # An idle worker's poll costs one query, and takes no lock.
-        timeouts = 0
         while True:
             name = None
             try:
@@ -64,10 +61,9 @@ class Claims(Queries):
             except _StaleChoice:
                 continue  # In a new transaction, which releases that tenant's lock.
             except LockTimeout:
-                if name:
-                    scope = replace(scope, locked=scope.locked | {name})
-                elif self.database.file or (timeouts := timeouts + 1) == _CLAIM_LOCK_TRIES:
+                if name is None:
                     raise
+                scope = replace(scope, locked=scope.locked | {name})
 
     def should_preempt(self, lease: Lease, scope: Scope) -> bool:
         """Return whether `preempt` would find a job. It only reads, so it can be called often."""

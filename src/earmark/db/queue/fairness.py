@@ -97,7 +97,7 @@ def _next_tenant(scope: Scope) -> Select[str, float]:
 
 
 def eligible(now: datetime | ColumnElement[datetime], scope: Scope) -> Select[str, float]:
-    """Select the tenants that a worker could serve, in order. No queue is scanned."""
+    """Select the tenants that a worker could serve, in order, by their first jobs."""
     query = select(tenants.c.name, tenants.c.served).where(
         tenants.c.queued > literal_column("0"),
         ~tenants.c.suspended,

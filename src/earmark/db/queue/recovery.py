@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, bindparam, select
 from earmark.db import rows
 from earmark.db.billing import provider_calls
 from earmark.db.billing.charges import charge_streamed
-from earmark.db.database import ONE, Queries, Transaction
+from earmark.db.database import ONE, Queries, Transaction, Waits
 from earmark.db.queue.transitions import (
     drop_checkpoints,
     emit,
@@ -21,12 +21,14 @@ from earmark.db.queue.transitions import (
 )
 from earmark.db.rows import Row
 from earmark.db.schema import attempts, jobs
+from earmark.domain.errors import LockTimeout
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
 from earmark.domain.leases import retry_delay
 
 EXPIRED = Failure("lease_expired", "LeaseExpired", "The worker stopped renewing its lease.")
 DIED = Failure("worker_died", "WorkerDied", "The worker's process ended without a word.")
 
+_WAITS = Waits(for_lock=2, idle=10)
 _ANY_EXPIRED = (
     select(jobs.c.id)
     .where(has_status(Status.RUNNING), jobs.c.lease_expires_at <= bindparam("now"))
@@ -57,14 +59,19 @@ class Recovery(Queries):
         running = (has_status(Status.RUNNING), abandoned)
         with self.database.read() as tx:
             candidates = tx.execute(select(jobs.c.id, jobs.c.tenant).where(*running)).all()
-        taken = 0
-        for found in candidates:
-            with self.database.write() as tx:
-                lock_tenant(tx, found.tenant)
-                # Checked again under the lock: the holder may have renewed or finished since.
-                if job := lock_job(tx, jobs.c.id == found.id, *running):
-                    take_back(tx, job, failure)
-                    taken += 1
+        taken, locked = 0, dict[str, LockTimeout]()
+        for found in (each for each in candidates if each.tenant not in locked):
+            try:
+                with self.database.write(_WAITS) as tx:
+                    lock_tenant(tx, found.tenant)
+                    # Checked again under the lock: the holder may have renewed or finished since.
+                    if job := lock_job(tx, jobs.c.id == found.id, *running):
+                        take_back(tx, job, failure)
+                        taken += 1
+            except LockTimeout as error:  # One tenant's lock must not keep others' jobs waiting.
+                locked[found.tenant] = error
+        for timeout in locked.values():
+            raise timeout
         return taken
 
 
