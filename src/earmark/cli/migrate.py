@@ -33,8 +33,11 @@ def migrate(
     elif folder or skip_missing:
         raise InvalidRequest("--from-storage and --skip-missing need --from.")
     else:
-        with open_app():
+        with open_app() as app:
             show(f"The database has schema {SCHEMA_VERSION}, the newest that this earmark knows.")
+            if rotated := app.store.webhooks.encrypt_secrets(rotate=True):
+                show(f"Encrypted {counted(rotated, 'webhook secret')} with the first key.")
+            warn_of_secrets(app)
 
 
 def _migrate_home(home: Path, folder: Path | None, skip_missing: bool) -> None:

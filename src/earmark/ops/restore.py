@@ -12,6 +12,7 @@ from pathlib import Path
 
 from earmark.app import App
 from earmark.db import Store, copying
+from earmark.db.accounts.keyring import Keyring
 from earmark.db.accounts.webhooks import encrypt_secrets
 from earmark.domain.disks import file_lock, writing_to
 from earmark.domain.errors import Conflict, Unusable
@@ -53,7 +54,7 @@ def restore(
             copy_object(read_file(path), storage, key_for(recording), recording.sha256)
         with copying.snapshot(copy.database) as source:
             copying.copy_tables(
-                source, store.database, lambda tx: encrypt_secrets(tx, keyring, keyring)
+                source, store.database, lambda tx: encrypt_secrets(tx, Keyring(), keyring)
             )
     store.scrub()
     return replace(found, breaches=store.audit.breaches())

@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from earmark.app import App
 from earmark.background.webhooks.dispatcher import Dispatcher
+from earmark.cli import migrate as command
 from earmark.db import Store
 from earmark.db.accounts.keyring import Keyring
 from earmark.db.schema import webhooks
@@ -101,11 +102,41 @@ def test_deliveries_wait_for_the_right_key_however_long(database_url, clock):
         assert dispatch(right) == [secret]
 
 
-def test_a_key_is_rotated_by_putting_the_new_one_first(start, database_url):
+def test_a_command_with_a_stray_key_does_not_lock_the_service_out(start):
+    service = start().store
+    secret = create(service)
+    start(key=NEW)
+    cancel_jobs(service)
+    assert dispatch(service) == [secret]
+
+
+def test_no_endpoint_is_created_until_the_key_is_back_or_its_endpoints_are_gone(start, tmp_path):
+    store, key = start().store, tmp_path / "home/secret.key"
+    create(store)
+    saved = key.read_text()
+    key.unlink()
+    with pytest.raises(Unavailable) as refused:
+        create(store, "other")
+    assert (refused.value.code, key.exists()) == ("secret_key_missing", False)
+
+    key.write_text(f"{NEW}\n{saved}")
+    create(store, "other")
+    assert store.webhooks.count_secrets().unreadable == 0
+
+    key.unlink()
+    for tenant in ("acme", "other"):
+        store.webhooks.delete(tenant, store.webhooks.all(tenant)[0].id)
+    assert create(store) == store.webhooks.keyring.decrypt(stored(store)[0])
+
+
+def test_a_key_is_rotated_by_migrating_with_the_new_one_first(start, database_url, monkeypatch):
     secret = create(start(database_url, OLD).store)
     verdict, detail = check_secrets(start(database_url, NEW))
     assert (verdict, "EARMARK_SECRET_KEY" in detail) == ("fail", True)
-    start(database_url, f"{NEW},{OLD}")
+    both = start(database_url, f"{NEW},{OLD}")
+    assert check_secrets(start(database_url, OLD))[0] == "ok"
+    monkeypatch.setattr(command, "open_app", lambda: both)
+    command.migrate()
     store = start(database_url, NEW).store
     cancel_jobs(store)
     assert dispatch(store) == [secret]

@@ -18,7 +18,7 @@ from earmark.domain.jobs import EventType
 from earmark.domain.webhooks import EVENT_TYPES, MAX_WEBHOOKS, Webhook
 
 _DELETIONS_A_TRANSACTION = 1000
-_ANY_ENCRYPTED = select(webhooks.c.id).where(webhooks.c.secret.startswith(ENCRYPTED)).limit(1)
+_ENCRYPTED_SECRETS = select(webhooks.c.secret).where(webhooks.c.secret.startswith(ENCRYPTED))
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,13 @@ class Webhooks(Queries):
                     f"A tenant has at most {MAX_WEBHOOKS} webhooks. Delete one first.",
                     code="too_many_webhooks",
                 )
-            if not self.keyring.can_encrypt and tx.execute(_ANY_ENCRYPTED).first():
-                message = "This server lacks the EARMARK_SECRET_KEY that the others have."
-                raise Unavailable(message, code="secret_key_missing")
+            others = tx.execute(_ENCRYPTED_SECRETS).scalars().all()
+            if others and not any(map(self.keyring.decrypt, others)):
+                raise Unavailable(
+                    "This server lacks the key to its webhook secrets. "
+                    "Its operator must put secret.key or EARMARK_SECRET_KEY back.",
+                    code="secret_key_missing",
+                )
             stored = self.keyring.encrypt(secret)
             webhook = Webhook(new_id("whk"), url, chosen, tx.now)
             tx.execute(insert(webhooks), vars(webhook) | {"tenant": tenant, "secret": stored})
@@ -74,14 +78,20 @@ class Webhooks(Queries):
                     tx.execute(delete(webhooks).where(webhooks.c.id == webhook))
                     return
 
-    def encrypt_secrets(self) -> None:
-        """Encrypt with the first key all secrets that are in clear or under another known key."""
+    def encrypt_secrets(self, *, rotate: bool = False) -> int:
+        """Encrypt the secrets that are in clear with the first key, and return their number.
+
+        With `rotate`, include those under another known key. That locks out every process that
+        lacks the first key, so it is done only on request.
+        """
+        old = self.keyring if rotate else Keyring()
         with self.database.read() as tx:
-            if not _outdated(tx, self.keyring, self.keyring):
-                return
+            if not (outdated := _outdated(tx, old, self.keyring)):
+                return 0
         with self.database.write() as tx:
-            encrypt_secrets(tx, self.keyring, self.keyring)
+            encrypt_secrets(tx, old, self.keyring)
         self.database.scrub()
+        return len(outdated)
 
     def count_secrets(self) -> SecretCounts:
         with self.database.read() as tx:
