@@ -75,6 +75,26 @@ def test_retention_can_be_set_and_applied(disk, tmp_path):
         assert app.store.jobs.page("acme") == []
 
 
+def test_a_browser_can_sign_in_and_out(disk):
+    with open_home(disk) as app:
+        app.store.tenants.ensure("acme")
+        key = app.store.keys.create("acme")[0].id
+        link = app.store.sessions.link(key)
+
+        def on_a_full_disk(action, argument):
+            app.store.scrub()
+            fill(disk)
+            return action(argument)
+
+        with pytest.raises(DiskFull):
+            on_a_full_disk(app.store.sessions.start, key)
+        session = on_a_full_disk(app.access.sign_in, key)
+        assert app.access.identify_session(session).key == key
+        assert on_a_full_disk(app.access.redeem_link, link)[0].key == key
+        on_a_full_disk(app.access.sign_out, session)
+        assert app.store.sessions.identify(session) is None
+
+
 def test_commands_and_the_service_start_on_a_full_disk_and_erase(disk, tmp_path):
     with open_home(disk) as app:
         jobs, key = add_jobs(app, tmp_path, 3), app.store.keys.create("acme")[1]

@@ -7,10 +7,19 @@ from earmark.domain.tenants import Caller
 
 class Access:
     def __init__(self, store: Store) -> None:
-        self._keys, self._sessions = keys, sessions = store.keys, store.sessions
+        self._keys = keys = store.keys
+        self._sessions = store.sessions
         self.create_key, self.list_keys, self.revoke_key = keys.create, keys.all, keys.revoke
-        self.sign_in, self.sign_out = sessions.start, sessions.end
-        self.redeem_link = sessions.redeem
+        self._reserve = store.reserve  # A full disk may have to be cleared from the browser.
+
+    def sign_in(self, key: str) -> str:
+        return self._reserve.run(self._sessions.start, key)
+
+    def sign_out(self, secret: str) -> None:
+        self._reserve.run(self._sessions.end, secret)
+
+    def redeem_link(self, link: str) -> tuple[Caller, str]:
+        return self._reserve.run(self._sessions.redeem, link)
 
     def identify_key(self, secret: str) -> Caller:
         if caller := self._keys.identify(secret):

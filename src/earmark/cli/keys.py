@@ -95,7 +95,7 @@ def show_secret(news: str, secret: str) -> None:
 
 
 def sign_in_link(store: "Store", key: Key, url: str) -> str:
-    return f"{url}/#link={store.sessions.link(key.id)}"
+    return f"{url}/#link={store.reserve.run(store.sessions.link, key.id)}"
 
 
 def _role(tenant: str | None, read_only: bool, operator: bool) -> Role:
