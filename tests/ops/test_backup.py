@@ -13,13 +13,15 @@ import pytest
 from earmark.app import App
 from earmark.background.schedule import index_now
 from earmark.background.sweeping import sweep
+from earmark.cli import backup as command
 from earmark.db import copying
 from earmark.db.calls.holds import HOLD_TIME
 from earmark.db.database import Database
-from earmark.db.migrate import migrate
+from earmark.db.migrate import migrate, schema_version
 from earmark.domain.errors import Conflict, InvalidRequest, Unavailable
 from earmark.domain.jobs import Details, Status
 from earmark.ops.backup import back_up
+from earmark.ops.migrate import migrate_home
 from earmark.ops.restore import check_backup, restore
 from earmark.settings import Settings
 from tests.ops.test_migrate import contents, files
@@ -294,6 +296,82 @@ def test_a_restore_that_was_killed_is_run_again(start, database_url, folder):
     assert finish_all(new) == [job]
 
 
+def test_a_restore_killed_after_its_commit_leaves_no_copy_once_run_again(start, folder, tmp_path):
+    app, new = start("old"), start("new")
+    add(app, "a")
+    back_up(app, folder, print)
+    restore(new, folder, print)
+    shutil.copytree(folder, tmp_path / "new/restoring")
+    with pytest.raises(Conflict, match="not empty"):
+        restore(new, folder, print)
+    assert not (tmp_path / "new/restoring").exists()
+
+
+def test_storage_that_holds_later_audio_is_refused(start, storage_url, folder, tmp_path):
+    storage_url = storage_url or str(tmp_path / "audio")
+    app, new = start("old", None, storage_url), start("new", None, storage_url)
+    job = add(app, "a")
+    back_up(app, folder, print)
+    late = add(app, "late")
+    with pytest.raises(Conflict, match="holds audio that the backup does not"):
+        restore(new, folder, print)
+    app.eraser.job("acme", late)
+    restore(new, folder, print)
+    assert finish_all(new) == [job]
+
+
+def test_a_restored_home_names_no_playback_file_and_can_be_moved(start, folder, tmp_path):
+    app = start("old")
+    add(app, "a")
+    with app.recordings.storage.receive() as upload:
+        app.recordings.keep_derived(claim(app.store).recording, "peaks", upload)
+    back_up(app, folder, print)
+    with App(Settings(home=tmp_path / "new", database_url=None)) as new:
+        assert restore(new, folder, print).breaches == []
+    assert migrate_home(start("cluster"), tmp_path / "new", print).recordings == 1
+
+
+def test_storage_is_asked_again_after_a_passing_fault(start, folder, monkeypatch):
+    app, faults = start("old"), [Unavailable("S3 cannot be used.")] * 7
+    add(app, "a")
+    read = app.recordings.storage.read
+
+    def unsteady(key):
+        yield from read(key)
+        if faults:
+            raise faults.pop()
+
+    monkeypatch.setattr(app.recordings.storage, "read", unsteady)
+    monkeypatch.setattr("earmark.ops.backup._RETRY_SECONDS", (0, 0, 0))
+    with pytest.raises(Unavailable):
+        back_up(app, folder, print)
+    assert back_up(app, folder, print).manifest.recordings == 1
+    assert check_backup(folder, folder.parent, print).missing == 0
+
+
+def test_the_command_creates_and_migrates_no_database(new_database_url, folder, monkeypatch):
+    monkeypatch.setenv("EARMARK_HOME", str(home := folder.parent / "typo"))
+    with pytest.raises(InvalidRequest, match=r"no earmark database at .*typo"):
+        command.backup(folder)
+    monkeypatch.setenv("EARMARK_DATABASE_URL", url := new_database_url())
+    with closing(Database(url)) as database:
+        with database.read() as tx:
+            assert schema_version(tx) is None
+        with pytest.raises(InvalidRequest, match="no earmark database"):
+            command.backup(folder)
+        migrate(database, to="0001")
+        with pytest.raises(Conflict, match="older schema 0001"):
+            command.backup(folder)
+        with database.read() as tx:
+            assert schema_version(tx) == "0001"
+    assert (home.exists(), folder.exists()) == (False, False)
+
+
+def test_the_source_is_named_without_its_password():
+    database = Database("postgresql://ann:hunter2@db:5433/calls?password=hunter2")
+    assert copying.location(database) == "postgresql://db:5433/calls"
+
+
 def test_a_backup_with_an_older_schema_is_migrated(start, folder):
     back_up(start("old"), folder, print)
     (file := folder / "earmark.db").unlink()
@@ -323,6 +401,7 @@ def test_the_commands_after_a_backup_that_was_killed(start, folder, tmp_path):
 
     printed = earmark("backup", folder)
     assert "Backed up 1 tenant, 2 jobs and 1 recording" in printed.stdout
+    assert str(tmp_path / "home/earmark.db") in printed.stdout
     assert "secret.key" in printed.stderr
     assert len(audio(folder)) == 1
     key = (tmp_path / "home/secret.key").read_bytes().strip()

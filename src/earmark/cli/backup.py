@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earmark.cli.common import JsonOption, counted, moment, open_app, say, show, show_json
+from earmark.cli.common import JsonOption, counted, moment, open_app, say, show, show_json, starting
 
 if TYPE_CHECKING:
     from earmark.app import App
@@ -27,8 +27,13 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Copy the database and the recordings into a folder. The service can keep running."""
+    from earmark.db.copying import require_current
     from earmark.ops.backup import back_up
+    from earmark.settings import Settings
 
+    with starting():  # Before the app is opened, which would create or migrate the database.
+        settings = Settings()
+        require_current(settings.database_url or settings.home / "earmark.db")
     with open_app() as app:
         done = back_up(app, folder, name_missing, linked=linked)
         keyring = app.store.webhooks.keyring
@@ -39,6 +44,8 @@ def backup(
         say(f"The key to the webhook secrets is not in the backup. Keep {key} apart from it.")
     if done.secrets.in_clear:
         say("The backup holds webhook secrets in clear. Set EARMARK_SECRET_KEY.", style="yellow")
+    if not as_json:
+        show(f"The source is {done.source}.")
     _report("Backed up", done, not (done.missing or done.breaches), as_json)
 
 

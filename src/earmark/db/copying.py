@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Table, delete, exc, func, insert, select, text, tuple_, update
+from sqlalchemy import URL, Table, delete, exc, func, insert, select, text, tuple_, update
 
 from earmark.db import rows
 from earmark.db.calls.objects import State
@@ -16,6 +16,7 @@ from earmark.db.database import LONG_WAITS, Database, Transaction
 from earmark.db.migrate import SCHEMA_VERSION, schema_version
 from earmark.db.queue.recovery import count_failure, take_back
 from earmark.db.queue.transitions import has_status, lock_tenant
+from earmark.db.reserve import Reserve
 from earmark.db.schema import (
     broker_survey,
     deletion_holds,
@@ -93,6 +94,36 @@ def held_source(file: Path) -> Iterator[Source]:
         yield Source(tx)
 
 
+def require_current(url: str | Path) -> None:
+    """Raise unless the database exists and has this release's schema. It is left as it is."""
+    with closing(Database(url)) as database:
+
+        def read_version() -> str | None:
+            with database.read() as tx:
+                return schema_version(tx)
+
+        absent = database.file and not database.file.is_file()  # Connecting would create it.
+        version = None if absent else Reserve(database).run(read_version)
+    if version is None:
+        raise InvalidRequest(
+            f"There is no earmark database at {location(database)}. "
+            "Set EARMARK_HOME and EARMARK_DATABASE_URL as the service has them."
+        )
+    if version != SCHEMA_VERSION:
+        raise Conflict(
+            f"{location(database)} has the older schema {version}, and was left as it is. Back "
+            "it up with the release that uses it, or stop that release and copy its data as the "
+            "runbook describes."
+        )
+
+
+def location(database: Database) -> str:
+    """Name a database for the operator. A password may be in the URL's query too."""
+    url = database.url
+    public = URL.create("postgresql", host=url.host, port=url.port, database=url.database)
+    return str(database.file or public)
+
+
 def require_empty(target: Database) -> None:
     with target.read() as tx:
         _require_empty(tx)
@@ -141,6 +172,11 @@ def point_to_storage(tx: Transaction, recording: Recording, key: str) -> None:
     _relocate(tx, recording, key, link=None)
     # An earlier copy under this key may have been erased, and its deletion is repeated later.
     tx.execute(delete(objects).where(objects.c.key == key))
+
+
+def drop_derived(tx: Transaction) -> None:
+    """Note in a copy that it lacks the playback files, which are made again on request."""
+    tx.execute(delete(objects).where(objects.c.state == State.DERIVED))
 
 
 def drop_audio(tx: Transaction, recording: Recording, failure: Failure) -> None:

@@ -7,6 +7,7 @@ snapshot does not refer to are removed.
 
 import hashlib
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ from earmark.storage import FolderStorage, Storage
 from earmark.storage.links import linked_path
 
 _LOCK = f"{INCOMPLETE}.lock"
+_RETRY_SECONDS = (1, 4, 10)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class BackedUp:
     `linked_left_out` counts the other linked files that are gone or were not wanted.
     """
 
+    source: str
     manifest: Manifest
     missing: int
     linked_left_out: int
@@ -61,7 +64,7 @@ def back_up(app: App, folder: Path, on_missing: OnMissing, *, linked: bool = Tru
             with audio.copied_ahead(app.store, copy), _deletion_on_hold(app) as require_hold:
                 taken_at = datetime.now(UTC)
                 with copying.snapshot(app.store.database) as source:
-                    rows = copying.copy_tables(source, copy.database).rows
+                    rows = copying.copy_tables(source, copy.database, copying.drop_derived).rows
                 audio.complete(copy, on_missing, require_hold)
             breaches = copy.audit.breaches()
             copying.make_single_file(copy.database)
@@ -80,7 +83,8 @@ def back_up(app: App, folder: Path, on_missing: OnMissing, *, linked: bool = Tru
             )
         write_durably(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
     secrets = app.store.webhooks.count_secrets()
-    return BackedUp(manifest, audio.missing, audio.linked_left_out, secrets, breaches)
+    origin = copying.location(app.store.database)
+    return BackedUp(origin, manifest, audio.missing, audio.linked_left_out, secrets, breaches)
 
 
 @dataclass
@@ -136,6 +140,16 @@ class _Audio:
                     copying.point_to_storage(tx, recording, key_for(recording))
 
     def _copy(self, recording: Recording) -> None:
+        for seconds in _RETRY_SECONDS:
+            try:
+                return self._copy_once(recording)
+            except DiskFull:
+                raise
+            except Unavailable:
+                time.sleep(seconds)
+        return self._copy_once(recording)
+
+    def _copy_once(self, recording: Recording) -> None:
         if not (self.target.root / key_for(recording)).exists():
             key, link = recording.storage_key, recording.link or ""
             chunks = self.source.read(key) if key else read_file(linked_path(link))

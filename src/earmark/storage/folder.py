@@ -49,6 +49,10 @@ class FolderStorage:
             for folder in Path(key).parents:
                 sync_folder(self.root / folder)
 
+    def keys(self) -> Iterator[str]:
+        files = filter(Path.is_file, self.root.rglob("*"))
+        return (file.relative_to(self.root).as_posix() for file in files)
+
     def size(self, key: str) -> int:
         return self._path(key).stat().st_size
 

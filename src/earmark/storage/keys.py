@@ -1,6 +1,7 @@
 """Names of stored objects. Each begins with its tenant's prefix."""
 
 import hashlib
+import re
 import secrets
 
 
@@ -24,3 +25,7 @@ def upload_key(tenant: str, upload: str) -> str:
 def tenant_prefix(tenant: str) -> str:
     # The digest keeps "Acme" and "acme" apart on a file system that ignores case.
     return f"{tenant}-{hashlib.sha256(tenant.encode()).hexdigest()[:12]}/"
+
+
+def has_tenant_prefix(key: str) -> bool:
+    return re.match(r"[^/]+-[0-9a-f]{12}/", key) is not None

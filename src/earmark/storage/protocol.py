@@ -1,6 +1,6 @@
 """The interface that folder storage and S3 storage implement."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -30,6 +30,9 @@ class Storage(Protocol):
 
     def keep(self, key: str, upload: Upload) -> None:
         """Store the upload atomically and durably."""
+
+    def keys(self) -> Iterator[str]:
+        """List every object, including any that earmark did not store."""
 
     def size(self, key: str) -> int: ...
 

@@ -68,6 +68,14 @@ class S3Storage:
                 str(upload.path), self._bucket, self._prefix + key, Config=_PARTS
             )
 
+    def keys(self) -> Iterator[str]:
+        with _plain_errors():
+            pages = self._client.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix):
+                for found in page.get("Contents", ()):
+                    if not found["Key"].endswith("/"):  # Some servers list empty folders.
+                        yield found["Key"].removeprefix(self._prefix)
+
     def size(self, key: str) -> int:
         with self._finding(key):
             found = self._client.head_object(Bucket=self._bucket, Key=self._prefix + key)
