@@ -96,6 +96,18 @@ def test_key_of_a_dead_server_passes_on_and_an_answer_is_kept_for_a_day(store, c
     assert keys.begin(third) is None
 
 
+def test_the_expired_steps_of_an_idle_tenant_are_dropped(store, clock):
+    store.tenants.ensure("acme")
+    keys, hold = store.idempotency, Hold("acme", "once", "dead")
+    keys.begin(hold)
+    with store.database.write() as tx:
+        keys.progress(hold, "request").recorder("batch")(tx, ["bat_1"])
+    for seconds, left in ((KEEP_TIME.total_seconds() - 1, {"batch": "bat_1"}), (1, {})):
+        clock.advance(seconds)
+        keys.drop_expired()
+        assert keys.progress(hold, "request").results == left
+
+
 def count(api, table):
     with api.store.database.read() as tx:
         return tx.execute(select(func.count()).select_from(table)).scalar()

@@ -90,6 +90,7 @@ def services(
             Routine("webhooks", lambda _: webhooks.dispatch(), 1.0, wake=webhooks.has_room),
             Routine("pull", pull_embedder, every=None),
             Routine("outdated vectors", lambda _: meaning.queue_outdated(), _MINUTE),
+            Routine("idempotency keys", lambda _: store.idempotency.drop_expired(), 60 * _MINUTE),
             *(Routine(runner.kind, runner.run_next, POLL_SECONDS) for runner in runners),
         ):
             yield

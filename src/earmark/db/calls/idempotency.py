@@ -8,12 +8,13 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, delete, insert, select, update
+from sqlalchemy import ColumnElement, Text, cast, delete, insert, select, union, update
 
 from earmark.db import rows
 from earmark.db.database import Queries, Transaction
@@ -21,7 +22,7 @@ from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import idempotency_keys as keys
 from earmark.db.schema import idempotency_steps as steps
 from earmark.db.schema import jobs, recordings, submissions
-from earmark.domain.errors import Conflict, EarmarkError, InvalidRequest
+from earmark.domain.errors import Conflict, EarmarkError, InvalidRequest, NotFound
 from earmark.domain.jobs import Accepted
 
 HOLD_TIME = timedelta(seconds=30)
@@ -123,6 +124,16 @@ class Idempotency(Queries):
         """Free the key of a request that was refused or cut off, so that it can be sent again."""
         with self.database.write() as tx:
             tx.execute(delete(keys).where(*_is_held(hold)))
+
+    def drop_expired(self) -> None:
+        """Drop the expired keys and steps of tenants that send no request that would."""
+        with self.database.read() as tx:
+            each = (select(t.c.tenant).where(t.c.expires_at <= tx.now) for t in (keys, steps))
+            tenants = tx.execute(union(*each)).scalars().all()
+        for tenant in tenants:
+            with suppress(NotFound), self.database.write() as tx:  # It may just have been erased.
+                lock_tenant(tx, tenant)
+                _drop_expired(tx, tenant)
 
 
 def key_reused() -> InvalidRequest:
