@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from sqlalchemy import bindparam, insert, update
 
-from earmark.db import Store, database
+from earmark.db import Claims, Store, database
 from earmark.db.database import LONG_WAITS, Waits
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import installation, tenants
@@ -56,6 +56,19 @@ def test_a_process_paused_with_a_tenant_and_the_fair_clock_stalls_no_other_tenan
         with pytest.raises(LockTimeout), store.database.write(Waits(1, 10)) as tx:
             lock_tenant(tx, "acme")
     assert claim(store).job == first
+
+
+@only_postgresql
+def test_a_claim_with_nothing_else_to_do_waits_for_a_slow_tenant(store, monkeypatch):
+    job, passed_over, wait = submit(store), threading.Event(), Claims._wait_for_tenant
+    monkeypatch.setattr(
+        Claims, "_wait_for_tenant", lambda *given: passed_over.set() or wait(*given)
+    )
+    with ThreadPoolExecutor(1) as pool, store.database.write() as slow:
+        lock_tenant(slow, "acme")
+        claimed = pool.submit(claim, store)
+        assert passed_over.wait(PATIENCE_SECONDS)
+    assert claimed.result().job == job
 
 
 @only_postgresql

@@ -216,8 +216,7 @@ class Tombstone:
     provider_calls: tuple[ProviderCall, ...]
 
 
-def require_replayable(job: Job) -> None:
-    status = job.status
+def require_replayable(status: Status, streamed_seconds: float = 0.0) -> None:
     advice = {
         Status.SUCCEEDED: " To transcribe it again, submit it under a new profile revision.",
         Status.CANCELLED: " Submit its file again to queue it.",
@@ -225,7 +224,7 @@ def require_replayable(job: Job) -> None:
     if status is not Status.FAILED:
         message = f"Only a failed job can be replayed, and this one's status is {status}."
         raise Conflict(message + advice.get(status, ""), code="not_replayable")
-    if job.streamed_seconds:
+    if streamed_seconds:
         raise Conflict(
             "The job was billed for its streamed text, and a job is billed only once. "
             "Delete it, and send the file again.",

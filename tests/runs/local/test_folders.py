@@ -31,7 +31,9 @@ def test_recordings_are_linked_not_copied_into_the_home(transcribe, tmp_path):
     audio = write_recording(tmp_path / "call.wav", seconds=200)
     transcribe(audio)
 
-    assert sum(map(len, files_in(tmp_path / "home").values())) < audio.stat().st_size / 4
+    kept = files_in(tmp_path / "home")
+    del kept["earmark.db.reserve"]  # Filler, which holds room for erasure on a full disk.
+    assert sum(map(len, kept.values())) < audio.stat().st_size / 4
 
 
 def test_inputs_that_share_a_stem_or_a_name_keep_their_own_outputs(transcribe, tmp_path):

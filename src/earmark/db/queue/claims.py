@@ -27,6 +27,7 @@ _RUNNING = select(func.coalesce(func.sum(tenants.c.running), literal_column("0")
 _ITS_REVISION = (revisions.c.tenant == jobs.c.tenant) & (revisions.c.id == jobs.c.profile)
 _ADD_ATTEMPT = insert(attempts)
 _CLAIM_WAITS = Waits(for_lock=15, idle=3)
+_TENANT_WAITS = Waits(for_lock=2, idle=3)
 
 
 class _StaleChoice(Exception):
@@ -54,16 +55,25 @@ class Claims(Queries):
                     tx.lock(Lock.CLAIM)
                     if max_running is not None and tx.execute(_RUNNING).one()[0] >= max_running:
                         return None
-                    name = fairness.next_tenant(tx, scope)
-                    if name is None:
-                        return None
-                    return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
+                    if name := fairness.next_tenant(tx, scope):
+                        return _start(tx, *_lock_first(tx, scope, name), worker, lease_time, scope)
             except _StaleChoice:
                 continue  # In a new transaction, which releases that tenant's lock.
             except LockTimeout:
                 if name is None:
                     raise
                 scope = replace(scope, locked=scope.locked | {name})
+                continue
+            if not scope.locked or not self._wait_for_tenant(min(scope.locked)):
+                return None
+            scope = replace(scope, locked=frozenset())
+
+    def _wait_for_tenant(self, name: str) -> bool:
+        """Wait for a tenant that was passed over, without the claim lock. Tell if it came free."""
+        with suppress(LockTimeout), self.database.write(_TENANT_WAITS) as tx:
+            lock_tenant(tx, name)
+            return True
+        return False
 
     def should_preempt(self, lease: Lease, scope: Scope) -> bool:
         """Return whether `preempt` would find a job. It only reads, so it can be called often."""

@@ -41,7 +41,7 @@ class Control(Queries):
     def replay(self, tenant: str, job: str) -> Job:
         with self.database.write() as tx:
             row = lock_own_job(tx, tenant, job)
-            require_replayable(read_job(tx, tenant, job))
+            require_replayable(Status(row.status), row.streamed_seconds)
             if not with_audio(tx, tenant, [row.recording]):
                 raise audio_expired()
             quotas.Allowance(tx, lock_tenant(tx, tenant)).take(row.estimated_seconds)
