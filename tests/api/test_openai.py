@@ -26,6 +26,8 @@ from tests.support.engines import counted, read_journal, write_recording
 from tests.support.queue import CRASH, bill, claim, submit
 from tests.support.service import serve
 
+pytestmark = pytest.mark.slow
+
 WORDS = (Word(0.5, 1, "Hello", 0.9), Word(1, 2, "there.", 0.8))
 HELLO = Segment(0.5, 2, "Hello there.", "Speaker 1", 0, WORDS)
 REPLY = Segment(2, 3, "Grüß Gott.", "Speaker 2", 1, (Word(2, 3, "Grüß Gott.", 0.0),))

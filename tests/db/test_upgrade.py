@@ -24,6 +24,8 @@ from tests.db.test_migrations import describe
 from tests.support import queue
 from tests.support.pgvector import postgres_with_pgvector
 
+pytestmark = pytest.mark.slow
+
 SCHEMA_0001 = "c9bf77dafc3a8846aa1a8a1b416fc80eb3947178"
 ROOT = Path(__file__).parents[2]
 

@@ -99,6 +99,7 @@ def random_speech(rng, vocabulary, speaker=None, channel=None):
 
 @pytest.mark.parametrize("format", ["srt", "vtt"])
 @pytest.mark.parametrize("language", VOCABULARIES)
+@pytest.mark.slow
 def test_any_speech_gives_readable_cues_and_loses_nothing(format, language):
     for seed in range(25):
         rng = random.Random(seed)

@@ -26,6 +26,7 @@ def run(inference, path):
         ("hang", "EngineStalled", False),
     ],
 )
+@pytest.mark.slow
 def test_a_mishap_is_reported_and_the_next_task_runs(tmp_path, mishap, error_class, terminal):
     stall_seconds = 3 if mishap == "hang" else 60
     with closing(InferenceProcess(spec(mishap=mishap, at=2), stall_seconds)) as inference:

@@ -16,6 +16,8 @@ from tests.support.engines import write_recording
 from tests.support.providers import running_provider
 from tests.support.voices import speak, write_wav
 
+pytestmark = pytest.mark.slow
+
 PROFILE = {"language": "en", "channels": "mix", "glossary": ["Acme"], "mask_cards": True}
 
 

@@ -14,6 +14,8 @@ from tests.support.engines import counted, write_recording
 from tests.support.queue import claim
 from tests.support.service import serve
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def submit(api, tmp_path, monkeypatch):
