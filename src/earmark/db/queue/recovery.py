@@ -59,8 +59,11 @@ class Recovery(Queries):
         running = (has_status(Status.RUNNING), abandoned)
         with self.database.read() as tx:
             candidates = tx.execute(select(jobs.c.id, jobs.c.tenant).where(*running)).all()
-        taken, locked = 0, dict[str, LockTimeout]()
-        for found in (each for each in candidates if each.tenant not in locked):
+        taken, locked = 0, set[str]()
+        timeout: LockTimeout | None = None
+        for found in candidates:
+            if found.tenant in locked:
+                continue
             try:
                 with self.database.write(_WAITS) as tx:
                     lock_tenant(tx, found.tenant)
@@ -69,8 +72,9 @@ class Recovery(Queries):
                         take_back(tx, job, failure)
                         taken += 1
             except LockTimeout as error:  # One tenant's lock must not keep others' jobs waiting.
-                locked[found.tenant] = error
-        for timeout in locked.values():
+                locked.add(found.tenant)
+                timeout = timeout or error
+        if timeout:
             raise timeout
         return taken
 
