@@ -64,8 +64,8 @@ def submit(
     from earmark.client.connection import Connection, checked_url
     from earmark.client.server import Server
     from earmark.exports import FORMATS
+    from earmark.jobs.lists.times import Calendar
     from earmark.jobs.options import listed, resolve_speakers
-    from earmark.runs.lists.times import Calendar
     from earmark.runs.outputs import Destination
     from earmark.runs.remote.run import run
 

@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from earmark.app import App
@@ -11,10 +12,10 @@ from earmark.client.connection import Json
 from earmark.client.server import HASHES_A_QUERY, Server
 from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusable
 from earmark.domain.jobs import Status
+from earmark.jobs.lists.listing import LIST_SUFFIXES, read_listing
+from earmark.jobs.lists.times import Calendar
 from earmark.jobs.recordings import open_regular
-from earmark.runs.inputs import find_inputs
-from earmark.runs.lists.listing import LIST_SUFFIXES, Call, read_listing
-from earmark.runs.lists.times import Calendar
+from earmark.runs.inputs import Input, find_inputs
 from earmark.runs.outputs import Destination, own_folders
 from earmark.runs.remote.receipts import Receipts
 from earmark.runs.remote.watch import RemoteWatch
@@ -28,6 +29,14 @@ _COLLECT_EVERY_SECONDS = 3
 _AUDIO_GONE = ("not_found", "recording_expired", "recording_missing")
 
 
+@dataclass(frozen=True)
+class Call:
+    """`details` are fields of its submission."""
+
+    input: Input
+    details: Json = field(default_factory=dict)
+
+
 def run(
     app: App,
     server: Server,
@@ -39,7 +48,8 @@ def run(
 ) -> None:
     """Submit files and call lists. `app` only keeps receipts and the owners of output files."""
     lists = [path for path in paths if path.suffix.lower() in LIST_SUFFIXES and not path.is_dir()]
-    calls = [call for path in lists for call in read_listing(path, calendar, observer.noted)]
+    rows = [row for path in lists for row in read_listing(path, calendar, observer.noted)]
+    calls = [Call(Input(row.path, row.relative), row.details) for row in rows]
     receipts = Receipts(app.settings.home / "receipts", server.revision_of(options["profile"]))
     found = find_inputs([path for path in paths if path not in lists], own_folders(app))
     listed = {call.input.path.resolve() for call in calls}

@@ -1,8 +1,8 @@
 import pytest
 
 from earmark.domain.errors import InvalidRequest
-from earmark.runs.lists.listing import read_listing
-from earmark.runs.lists.times import Calendar
+from earmark.jobs.lists.listing import read_listing
+from earmark.jobs.lists.times import Calendar
 
 CLEAN = "file,external_id,recorded_at,agent_name\nmay/a.wav,007,2025-05-14 09:30,Zoë\n"
 
@@ -52,7 +52,7 @@ def test_a_list_as_spreadsheets_save_it_reads_like_a_clean_one(read, tmp_path, t
 
     [call] = read(text)
 
-    assert (call.input.path, call.input.name) == (tmp_path / "may/a.wav", "may/a.wav")
+    assert (call.path, call.relative.as_posix()) == (tmp_path / "may/a.wav", "may/a.wav")
     assert call.details == {
         "external_id": "007",
         "recorded_at": "2025-05-14T09:30:00+00:00",
@@ -65,13 +65,13 @@ def test_two_windows_paths_are_never_taken_for_one_file(read, tmp_path):
 
     calls = read("file\nC:\\mon\\a.wav\nC:\\tue\\a.wav")
 
-    assert [call.input.path.exists() for call in calls] == [False, False]
+    assert [call.path.exists() for call in calls] == [False, False]
 
 
 def test_no_output_lies_outside_its_folder(read):
     calls = read("file\n../../a.wav\n/srv/b.wav\nmay/../../c.wav\n/")
 
-    assert [call.input.name for call in calls] == ["a.wav", "b.wav", "c.wav", "recording"]
+    assert [call.relative.as_posix() for call in calls] == ["a.wav", "b.wav", "c.wav", "recording"]
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePath, PureWindowsPath
+from typing import Any
 
-from earmark.client.connection import Json
-from earmark.runs.inputs import Input
-from earmark.runs.lists.sheet import Row, Sheet, invalid, read_sheet
-from earmark.runs.lists.times import BadTime, Calendar
+from earmark.jobs.lists.sheet import Row, Sheet, invalid, read_sheet
+from earmark.jobs.lists.times import BadTime, Calendar
 
 LIST_SUFFIXES = (".csv", ".tsv")
 
@@ -24,14 +23,15 @@ _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 @dataclass(frozen=True)
-class Call:
-    """`details` are fields of its submission."""
+class Listed:
+    """`relative` is the file's place under the list. `details` are fields of its submission."""
 
-    input: Input
-    details: Json = field(default_factory=dict)
+    path: Path
+    relative: PurePath
+    details: dict[str, Any]
 
 
-def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) -> list[Call]:
+def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) -> list[Listed]:
     """Read a call list. An error in any row refuses all of it, before anything is sent."""
     sheet = read_sheet(path, _rate_header)
     file = sheet and _column(sheet.columns, _FILE)
@@ -45,15 +45,16 @@ def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) ->
         times = calendar.read({line: text for line, text in spelt.items() if text}, note)
     except BadTime as error:
         raise invalid(path, error.problem, error.line) from None
-    inputs = _inputs(path.parent, [row.cells[file] for row in sheet.rows])
+    paths = _paths(path.parent, [row.cells[file] for row in sheet.rows])
     calls = []
-    for row, item in zip(sheet.rows, inputs, strict=True):
+    for row, found in zip(sheet.rows, paths, strict=True):
         details = {
             "external_id": row.cells.get(id or ""),
             "recorded_at": times[row.line].isoformat() if row.line in times else None,
             "metadata": {k: v for k, v in row.cells.items() if k not in (file, id, *when)},
         }
-        calls.append(Call(item, {name: value for name, value in details.items() if value}))
+        given = {name: value for name, value in details.items() if value}
+        calls.append(Listed(found, _mirrored(found, path.parent), given))
     return calls
 
 
@@ -82,17 +83,16 @@ def _check(path: Path, row: Row, file: str, id: str | None) -> None:
         raise invalid(path, problem, row.line)
 
 
-def _inputs(folder: Path, cells: Sequence[str]) -> list[Input]:
+def _paths(folder: Path, cells: Sequence[str]) -> list[Path]:
     # Explorer's "Copy as path" adds quotes. Windows' rules read either kind of slash.
     spelt = [PureWindowsPath(cell.strip('"')) for cell in cells]
     foreign = [path.parts for path in spelt if path.drive and os.name != "nt"]
     skipped = _folders_above(folder, foreign)
-    inputs = []
+    paths = []
     for written in spelt:
         is_moved = skipped and written.drive
-        path = folder / (Path(*written.parts[skipped:]) if is_moved else written.as_posix())
-        inputs.append(Input(path, _mirrored(path, folder)))
-    return inputs
+        paths.append(folder / (Path(*written.parts[skipped:]) if is_moved else written.as_posix()))
+    return paths
 
 
 def _folders_above(folder: Path, paths: Sequence[tuple[str, ...]]) -> int:
