@@ -16,7 +16,7 @@ def test_defaults_are_left_out():
 
 
 def test_every_option_makes_a_revision_of_its_own():
-    unusual = replace(UNUSUAL, mask_cards=True)
+    unusual = replace(UNUSUAL, mask_cards=True, languages=("de", "en"))
     changes = [{field.name: getattr(unusual, field.name)} for field in fields(Options)]
     digests = {replace(Options("small"), **change).digest for change in [{}, *changes]}
     assert len(digests) == len(changes) + 1

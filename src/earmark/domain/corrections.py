@@ -32,7 +32,7 @@ def edited(original: Transcript, edits: Iterable[Edit]) -> Transcript:
     segments, names, revision = list(original.segments), dict[int, str](), 0
     for edit in edits:
         for index, segment in edit.segments.items():
-            segments[index] = segment
+            segments[index] = replace(segment, language=segments[index].language)
         names |= edit.speakers
         revision = edit.revision
     if not revision:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, Self, get_args
@@ -19,7 +19,10 @@ MAX_TERM_CHARACTERS = 100
 
 @dataclass(frozen=True)
 class Options:
-    """One revision of a profile. Raise `revision` to transcribe the same audio again."""
+    """One revision of a profile. Raise `revision` to transcribe the same audio again.
+
+    `language` is forced on all speech. `languages` holds two or more to choose among, sorted.
+    """
 
     model: str
     engine: str = "whisper"
@@ -29,6 +32,7 @@ class Options:
     words: bool = False
     revision: int = 1
     mask_cards: bool = False
+    languages: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         # Defaults are left out, so that adding an option later changes no existing digest.
@@ -43,7 +47,8 @@ class Options:
         if stored.keys() - OPTION_NAMES or stored.get("channels", "auto") not in CHANNEL_MODES:
             message = "These options need a newer version of earmark than this process runs."
             raise Conflict(message, code="options_too_new")
-        return replace(cls(**stored), glossary=tuple(stored.get("glossary", ())))
+        lists = {name: tuple(stored.get(name, ())) for name in ("glossary", "languages")}
+        return cls(**stored | lists)
 
     @property
     def digest(self) -> str:

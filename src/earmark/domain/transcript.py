@@ -27,15 +27,17 @@ class Segment:
     speaker: str | None = None
     channel: int | None = None
     words: tuple[Word, ...] | None = None
+    language: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         words = None if self.words is None else [dict(vars(word)) for word in self.words]
         return vars(self) | {"words": words}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+    def from_json(cls, stored: Mapping[str, Any], language: str | None = None) -> Self:
+        """Read a segment. `language` is for one that was stored without its own."""
         words = None if stored["words"] is None else tuple(Word(**w) for w in stored["words"])
-        return cls(**{**stored, "words": words})
+        return cls(**{"language": language, **stored, "words": words})
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Notice:
 class Transcript:
     """Segments are in order of start time. Those of different channels may overlap.
 
-    `revision` is 0 for the model's own text, and rises with each correction.
+    `language` is the one with the most speech. `revision` is 0 for the model's own text, and
+    rises with each correction.
     """
 
     tenant: str
@@ -100,7 +103,7 @@ class Transcript:
         plain = ("tenant", "job", "profile", "usage_event", "language", "duration", "revision")
         return cls(
             **{name: stored[name] for name in plain},
-            segments=tuple(Segment.from_json(segment) for segment in stored["segments"]),
+            segments=tuple(Segment.from_json(s, stored["language"]) for s in stored["segments"]),
             warnings=tuple(Notice(**warning) for warning in stored["warnings"]),
         )
 

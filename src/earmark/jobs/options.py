@@ -1,5 +1,6 @@
 """Normalizing what users type, so that two spellings of the same options give one job."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, cast
@@ -14,7 +15,7 @@ MAX_SPEAKER_CHARACTERS = 64
 
 
 def resolve_options(model: str, **given: Any) -> Options:
-    """Check and normalize the given fields of `Options`."""
+    """Check and normalize the given fields of `Options`. A `language` replaces `languages`."""
     raw = Options(model, **given)
     mode = raw.channels.strip().lower()
     if mode not in CHANNEL_MODES:
@@ -24,11 +25,25 @@ def resolve_options(model: str, **given: Any) -> Options:
         raise InvalidRequest(f"A glossary holds at most {MAX_GLOSSARY_CHARACTERS} characters.")
     if raw.revision < 1:
         raise InvalidRequest("Revisions are numbered from 1.")
-    wanted = (raw.language or "").strip()
-    code = None if wanted.lower() in ("", "auto") else language_code(wanted)
-    if model.endswith(".en") and code not in (None, "en"):
+    codes = _language_codes(",".join(raw.languages) if raw.language is None else raw.language)
+    if model.endswith(".en") and codes not in ((), ("en",)):
         raise InvalidRequest(f"The model {model} knows only English.")
-    return replace(raw, language=code, channels=cast(ChannelMode, mode), glossary=terms)
+    return replace(
+        raw,
+        language=codes[0] if len(codes) == 1 else None,
+        languages=codes if len(codes) > 1 else (),
+        channels=cast(ChannelMode, mode),
+        glossary=terms,
+    )
+
+
+def _language_codes(text: str) -> tuple[str, ...]:
+    """Read `auto`, one language, or several with commas."""
+    if text.strip().lower() in ("", "auto"):
+        return ()
+    # A comma in brackets belongs to one name, as in "Chinese (Mandarin, Simplified)".
+    names = listed(re.sub(r"\([^()]*\)", "", text)) or [text]
+    return tuple(sorted(set(map(language_code, names))))
 
 
 def resolve_speakers(names: Iterable[str]) -> tuple[str, ...]:

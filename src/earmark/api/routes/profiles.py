@@ -23,7 +23,10 @@ class ProfileView(View):
     id: str = Field(description="The id of the current revision.")
     engine: str
     model: str
-    language: str | None
+    language: str | None = Field(description="The language that all speech is taken to be in.")
+    languages: list[str] = Field(
+        description="The languages to expect, if `language` was given as a list such as `en,es`."
+    )
     channels: ChannelMode
     glossary: list[str]
     words: bool

@@ -67,7 +67,11 @@ class Leases(Queries):
             parts = tx.execute(_SAVED_PARTS, {"job": lease.job}).all()
         if not parts:
             return Checkpoint()
-        segments = tuple(Segment.from_json(found) for part in parts for found in part.segments)
+        segments = tuple(
+            Segment.from_json(found, part.state.get("language"))
+            for part in parts
+            for found in part.segments
+        )
         return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
 
     def checkpoint(

@@ -12,6 +12,21 @@ const extras = (profile) => h("div", { class: "row" },
   profile.words && badge("Word timing"),
   profile.glossary.length > 0 && badge(count(profile.glossary.length, "glossary term")));
 
+const expected = (profile) => (profile.language ? [profile.language] : profile.languages);
+
+/** One list for each expected language, and an empty one after them to add another. */
+function languageFields(profile) {
+  const fields = h("div", { class: "columns" });
+  function add(code) {
+    const [label, none] = fields.children.length ? [`Also expect (${fields.children.length})`, "No other"] : ["Language", "Detect it"];
+    const list = select({ name: "language", value: code ?? "auto" }, [["auto", none], ...languageChoices(code)]);
+    fields.append(field(label, list));
+    if (!code) list.addEventListener("change", () => add(), { once: true });
+  }
+  for (const code of [...expected(profile), undefined]) add(code);
+  return fields;
+}
+
 const modelChoices = ({ model, models, price_per_minute }) =>
   Object.entries({ [model]: price_per_minute, ...models }).map(([name, price]) => [name, price ? `${name} · ${price} a minute` : name]);
 
@@ -20,7 +35,7 @@ export default async function profiles({ signal }) {
   const price = ({ price_per_minute }) => (price_per_minute ? ` · ${price_per_minute} a minute` : "");
   const columns = [
     ["Name", (profile) => twoLines(profile.name, `Model: ${profile.model}${price(profile)}`), "wraps"],
-    ["Language", (profile) => (profile.language ? language(profile.language) : "Detected"), "wide"],
+    ["Language", (profile) => expected(profile).map(language).join(", ") || "Detected", "wide"],
     ["Speakers", (profile) => CHANNELS[profile.channels], "wide"],
     ["Options", extras],
   ];
@@ -38,7 +53,7 @@ async function edit(profile, taken) {
     if (taken?.includes(name)) throw new Error(`There is already a profile named ${name}.`);
     const body = {
       model: form.get("model"),
-      language: form.get("language"),
+      language: form.getAll("language").filter((code) => code !== "auto").join(",") || "auto",
       channels: form.get("channels"),
       glossary: form.get("glossary").split("\n").map((term) => term.trim()).filter(Boolean),
       words: form.has("words"),
@@ -49,9 +64,8 @@ async function edit(profile, taken) {
   const name = h("input", { name: "name", required: true, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}" });
   const saved = await dialog(taken ? "New profile" : `Edit ${profile.name}`, [
     taken && field("Name", name, "Letters, digits, dots and hyphens, with no spaces."),
-    h("div", { class: "columns" },
-      field("Language", select({ name: "language", value: profile.language ?? "auto" }, [["auto", "Detect it"], ...languageChoices(profile.language)])),
-      field("Model", select({ name: "model", value: profile.model }, modelChoices(profile)))),
+    field("Model", select({ name: "model", value: profile.model }, modelChoices(profile))),
+    languageFields(profile),
     field("Speakers", select({ name: "channels", value: profile.channels }, Object.entries(CHANNELS))),
     field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),
     h("div", { class: "choices" },

@@ -1,13 +1,15 @@
-// The transcript's segments, one to a line, with a name wherever the speaker changes.
+// The transcript's segments, one to a line, with a name wherever the speaker changes, and a
+// label wherever another language than the transcript's begins.
 
 import { fill, h, words } from "../dom.js";
-import { clock } from "../format.js";
+import { clock, language } from "../format.js";
 import { icon } from "../icons.js";
 
 // The browser lays out only the blocks that are in view.
 const LINES_A_BLOCK = 40;
 // A browser may land a little before the time that it was sent to.
 const EARLY_SECONDS = 0.02;
+const LABEL_PLACE = { "grid-column": "2 / -1", "justify-self": "start", "margin-inline": "0.7rem", "user-select": "none" };
 
 export class Lines {
   #spoken = [];
@@ -76,10 +78,13 @@ export class Lines {
     const { start, text, speaker, channel } = this.#drawn[index];
     const turn = speaker && channel !== this.#drawn[index - 1]?.channel;
     const time = clock(start);
+    const lang = this.#drawn[index].language ?? this.#transcript.language;
+    const labelled = lang !== this.#transcript.language && (turn || lang !== this.#drawn[index - 1]?.language);
     return h("div", { class: `line voice-${(channel ?? 0) % 4}`, "data-index": index },
       turn ? h("p", { class: "speaker" }, words(speaker)) : null,
+      labelled ? h("span", { class: "badge language", style: LABEL_PLACE }, language(lang)) : null,
       h("button", { class: "time", "aria-label": `Play from ${time}` }, time),
-      h("p", { class: "said", dir: "auto", lang: this.#transcript.language }, text || null),
+      h("p", { class: "said", dir: "auto", lang }, text || null),
       this.#listeners.onCorrect && h("button", { class: "quiet small correct", title: "Correct", "aria-label": `Correct the line at ${time}` }, icon("edit")));
   }
 
