@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 from earmark.domain.embedding import LEAST_EVIDENCE
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import FileLimits
+from earmark.jobs.archives import ArchiveLimits
 from earmark.jobs.options import listed
 from earmark.models.names import DEFAULT_EMBEDDING_MODEL, embedding_name
 
@@ -68,6 +69,9 @@ class Settings(BaseSettings):
     max_running: int | None = Field(default=None, ge=1)
     max_file_size: ByteSize = Field(default=ByteSize(FileLimits.max_bytes), gt=0)
     max_file_hours: float = Field(default=FileLimits.max_seconds / 3600, gt=0)
+    max_archive_entries: int = Field(default=ArchiveLimits.max_entries, ge=1)
+    max_archive_size: ByteSize = Field(default=ByteSize(ArchiveLimits.max_bytes), gt=0)
+    max_archive_depth: int = Field(default=ArchiveLimits.max_depth, ge=1, le=10)
     allowed_models: Commas = ()
     max_upload_size: ByteSize = Field(default=ByteSize(20_000_000_000), gt=0)
     upload_stall_seconds: float = Field(default=30, gt=0)
@@ -102,6 +106,11 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> FileLimits:
         return FileLimits(int(self.max_file_size), self.max_file_hours * 3600)
+
+    @property
+    def archive_limits(self) -> ArchiveLimits:
+        size = int(self.max_archive_size)
+        return ArchiveLimits(self.max_archive_entries, size, self.max_archive_depth)
 
     @property
     def embedder_name(self) -> str | None:
