@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from earmark.domain.errors import InvalidRequest
-from earmark.jobs.lists.listing import read_listing
+from earmark.jobs.lists.listing import NoList, read_listing
 from earmark.jobs.lists.times import Calendar
 
 CLEAN = "file,external_id,recorded_at,agent_name\nmay/a.wav,007,2025-05-14 09:30,Zoë\n"
@@ -157,3 +159,16 @@ def test_an_assumed_zone_is_stated(times, read):
 def test_an_unclear_time_is_not_guessed(times, cells, cause):
     with pytest.raises(InvalidRequest, match=cause):
         times(*cells, zone="Europe/Paris")
+
+
+def test_a_list_in_an_archive_is_read_without_the_disk():
+    def read(content):
+        exists = {Path("x.zip/may/a.wav")}.__contains__
+        return read_listing(Path("x.zip/list.csv"), Calendar(), print, content, exists)
+
+    assert [row.path for row in read(b"file\rD:\\Calls\\may\\a.wav\r")] == [Path("x.zip/may/a.wav")]
+    with pytest.raises(NoList):
+        read("agent,team\nZoë,1\n".encode("cp1252"))
+    for encoding in ("cp1252", "utf-16"):
+        with pytest.raises(InvalidRequest, match="not UTF-8"):
+            read(CLEAN.encode(encoding))

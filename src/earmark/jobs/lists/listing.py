@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any
 
+from earmark.domain.errors import InvalidRequest
 from earmark.jobs.lists.sheet import Row, Sheet, invalid, read_sheet
 from earmark.jobs.lists.times import BadTime, Calendar
 
@@ -19,7 +20,14 @@ _MOMENT = ("recordedat", "startedat", "datetime", "timestamp")
 _DATE = ("calldate", "startdate", "date")
 _TIME = ("calltime", "starttime", "time")
 
+_HEADER_WITHIN_BYTES = 1 << 16
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
+
+
+class NoList(InvalidRequest):
+    """The table has no file column, so it is about something else."""
+
+    code = "invalid_list"
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,23 @@ class Listed:
     details: dict[str, Any]
 
 
-def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) -> list[Listed]:
-    """Read a call list. An error in any row refuses all of it, before anything is sent."""
-    sheet = read_sheet(path, _rate_header)
+def read_listing(
+    path: Path,
+    calendar: Calendar,
+    note: Callable[[str], None],
+    content: bytes | None = None,
+    exists: Callable[[Path], bool] = os.path.lexists,
+) -> list[Listed]:
+    """Read a call list. An error in any row refuses all of it, before anything is sent.
+
+    For a list in an archive, `content` and `exists` stand in for the disk.
+    """
+    if content is not None and not _has_file_column(path, content):
+        raise _no_list(path)
+    sheet = read_sheet(path, _rate_header, content)
     file = sheet and _column(sheet.columns, _FILE)
     if not sheet or not file:
-        raise invalid(path, "found no header with a file column, such as: file,id,recorded_at")
+        raise _no_list(path)
     id, when = _column(sheet.columns, _ID), _time_columns(sheet)
     for row in sheet.rows:
         _check(path, row, file, id)
@@ -45,7 +64,7 @@ def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) ->
         times = calendar.read({line: text for line, text in spelt.items() if text}, note)
     except BadTime as error:
         raise invalid(path, error.problem, error.line) from None
-    paths = _paths(path.parent, [row.cells[file] for row in sheet.rows])
+    paths = _paths(path.parent, [row.cells[file] for row in sheet.rows], exists)
     calls = []
     for row, found in zip(sheet.rows, paths, strict=True):
         details = {
@@ -56,6 +75,20 @@ def read_listing(path: Path, calendar: Calendar, note: Callable[[str], None]) ->
         given = {name: value for name, value in details.items() if value}
         calls.append(Listed(found, _mirrored(found, path.parent), given))
     return calls
+
+
+def _no_list(path: Path) -> NoList:
+    return NoList(f"{path}: found no header with a file column, such as: file,id,recorded_at")
+
+
+def _has_file_column(path: Path, content: bytes) -> bool:
+    """Look without minding the encoding, which is a fault only in a table that is a call list."""
+    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
+    start = content[:_HEADER_WITHIN_BYTES].decode(encoding, "replace").encode()
+    try:
+        return read_sheet(path, _rate_header, start) is not None
+    except InvalidRequest:  # It was found, and a row that was cut here or elsewhere is wrong.
+        return True
 
 
 def _column(columns: Sequence[str], headings: Sequence[str]) -> str | None:
@@ -83,11 +116,11 @@ def _check(path: Path, row: Row, file: str, id: str | None) -> None:
         raise invalid(path, problem, row.line)
 
 
-def _paths(folder: Path, cells: Sequence[str]) -> list[Path]:
+def _paths(folder: Path, cells: Sequence[str], exists: Callable[[Path], bool]) -> list[Path]:
     # Explorer's "Copy as path" adds quotes. Windows' rules read either kind of slash.
     spelt = [PureWindowsPath(cell.strip('"')) for cell in cells]
     foreign = [path.parts for path in spelt if path.drive and os.name != "nt"]
-    skipped = _folders_above(folder, foreign)
+    skipped = _folders_above(folder, foreign, exists)
     paths = []
     for written in spelt:
         is_moved = skipped and written.drive
@@ -95,7 +128,9 @@ def _paths(folder: Path, cells: Sequence[str]) -> list[Path]:
     return paths
 
 
-def _folders_above(folder: Path, paths: Sequence[tuple[str, ...]]) -> int:
+def _folders_above(
+    folder: Path, paths: Sequence[tuple[str, ...]], exists: Callable[[Path], bool]
+) -> int:
     """Count the leading parts of another machine's paths that stand for the list's own folder.
 
     They must be the same for all paths, or two different files could be taken for one.
@@ -103,7 +138,7 @@ def _folders_above(folder: Path, paths: Sequence[tuple[str, ...]]) -> int:
     for count in range(1, min(map(len, paths), default=0)):
         if len({PureWindowsPath(*parts[:count]) for parts in paths}) > 1:
             break
-        if any(os.path.lexists(folder.joinpath(*parts[count:])) for parts in paths):
+        if any(exists(folder.joinpath(*parts[count:])) for parts in paths):
             return count
     return 0
 

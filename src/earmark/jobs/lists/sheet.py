@@ -30,9 +30,11 @@ class Sheet:
     rows: Sequence[Row]
 
 
-def read_sheet(path: Path, rate_header: Callable[[Sequence[str]], int]) -> Sheet | None:
+def read_sheet(
+    path: Path, rate_header: Callable[[Sequence[str]], int], content: bytes | None = None
+) -> Sheet | None:
     """Read a table under its best-rated header line. Return None if no line rates above 0."""
-    lines = io.StringIO(_read(path)).readlines()
+    lines = io.StringIO(_read(path, content), newline=None).readlines()
     stated = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE) if lines else None
     best, start, separator, columns = (0, 0), 0, ",", list[str]()
     for number, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
@@ -53,9 +55,9 @@ def invalid(path: Path, problem: str, line: int | None = None) -> InvalidRequest
     return InvalidRequest(f"{place}: {problem}", code="invalid_list")
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, content: bytes | None) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return (path.read_bytes() if content is None else content).decode("utf-8-sig")
     except OSError as error:
         raise invalid(path, f"cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
