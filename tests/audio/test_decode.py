@@ -87,7 +87,7 @@ def test_decoding_again_gives_the_same_samples():
 
 
 def test_the_default_track_is_the_one_decoded():
-    check(several_tracks([tone(8), beeps()], default=1))
+    check(several_tracks([tone(8), beeps()], default=1), warnings=["track_left_out"])
 
 
 def test_tags_need_not_be_utf8():

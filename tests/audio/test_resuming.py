@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from earmark.audio import decode, seeking
+from earmark.audio import seeking, track
 from earmark.audio.bookmarks import Bookmark
 from earmark.audio.decode import Decoder
 from earmark.domain.options import FileLimits
@@ -17,7 +17,7 @@ BARE_MP3 = {"write_xing": "0", "id3v2_version": "0"}
 
 @pytest.fixture(autouse=True)
 def frequent_bookmarks(monkeypatch):
-    monkeypatch.setattr(decode, "_BOOKMARK_SECONDS", 2)
+    monkeypatch.setattr(track, "_BOOKMARK_SECONDS", 2)
 
 
 def sound(seconds, rate=RATE, seed=0):

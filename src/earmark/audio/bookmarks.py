@@ -23,6 +23,7 @@ class Bookmark:
 
     The codec's own state cannot be saved, so it is rebuilt by decoding from `warm_up`. The packet's
     last frame has not yet reached the timeline: `time` and `fingerprint` are that frame's.
+    A recording with several tracks or legs has the bookmarks of the rest in `others`.
     """
 
     warm_up: Place
@@ -34,11 +35,13 @@ class Bookmark:
     timeline: TimelineState
     pool: Pool
     has_invalid_samples: bool = False
+    track: int = 0
+    others: tuple["Bookmark", ...] = ()
 
     @property
     def first_sample(self) -> int:
         """The first sample that is right after a resume, when the resampler has filled again."""
-        return self.pool.first_sample + 2 * SAMPLE_RATE
+        return max(mark.pool.first_sample for mark in (self, *self.others)) + 2 * SAMPLE_RATE
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -50,7 +53,9 @@ class Bookmark:
             "timeline": TimelineState,
             "pool": Pool,
         }
-        return cls(**{**stored, **{name: part(**stored[name]) for name, part in parts.items()}})
+        read = {name: part(**stored[name]) for name, part in parts.items()}
+        others = tuple(map(cls.from_json, stored.get("others", ())))
+        return cls(**{**stored, **read, "others": others})
 
 
 def is_repeatable(stream: av.AudioStream) -> bool:

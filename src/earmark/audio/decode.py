@@ -1,35 +1,31 @@
 """Stream a recording as 16 kHz samples on the player's timeline."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from copy import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import zip_longest
 from typing import BinaryIO, Self
 
-import av
 import numpy as np
 
-from earmark.audio import length, refusals, seeking
-from earmark.audio.bookmarks import Bookmark, fingerprint, is_repeatable
-from earmark.audio.frames import Frames, Timed
-from earmark.audio.packets import Packet, Packets, Place
-from earmark.audio.resample import SAMPLE_RATE, Blocks, Samples
-from earmark.audio.source import Source
-from earmark.audio.timeline import Timeline
+from earmark.audio import refusals
+from earmark.audio.bookmarks import Bookmark
+from earmark.audio.formats import legs
+from earmark.audio.reader import Reader
+from earmark.audio.resample import SAMPLE_RATE, Samples
+from earmark.audio.source import Source, whole_file
+from earmark.audio.track import TrackDecoder
 from earmark.domain.options import FileLimits
+from earmark.domain.raw import AudioFile, RawFormat
 from earmark.domain.transcript import Notice
-
-# Float recordings may rightly pass full scale, though not by more than this.
-_PEAK = 4.0
-# Encoders count their own padding, which decoders drop.
-_PADDING_SECONDS = 0.3
-# The audio between bookmarks, which is also how long a codec warms up before one.
-_BOOKMARK_SECONDS = 10
 
 
 class Decoder:
     """Iterate once for float32 blocks of shape (channels, n), then read `seconds` and `warnings`.
+
+    Joined legs, and mono tracks that each hold a party, give one channel each. Headerless audio
+    must be opened as an `AudioFile`.
 
     Given a `bookmark` of an earlier decoder, the blocks begin at `first_sample`. They lie where
     they lay before, and `seconds` and `warnings` are those of the whole recording. If the bookmark
@@ -39,29 +35,42 @@ class Decoder:
     def __init__(
         self, file: BinaryIO, limits: FileLimits, bookmark: Bookmark | None = None
     ) -> None:
-        self._file, self._limits = file, limits
-        self._bookmarks: deque[Bookmark] = deque()
-        self._warm_up: Place | None = None
-        self._next_bookmark_second = 0
-        self._has_invalid_samples = False
-        self.first_sample = 0
+        marks = {}
+        if bookmark:
+            marks = {mark.track: replace(mark, others=()) for mark in (bookmark, *bookmark.others)}
+        tracks: list[TrackDecoder] = []
+        self._left_out = 0
+        with ExitStack() as opened:
+
+            def add(reader: Reader, raw_format: RawFormat | None, track: int) -> TrackDecoder:
+                source = partial(Source, reader, raw_format, track)
+                decoder = TrackDecoder(source, limits, marks.get(len(tracks)))
+                tracks.append(opened.enter_context(closing(decoder)))
+                return decoder
+
+            whole = whole_file(file, limits)
+            for leg, raw_format in (joined := legs.split(whole)):
+                first = add(leg, raw_format, 0)
+                self._left_out += first.tracks_left_out + first.tracks - 1
+            if not joined:
+                first = add(whole, file.raw_format if isinstance(file, AudioFile) else None, 0)
+                self._left_out = first.tracks_left_out
+                for track in range(1, first.tracks):
+                    add(whole, None, track)
+            self._opened = opened.pop_all()
+        self._tracks, is_one = tracks, len(tracks) == 1
+        self.channels: int = first.channels if is_one else len(tracks)
+        self.channel_names = first.channel_names if is_one else ("NONE",) * len(tracks)
+        self.is_repeatable = all(track.is_repeatable for track in tracks)
+        self.first_sample = max(track.first_sample for track in tracks)
         self.warnings: tuple[Notice, ...] = ()
-        self._open()
-        layout = self._source.stream.codec_context.layout
-        self.channels: int = layout.nb_channels
-        self.channel_names = tuple(channel.name for channel in layout.channels)
-        self.is_repeatable = is_repeatable(self._source.stream)
-        self._counted_seconds = length.counted_seconds(self._source)
-        self._blocks = Blocks(self.channels)
-        self._timeline = Timeline(self._source.format)
-        resumed = self._resume(bookmark) if bookmark else None
-        self._output = self._decode(resumed or self._timeline.place(self._decoded(self._packets)))
+        self._output = self._decode()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._source.close()
+        self._opened.close()
 
     def __iter__(self) -> Iterator[Samples]:
         return self._output
@@ -69,94 +78,47 @@ class Decoder:
     @property
     def seconds(self) -> float:
         """The length decoded so far."""
-        return self._blocks.samples / SAMPLE_RATE
+        return max(track.seconds for track in self._tracks)
 
     def bookmark_before(self, sample: int) -> Bookmark | None:
         """Return the last bookmark that gives this sample, and forget the earlier ones."""
-        bookmarks = self._bookmarks
-        while len(bookmarks) > 1 and bookmarks[1].first_sample <= sample:
-            bookmarks.popleft()
-        if not bookmarks or bookmarks[0].first_sample > sample:
-            return None
-        # As of now, since the samples between the packet and `first_sample` are not seen again.
-        return replace(bookmarks[0], has_invalid_samples=self._has_invalid_samples)
+        marks = [
+            replace(mark, track=number)
+            for number, track in enumerate(self._tracks)
+            if (mark := track.bookmark_before(sample))
+        ]
+        return replace(marks[0], others=tuple(marks[1:])) if marks else None
 
-    def _open(self) -> None:
-        self._source = Source(self._file, self._limits)
-        self._packets = Packets(self._source)
-        self._frames = Frames(self._source, self._packets)
-
-    def _decoded(self, packets: Iterable[Packet]) -> Iterator[Timed]:
-        return self._frames.decode(packets, self._add_bookmark)
-
-    def _add_bookmark(self, packet: Packet, last: Timed) -> None:
-        if self._blocks.whole_seconds < self._next_bookmark_second:
-            return
-        (frame, time), stream = last, self._source.stream
-        pool = self._blocks.pool_before(frame)
-        # An Ogg chain whose format changes goes on in another container, which is not sought.
-        if pool is None or packet.stream is not stream:
-            return
-        place = self._packets.place_of(packet)
-        if self._warm_up:
-            self._bookmarks.append(
-                Bookmark(
-                    self._warm_up,
-                    place,
-                    time,
-                    fingerprint(frame, stream),
-                    copy(self._packets.state),
-                    copy(self._frames.state),
-                    copy(self._timeline.state),
-                    pool,
-                )
-            )
-        self._warm_up = place
-        self._next_bookmark_second = self._blocks.whole_seconds + _BOOKMARK_SECONDS
-
-    def _resume(self, bookmark: Bookmark) -> Iterator[av.AudioFrame | float] | None:
-        for go_to in (seeking.by_seeking, seeking.by_skipping):
-            arrival = go_to(self._source, self._packets, bookmark.warm_up, bookmark.after)
-            if arrival and fingerprint(arrival[0], self._source.stream) == bookmark.fingerprint:
-                break
-            self._source.close()
-            self._open()
-        else:
-            return None
-        frame, unread = arrival
-        self._packets.state, self._frames.state = copy(bookmark.packets), copy(bookmark.frames)
-        self._timeline.state = copy(bookmark.timeline)
-        self._has_invalid_samples = bookmark.has_invalid_samples
-        self._bookmarks.append(bookmark)
-        self._warm_up, self._next_bookmark_second = bookmark.after, 1 + _BOOKMARK_SECONDS
-        self.first_sample = bookmark.first_sample
-        frames = chain([(frame, bookmark.time)], self._decoded(unread))
-        return chain([self._blocks.resume(bookmark.pool, frame)], self._timeline.place(frames))
-
-    def _decode(self, placed: Iterable[av.AudioFrame | float]) -> Iterator[Samples]:
-        try:
-            for block in self._blocks.convert(placed):
-                if self.seconds > self._limits.max_seconds:
-                    raise refusals.too_long(self._limits)
-                if (wanted := self._blocks.samples - self.first_sample) > 0:
-                    yield self._sanitized(block[:, -wanted:])
-        except av.FFmpegError as error:
-            raise refusals.unreadable("its sample format or channel layout is invalid") from error
-        if not self._blocks.samples:
+    def _decode(self) -> Iterator[Samples]:
+        tracks = self._tracks
+        yield from tracks[0] if len(tracks) == 1 else self._side_by_side()
+        if not self.seconds:
             raise refusals.unreadable("none of its audio can be decoded")
-        frames, timeline, counted = self._frames, self._timeline.state, self._counted_seconds
-        has_holes = timeline.has_gaps and frames.gaps_are_damage
-        if frames.state.damaged or has_holes or timeline.broken or self._has_invalid_samples:
-            message = "Part of the recording is damaged, so some speech may be missing or mistimed."
-            self.warnings += (Notice("damaged", message),)
-        if self._source.cut_short or self.seconds < (counted or 0) - _PADDING_SECONDS:
-            message = f"The recording is cut off: it ends early, at {self.seconds:.1f} s."
-            self.warnings += (Notice("truncated", message),)
+        found = {notice.code: notice for track in tracks for notice in track.warnings}
+        self.warnings = tuple(found.values())
+        if count := self._left_out + sum(not track.seconds for track in tracks):
+            which = "One audio track was" if count == 1 else f"{count} audio tracks were"
+            message = f"{which} left out, so some speech may be missing."
+            self.warnings += (Notice("track_left_out", message),)
 
-    def _sanitized(self, block: Samples) -> Samples:
-        if not np.abs(block).max() <= _PEAK:  # Written so that NaN fails the test too.
-            invalid = ~np.isfinite(block)
-            self._has_invalid_samples |= bool(invalid.any())
-            block[invalid] = 0
-            np.clip(block, -_PEAK, _PEAK, out=block)
-        return block
+    def _side_by_side(self) -> Iterator[Samples]:
+        """Yield the tracks as channels, with silence after those that end early."""
+        channels = (_in_seconds(track, self.first_sample) for track in self._tracks)
+        for pieces in zip_longest(*channels, fillvalue=np.zeros(0, dtype=np.float32)):
+            block = np.zeros((len(pieces), max(map(len, pieces))), dtype=np.float32)
+            for row, piece in zip(block, pieces, strict=True):
+                row[: len(piece)] = piece
+            yield block
+
+
+def _in_seconds(track: TrackDecoder, first_sample: int) -> Iterator[Samples]:
+    """Yield the track's mono mix from a sample on, a second at a time."""
+    to_skip, rest = first_sample - track.first_sample, np.zeros(0, dtype=np.float32)
+    for block in track:
+        rest = np.concatenate([rest, block[:, to_skip:].mean(axis=0)])
+        to_skip = max(0, to_skip - block.shape[1])
+        while len(rest) >= SAMPLE_RATE:
+            yield rest[:SAMPLE_RATE]
+            rest = rest[SAMPLE_RATE:]
+    if len(rest):
+        yield rest

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import av
 
+from earmark.audio.formats.tags import id3_size
 from earmark.audio.packets import Packet, Packets
 from earmark.audio.source import BARE_STREAMS, Source
-from earmark.audio.tags import id3_size
 
 # A frame, and its time in seconds if it has one.
 Timed = tuple[av.AudioFrame, float | None]

@@ -5,11 +5,11 @@ from itertools import islice
 
 import av
 
-from earmark.audio import headers
+from earmark.audio.formats import headers
+from earmark.audio.formats.tags import id3_size
 from earmark.audio.packets import Packet
 from earmark.audio.reader import Reader
 from earmark.audio.source import BARE_STREAMS, Source, open_container
-from earmark.audio.tags import id3_size
 
 _COUNTED = frozenset({"ape", "caf", "flac", "tta", "wv"})
 _INDEXED = frozenset({"aiff", "asf", "au", "matroska", "mov", "ogg", "w64", "wav"})
@@ -30,6 +30,8 @@ def trusted_seconds(source: Source) -> float | None:
     """Return the length if it is reliable enough to refuse a file as too long."""
     if source.cut_short:
         return None
+    if source.raw_format:
+        return source.raw_format.seconds(source.reader.size)
     if source.format in _INDEXED:
         # With several tracks and no length for this one, the longest may be another.
         is_own = source.stream.duration or len(source.container.streams) == 1

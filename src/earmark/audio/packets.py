@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import av
 
-from earmark.audio import ogg
+from earmark.audio.formats import ogg
 from earmark.audio.source import Source, open_container
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"

@@ -4,6 +4,7 @@ import re
 
 from earmark.domain.errors import Unusable
 from earmark.domain.options import FileLimits
+from earmark.domain.raw import AMBIGUOUS_SUFFIXES, UNDECODABLE_SUFFIXES, suffix_of
 
 _PLAYLIST = re.compile(
     rb"(\xef\xbb\xbf)?\s*(#EXTM3U|#EXTINF|ffconcat version|\[playlist\]"
@@ -27,6 +28,16 @@ _MEDIA = re.compile(
     re.DOTALL,
 )
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x19]")
+# Samples may begin with any few bytes, so only these show that a file is not the audio it is named.
+_NEVER_SAMPLES = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff...(JFIF|Exif)|GIF8[79]a|%PDF-\d|PK\x03\x04.\0|\x7fELF[\x01\x02]"
+    rb"|\x1f\x8b\x08[\0\x08]....[\0\x02\x04][\0\x03\xff]|7z\xbc\xaf\x27|Rar!\x1a|SQLite format"
+    rb"|.{257}ustar[\0 ]|(?=.*[ \n])[\t\n\r -~]+\Z",
+    re.DOTALL,
+)
+_SILK = re.compile(rb"(#!AMR\n)?\x02?#!SILK")
+_ASTERISK_G723 = re.compile(rb"(\0\0..\0(\x14.{20}|\x18.{24})){2}", re.DOTALL)
+_WAY_OUT = "--raw-format CODEC:RATE (over HTTP, the field raw_format), such as s16le:8000"
 
 
 def refuse_other_kinds(head: bytes) -> None:
@@ -36,9 +47,36 @@ def refuse_other_kinds(head: bytes) -> None:
             "The file is a playlist: it only names other files. Submit the recordings themselves.",
             code="playlist",
         )
+    if _SILK.match(head):
+        raise unsupported("a SILK voice note, as WeChat, QQ and Skype write")
     for kind, signature in _OTHER_KINDS.items():
         if re.match(signature, head, re.DOTALL):
             raise _not_audio(kind)
+
+
+def refuse_as_samples(head: bytes, codec: str) -> None:
+    """Refuse a file that is said to be headerless audio, and plainly is not."""
+    if _NEVER_SAMPLES.match(head):
+        refuse_other_kinds(head)
+        raise _not_audio("text")
+    if codec == "g723" and _ASTERISK_G723.match(head):
+        raise unsupported("G.723.1 in Asterisk's own framing")
+
+
+def by_name(name: str, head: bytes) -> Unusable | None:
+    """Explain why a file with no header was refused, if its name says that it is audio."""
+    suffix = suffix_of(name)
+    if _NEVER_SAMPLES.match(head):
+        return None
+    if suffix in AMBIGUOUS_SUFFIXES:
+        message = f"The file has no header, so give its codec and sample rate with {_WAY_OUT}."
+        return Unusable(message, code="raw_format_needed")
+    return unsupported(UNDECODABLE_SUFFIXES[suffix]) if suffix in UNDECODABLE_SUFFIXES else None
+
+
+def unsupported(kind: str) -> Unusable:
+    message = f"The audio is {kind}, for which there is no decoder. Convert it to WAV or FLAC."
+    return Unusable(message, code="unsupported_audio")
 
 
 def unopenable(head: bytes) -> Unusable:
@@ -48,7 +86,15 @@ def unopenable(head: bytes) -> Unusable:
         return _not_audio("text")
     if _MEDIA.match(head):
         return unreadable("it is damaged or cut off at its start")
-    return Unusable("The file is not audio or video in any known format.", code="not_audio")
+    return unknown()
+
+
+def unknown() -> Unusable:
+    return Unusable(
+        "The file is not audio or video in any known format. "
+        f"If it is audio with no header, give {_WAY_OUT}.",
+        code="not_audio",
+    )
 
 
 def unreadable(cause: str) -> Unusable:

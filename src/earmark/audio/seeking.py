@@ -12,7 +12,7 @@ from itertools import islice
 import av
 from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
-from earmark.audio import headers
+from earmark.audio.formats import headers
 from earmark.audio.packets import Packet, Packets, Place
 from earmark.audio.source import Source
 

@@ -19,9 +19,23 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from earmark.domain.raw import RawFormat
 from earmark.domain.serializing import storable
 
 Document = JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+
+class Raw(TypeDecorator[RawFormat]):
+    """The format of headerless audio, stored as CODEC:RATE."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: RawFormat | None, dialect: Dialect) -> str | None:
+        return str(value) if value else None
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> RawFormat | None:
+        return RawFormat.parse(value) if value else None
 
 
 class CleanText(TypeDecorator[str]):

@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from earmark.db.columns import CleanText, Document, Moment, Money, Seconds, Terms
+from earmark.db.columns import CleanText, Document, Moment, Money, Raw, Seconds, Terms
 
 metadata = MetaData(
     naming_convention={
@@ -99,6 +99,7 @@ recordings = Table(
     Column("name", CleanText),
     _required("created_at", Moment),
     Column("stored_at", Moment),  # When its audio last came. Retention counts from here.
+    Column("raw_format", Raw),  # The one that it was last sent with.
     UniqueConstraint("tenant", "sha256"),
     _partial_index(
         "recordings_with_audio",
@@ -169,7 +170,9 @@ jobs = Table(
     _tenant(),
     # Nullable so that a job can outlive its content as a tombstone, outside the unique key.
     Column("recording", CleanText, ForeignKey("recordings.id")),
+    # If a job with this profile reads the same bytes in another raw format, this one's follows.
     Column("sha256", CleanText),
+    Column("raw_format", Raw),
     _required("profile", CleanText),
     Column("profile_name", CleanText),
     Column("price_per_minute", Money),

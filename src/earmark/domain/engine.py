@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from earmark.domain.options import FileLimits, Options
 from earmark.domain.providers import ProviderResult
+from earmark.domain.raw import AudioFile, RawFormat
 from earmark.domain.transcript import Notice, Segment
 
 # A key of `Progress.state`, for an engine whose channels move at different paces: no segment that
@@ -23,6 +24,10 @@ class EngineRequest:
     options: Options
     limits: FileLimits = field(default_factory=FileLimits)
     resume: Mapping[str, Any] | None = None
+    raw_format: RawFormat | None = None
+
+    def open_audio(self) -> AudioFile:
+        return AudioFile(self.audio, self.raw_format)
 
 
 @dataclass(frozen=True)

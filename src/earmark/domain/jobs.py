@@ -9,6 +9,7 @@ from typing import Any, Self
 from earmark.domain.errors import Conflict, EarmarkError
 from earmark.domain.options import Options
 from earmark.domain.providers import ProviderCall
+from earmark.domain.raw import RawFormat
 from earmark.domain.tasks import Task
 from earmark.domain.usage import LedgerEntry, Period
 
@@ -68,7 +69,7 @@ class Failure:
 class Recording:
     """Audio that is stored under `storage_key`, or is a local file at `link` (a URI).
 
-    With neither, the audio has expired.
+    With neither, the audio has expired. `raw_format` is set if the audio has no header.
     """
 
     id: str
@@ -79,6 +80,12 @@ class Recording:
     storage_key: str | None = None
     link: str | None = None
     name: str | None = None
+    raw_format: RawFormat | None = None
+
+    @property
+    def likely_format(self) -> RawFormat | None:
+        """The raw format, also of a recording from before formats were stored."""
+        return self.raw_format or RawFormat.for_name(self.link or self.name or "")
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BufferedReader
@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from earmark.audio import refusals
+from earmark.audio.formats import legs as joined
+from earmark.audio.formats import signatures
 from earmark.db.calls.objects import Copy, Objects, audio_expired
-from earmark.domain.errors import ReadInterrupted, Unreadable, Unusable
+from earmark.domain.errors import InvalidRequest, ReadInterrupted, Unreadable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
 from earmark.domain.options import FileLimits
+from earmark.domain.raw import RawFormat
 from earmark.storage import Storage, Upload, new_key
 from earmark.storage.links import link_to, linked_path
 
@@ -25,23 +28,33 @@ _PULSE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
+class Leg:
+    """One side of a call. `raw_format` is the one that the user gave."""
+
+    name: str
+    file: BinaryIO
+    raw_format: RawFormat | None = None
+
+
+@dataclass(frozen=True)
 class Recordings:
+    """Headerless audio is read in the `raw_format` given, or else the one that its name implies."""
+
     storage: Storage
     limits: FileLimits
     objects: Objects
 
-    def link(self, tenant: str, path: Path) -> Recording:
+    def link(self, tenant: str, path: Path, raw_format: RawFormat | None = None) -> Recording:
         """Make a recording that points to the file, without copying it."""
         with explaining_errors(), open_regular(path) as file:
-            seconds = probe_seconds(file, self.limits)  # Before the slow hash, as it may refuse.
-            sha256 = _hash(file)
-            return Recording(
-                new_id("rec"), tenant, sha256, file.tell(), seconds, link=link_to(path)
-            )
+            # Before the slow hash, as it may refuse.
+            seconds, raw_format = _probe(file, self.limits, path.name, raw_format)
+            recording = Recording(new_id("rec"), tenant, _hash(file), file.tell(), seconds)
+            return replace(recording, link=link_to(path), raw_format=raw_format)
 
-    def copy(self, tenant: str, path: Path) -> Recording:
+    def copy(self, tenant: str, path: Path, raw_format: RawFormat | None = None) -> Recording:
         """Put a file in storage, where workers on other machines can reach it."""
-        linked = self.link(tenant, path)
+        linked = self.link(tenant, path, raw_format)
         key = self.objects.key_of(tenant, linked.sha256)
         with suppress(FileNotFoundError, Unreadable):
             if key and self.storage.size(key) == linked.bytes:
@@ -49,13 +62,41 @@ class Recordings:
         with self.storage.receive() as upload, explaining_errors(), open_regular(path) as file:
             for chunk in _chunks(file):
                 upload.write(chunk)
-            return self.keep(self.describe(tenant, upload), upload)
+            return self.keep(self.describe(tenant, upload, path.name, raw_format), upload)
 
-    def describe(self, tenant: str, upload: Upload) -> Recording:
+    def describe(
+        self, tenant: str, upload: Upload, name: str = "", raw_format: RawFormat | None = None
+    ) -> Recording:
         """Probe an upload and return its recording, without storing it."""
         with upload.path.open("rb") as file:
-            seconds = probe_seconds(file, self.limits)
-        return Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds)
+            seconds, raw_format = _probe(file, self.limits, name, raw_format)
+        recording = Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds)
+        return replace(recording, raw_format=raw_format)
+
+    def reread(self, recording: Recording, name: str, raw_format: RawFormat | None) -> Recording:
+        """Return a stored recording as if it had just been sent with this name and format."""
+        wanted = raw_format or RawFormat.for_name(name) or recording.likely_format
+        if wanted is None or wanted == recording.raw_format:
+            return recording
+        if recording.raw_format is None and signatures.has_header(self._head(recording)):
+            return recording
+        seconds = wanted.seconds(recording.bytes)
+        return replace(recording, raw_format=wanted, estimated_seconds=seconds)
+
+    def join_legs(self, legs: Sequence[Leg], into: Upload) -> None:
+        """Write the legs of a call as one file, which is read as a channel for each."""
+        if not 0 < len(legs) <= joined.MAX_LEGS:
+            raise InvalidRequest(f"A call has from 1 to {joined.MAX_LEGS} legs.")
+        entries = [self._entry(leg) for leg in legs]
+        header = joined.header(entries)
+        size = len(header) + sum(size for _, size in entries)
+        refusals.check_size(size, self.limits)
+        into.write(header)
+        for leg in legs:
+            for chunk in _chunks(leg.file):
+                into.write(chunk)
+        if into.size != size:
+            raise _changed()
 
     def keep(self, recording: Recording, upload: Upload) -> Copy:
         """Store the upload, unless the tenant has it intact. It is swept if it is never saved."""
@@ -93,7 +134,7 @@ class Recordings:
         """Do as `intact` does, and also probe the recording against today's limits."""
         with self.intact(recording, pulse) as path:
             with explaining_errors(), open_regular(path) as file:
-                probe_seconds(file, self.limits, pulse)
+                probe_seconds(file, self.limits, pulse, recording.raw_format)
             yield path
 
     @contextmanager
@@ -118,6 +159,24 @@ class Recordings:
                     raise _changed()
                 _require_unchanged(recording, path, pulse)  # A restore may have rewritten it.
 
+    def _entry(self, leg: Leg) -> tuple[RawFormat | None, int]:
+        try:
+            if _head(leg.file).startswith(signatures.LEGS):
+                raise refusals.unreadable("it holds several legs already")
+            _, raw_format = _probe(leg.file, self.limits, leg.name, leg.raw_format)
+        except Unusable as error:
+            raise Unusable(f"{leg.name}: {error.message}", code=error.code) from error
+        return raw_format, leg.file.seek(0, os.SEEK_END)
+
+    def _head(self, recording: Recording) -> bytes:
+        with explaining_errors():
+            if key := recording.storage_key:
+                stop = min(recording.bytes, signatures.HEAD_BYTES)
+                with closing(self.storage.read(key, 0, stop)) as chunks:
+                    return b"".join(chunks)
+            with open_regular(_linked(recording)) as file:
+                return _head(file)
+
     def _store(self, tenant: str, upload: Upload) -> str:
         key = new_key(tenant)
         # Reserve first, so that the sweeper finds the object if this process dies.
@@ -135,15 +194,39 @@ class Recordings:
         return digest.hexdigest() == sha256
 
 
+def _probe(
+    file: BinaryIO, limits: FileLimits, name: str, given: RawFormat | None
+) -> tuple[float, RawFormat | None]:
+    """Return a file's length, and its format if it has no header."""
+    head = _head(file)
+    has_header = signatures.has_header(head)
+    raw_format = None if has_header else given or RawFormat.for_name(name)
+    try:
+        return probe_seconds(file, limits, raw_format=raw_format), raw_format
+    except Unusable as error:
+        is_unknown = not (has_header or raw_format or error.code in ("empty_file", "too_large"))
+        if is_unknown and (clearer := refusals.by_name(name, head)):
+            raise clearer from error
+        raise
+
+
+def _head(file: BinaryIO) -> bytes:
+    file.seek(0)
+    return file.read(signatures.HEAD_BYTES)
+
+
 def probe_seconds(
-    file: BinaryIO, limits: FileLimits, pulse: Callable[[], None] = lambda: None
+    file: BinaryIO,
+    limits: FileLimits,
+    pulse: Callable[[], None] = lambda: None,
+    raw_format: RawFormat | None = None,
 ) -> float:
     from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
 
     file.seek(0)
     # Ctrl-C is raised in the main thread, and PyAV drops it if FFmpeg is just then reading.
     with ThreadPoolExecutor(1) as aside:
-        probing = aside.submit(probe, file, limits)
+        probing = aside.submit(probe, file, limits, raw_format)
         while not wait([probing], _PULSE_SECONDS).done:
             pulse()
         return probing.result().seconds

@@ -20,6 +20,7 @@ from earmark.domain.errors import (
 )
 from earmark.domain.jobs import Accepted, Batch, Details, Recording, Status
 from earmark.domain.options import Profile
+from earmark.domain.raw import RawFormat
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
 
@@ -44,9 +45,14 @@ class Submitter:
         require_active(self.store.tenants.get(tenant))
 
     def store_upload(
-        self, tenant: str, upload: Upload, name: str, direct_key: str | None = None
+        self,
+        tenant: str,
+        upload: Upload,
+        name: str,
+        direct_key: str | None = None,
+        raw_format: RawFormat | None = None,
     ) -> Recording:
-        described = self.recordings.describe(tenant, upload)
+        described = self.recordings.describe(tenant, upload, name, raw_format)
         recording = replace(Copy(**vars(described)), name=name, upload=direct_key)
         return self._keep(recording, upload, self.store.intake.save_recording)
 
@@ -58,6 +64,7 @@ class Submitter:
         details: Details,
         progress: Progress = NO_KEY,
         number: int = 0,
+        raw_format: RawFormat | None = None,
     ) -> Accepted:
         """Add a submission, and its job unless that exists. `Profiles.choose` gives `profile`.
 
@@ -67,7 +74,7 @@ class Submitter:
             return earlier
         if isinstance(source, str):
             [outcome] = self._submit_references(
-                tenant, profile, [(number, source, details)], progress
+                tenant, profile, [(number, source, details)], progress, raw_format
             )
             if isinstance(outcome, EarmarkError):
                 raise outcome
@@ -76,7 +83,8 @@ class Submitter:
         if isinstance(source, Recording):
             accepted = intake.accept(source, profile, details, record)
         else:
-            recording = replace(self.recordings.describe(tenant, source), name=details.name)
+            described = self.recordings.describe(tenant, source, details.name, raw_format)
+            recording = replace(described, name=details.name)
             intake.check(recording, profile, details)
             accepted = self._keep(
                 recording, source, lambda copy: intake.accept(copy, profile, details, record)
@@ -92,6 +100,7 @@ class Submitter:
         batch: str | None,
         items: Sequence[BatchEntry],
         progress: Progress = NO_KEY,
+        raw_format: RawFormat | None = None,
     ) -> tuple[Batch, list[Outcome]]:
         """Submit to the given batch, or to a new one. A refused item stops no other."""
         store = self.store
@@ -107,7 +116,7 @@ class Submitter:
             for number, (source, details) in enumerate(items)
             if isinstance(source, str) and number not in progress.accepted
         ]
-        references = self._submit_references(tenant, profile, by_id, progress)
+        references = self._submit_references(tenant, profile, by_id, progress, raw_format)
 
         def outcome(number: int, source: Source | Unusable, details: Details) -> Outcome:
             if earlier := progress.accepted.get(number):
@@ -115,7 +124,7 @@ class Submitter:
             if isinstance(source, str | Unusable):
                 return next(references) if isinstance(source, str) else source
             try:
-                return self.submit(tenant, profile, source, details, progress, number)
+                return self.submit(tenant, profile, source, details, progress, number, raw_format)
             except (Unusable, LimitReached) as refusal:
                 return refusal
 
@@ -130,6 +139,7 @@ class Submitter:
         profile: Profile,
         references: Sequence[tuple[int, str, Details]],
         progress: Progress,
+        raw_format: RawFormat | None,
     ) -> Iterator[Outcome]:
         """Yield an outcome for each recording id. An empty name means the recording's own."""
         for start in range(0, len(references), _REFERENCES_A_TRANSACTION):
@@ -138,7 +148,7 @@ class Submitter:
             by_id = {recording.id: recording for recording in found}
             wanted = [(by_id.get(reference), details) for _, reference, details in some]
             with ThreadPoolExecutor(_CHECKS_AT_ONCE) as aside:
-                checked = list(aside.map(lambda item: self._checked(*item), wanted))
+                checked = list(aside.map(lambda item: self._checked(*item, raw_format), wanted))
             numbered = zip(some, checked, strict=True)
             good = {number: item for (number, *_), item in numbered if isinstance(item, tuple)}
             accept, record = self.store.intake.accept_saved, progress.recorder(*good)
@@ -167,11 +177,12 @@ class Submitter:
             self.wakeups.signal(*queued)
 
     def _checked(
-        self, recording: Recording | None, details: Details
+        self, recording: Recording | None, details: Details, raw_format: RawFormat | None
     ) -> tuple[Recording, Details] | EarmarkError:
         if recording is None:
             return NotFound("There is no such recording.")
         try:
+            recording = self.recordings.reread(recording, details.name, raw_format)
             self.recordings.check(recording)
         except (Unusable, ReadInterrupted) as refusal:
             return refusal

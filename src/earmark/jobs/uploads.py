@@ -14,6 +14,7 @@ from earmark.db import Store
 from earmark.domain.errors import Conflict, Unavailable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
+from earmark.domain.raw import RawFormat
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.storage import Storage, Upload
@@ -44,7 +45,9 @@ class Uploads:
                 self._recordings.check(recording)
                 yield recording
 
-    def begin(self, tenant: str, size: int, sha256: str, name: str) -> DirectUpload:
+    def begin(
+        self, tenant: str, size: int, sha256: str, name: str, raw_format: RawFormat | None = None
+    ) -> DirectUpload:
         self._submitter.require_active(tenant)
         refusals.check_size(size, self._recordings.limits)
         if size > _MAX_PUT_BYTES:
@@ -52,6 +55,8 @@ class Uploads:
         key = upload_key(tenant, upload := new_id("upl"))
         url = self._recordings.storage.presign(key, size, URL_LIFETIME)
         declared = {"bytes": size, "sha256": sha256, "name": name}
+        if raw_format:
+            declared["raw_format"] = str(raw_format)
         reserved_at = self._store.objects.reserve(tenant, key, declared, size)
         return DirectUpload(upload, url, reserved_at + URL_LIFETIME)
 
@@ -73,7 +78,8 @@ class Uploads:
             if copy.sha256 != note["sha256"]:
                 message = "What arrived does not have the declared SHA-256."
                 raise Unusable(message, code="wrong_hash")
-            recording = self._submitter.store_upload(tenant, copy, note["name"], key)
+            raw_format = RawFormat.parse(note["raw_format"]) if "raw_format" in note else None
+            recording = self._submitter.store_upload(tenant, copy, note["name"], key, raw_format)
         # The reservation stays, so that whatever is written there later is swept.
         store.objects.replace_note(key, {"recording": recording.id})
         with suppress(Unavailable):

@@ -66,6 +66,6 @@ class Position:
     def of(cls, request: EngineRequest) -> Self:
         if request.resume:
             return cls.from_json(request.resume)
-        with request.audio.open("rb") as file:
+        with request.open_audio() as file:
             tracks = choose_tracks(file, request.options.channels, request.limits)
         return cls(tracks, (0,) * len(tracks), request.options.language)

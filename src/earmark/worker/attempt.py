@@ -71,8 +71,9 @@ class Attempt:
             self.heartbeat.seconds_done = saved.seconds
             with context.recordings.verified(lease.recording, self.heartbeat.pulse) as audio:
                 limits = context.recordings.limits
+                raw_format = lease.recording.raw_format
                 return self._follow(
-                    EngineRequest(lease.job, audio, lease.options, limits, saved.state)
+                    EngineRequest(lease.job, audio, lease.options, limits, saved.state, raw_format)
                 )
         except Stopping:
             return HandedBack(self._unsaved)

@@ -1,11 +1,11 @@
 """Accepting files: recordings, profile revisions, submissions and their jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, func, insert, select, update
+from sqlalchemy import Executable, bindparam, case, func, insert, select, update
 
 from earmark.db import rows, tasks
 from earmark.db.accounts.tenants import read_tenant
@@ -28,6 +28,7 @@ from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusab
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
+from earmark.domain.raw import RawFormat
 from earmark.domain.serializing import storable
 from earmark.domain.tasks import TaskKind
 
@@ -35,7 +36,9 @@ MAX_PRIORITY = 2**31 - 1
 
 Item = tuple[Recording, Details]
 
-_KNOWN_JOBS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority).where(
+_KNOWN_JOBS = select(
+    jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.raw_format
+).where(
     jobs.c.tenant == bindparam("tenant"),
     jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
     jobs.c.profile == bindparam("profile"),
@@ -63,16 +66,16 @@ class Intake(Queries):
     def is_finished(self, recording: Recording, profile: Profile) -> bool:
         """Tell whether a submission would join a job that has succeeded or failed."""
         with self.database.read() as tx:
-            known = _known_jobs(tx, recording.tenant, profile, [recording])
-        return any(job.status in (Status.SUCCEEDED, Status.FAILED) for job in known.values())
+            job = _known_job(tx, recording, profile)
+        return job is not None and job.status in (Status.SUCCEEDED, Status.FAILED)
 
     def check(self, recording: Recording, profile: Profile, details: Details) -> None:
         """Raise now what `accept` would, so that a refused upload is never stored."""
         with self.database.read() as tx:
             allowance = Allowance(tx, read_tenant(tx, recording.tenant))
             _check_details(tx, recording.tenant, [details])
-            known = _known_jobs(tx, recording.tenant, profile, [recording])
-            if all(job.status == Status.CANCELLED for job in known.values()):
+            job = _known_job(tx, recording, profile)
+            if job is None or job.status == Status.CANCELLED:
                 allowance.take(recording.estimated_seconds)
 
     def accept(
@@ -110,12 +113,16 @@ class Intake(Queries):
 
 @cache
 def _recording_upsert(insert_into: Inserter) -> Executable:
-    """Build the upsert of a recording by its content. Its newest location and name are kept."""
+    """Build the upsert of a recording by its content. What is newest about it is kept."""
     new = insert_into(recordings)
-    latest = {
+    latest: dict[str, Any] = {
         name: func.coalesce(new.excluded[name], recordings.c[name])
-        for name in ("storage_key", "link", "name", "stored_at")
+        for name in ("storage_key", "link", "name", "stored_at", "raw_format")
     }
+    latest["estimated_seconds"] = case(
+        (new.excluded.raw_format.is_(None), recordings.c.estimated_seconds),
+        else_=new.excluded.estimated_seconds,
+    )
     saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=latest)
     return saved.returning(recordings)
 
@@ -143,6 +150,7 @@ class _Target:
     id: str
     status: str
     priority: int
+    raw_format: RawFormat | None
 
 
 def _accept(
@@ -156,7 +164,7 @@ def _accept(
     new_jobs, new_submissions, joined, renamed = [], [], [], []
     outcomes: list[Submission | LimitReached] = []
     for recording, details in items:
-        target = targets.get(recording.sha256)
+        target = targets.get(key := _key(recording, targets))
         duplicate = target is not None
         try:
             if target is None or target.status == Status.CANCELLED:  # Other duplicates are free.
@@ -165,9 +173,9 @@ def _accept(
             outcomes.append(refusal)
             continue
         if target is None:
-            target = _Target(new_id("job"), Status.QUEUED, details.priority)
-            targets[recording.sha256] = target
-            new_jobs.append(_job_row(tx, target, recording, profile))
+            target = _Target(new_id("job"), Status.QUEUED, details.priority, recording.raw_format)
+            targets[key] = target
+            new_jobs.append(_job_row(tx, target, recording, profile) | {"sha256": key})
         elif target.status == Status.CANCELLED or details.priority > target.priority:
             target.status = Status.QUEUED if target.status == Status.CANCELLED else target.status
             target.priority = details.priority
@@ -203,10 +211,30 @@ def _check_details(tx: Transaction, tenant: str, all_details: Sequence[Details])
         require_batch(tx, tenant, batch)
 
 
+def _key(recording: Recording, known: Mapping[str, _Target]) -> str:
+    """Return the value of `jobs.sha256` for the job that a recording joins or starts.
+
+    The same bytes in another raw format are other audio, and get a job of their own. A job with
+    no format is from before formats were stored: it is joined, so that nothing is billed again.
+    """
+    first, corrected = known.get(recording.sha256), _corrected_key(recording)
+    is_taken = first is not None and first.raw_format not in (None, recording.raw_format)
+    return corrected if is_taken or corrected in known else recording.sha256
+
+
+def _corrected_key(recording: Recording) -> str:
+    return f"{recording.sha256} {recording.raw_format or ''}".rstrip()
+
+
+def _known_job(tx: Transaction, recording: Recording, profile: Profile) -> _Target | None:
+    known = _known_jobs(tx, recording.tenant, profile, [recording])
+    return known.get(_key(recording, known))
+
+
 def _known_jobs(
     tx: Transaction, tenant: str, profile: Profile, wanted: Sequence[Recording]
 ) -> dict[str, _Target]:
-    hashes = [recording.sha256 for recording in wanted]
+    hashes = list({key for one in wanted for key in (one.sha256, _corrected_key(one))})
     which = {"tenant": tenant, "hashes": hashes, "profile": profile.options.digest}
     found = tx.execute(_KNOWN_JOBS, which).all()
     if profile.earlier_options:
@@ -224,7 +252,6 @@ def _job_row(
     return vars(job) | {
         "tenant": recording.tenant,
         "recording": recording.id,
-        "sha256": recording.sha256,
         "estimated_seconds": recording.estimated_seconds,
         "profile": profile.options.digest,
         "profile_name": profile.name,

@@ -126,6 +126,11 @@ def _start(
     # The attempt is counted now: a file that kills its worker must still run out of attempts.
     number, token = job.attempts + 1, secrets.token_hex(16)
     left = job.estimated_seconds - job.seconds_saved
+    recording = Recording(*(job._mapping[recordings.c[f.name]] for f in fields(Recording)))
+    if raw_format := job._mapping[jobs.c.raw_format] or recording.likely_format:
+        recording = replace(
+            recording, raw_format=raw_format, estimated_seconds=job.estimated_seconds
+        )
     advance = max(fairness.MIN_CHARGE_SECONDS, min(left, fairness.MAX_ADVANCE_SECONDS))
     move(
         tx,
@@ -133,6 +138,7 @@ def _start(
         Status.RUNNING,
         fairness.charge_claim(tx, tenant, advance),
         attempts=number,
+        raw_format=raw_format,
         lease_token=token,
         lease_expires_at=tx.now + lease_time,
         seconds_charged=job.seconds_saved + advance,
@@ -146,6 +152,5 @@ def _start(
         "resumed_at_second": job.seconds_saved,
     }
     tx.execute(_ADD_ATTEMPT, attempt)
-    recording = Recording(*(job._mapping[recordings.c[f.name]] for f in fields(Recording)))
     options = Options.from_json(job.options)
     return Lease(job.tenant, job.id, number, token, options, recording, scope.runners)

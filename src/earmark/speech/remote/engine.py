@@ -27,7 +27,7 @@ class RemoteEngine:
         position, limit = Position.of(request), max_bytes(self._endpoint, request.options)
         reported: float | None = request.resume["reported"] if request.resume else 0.0
         with (
-            request.audio.open("rb") as file,
+            request.open_audio() as file,
             Decoder(file, request.limits, position.bookmark) as decoder,
             connect(self._endpoint) as client,
         ):

@@ -41,7 +41,7 @@ class WhisperEngine:
         if start.language and not request.resume:
             start = replace(start, language=language_code(start.language))
         with (
-            request.audio.open("rb") as file,
+            request.open_audio() as file,
             Decoder(file, request.limits, start.bookmark) as decoder,
         ):
             buffer = AudioBuffer(decoder, start.tracks, decoder.first_sample)

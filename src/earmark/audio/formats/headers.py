@@ -4,14 +4,21 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from earmark.audio import ogg
+from earmark.audio.formats import ogg
+from earmark.audio.formats.tags import id3_size
 from earmark.audio.reader import Reader
-from earmark.audio.tags import id3_size
 
 # What recorders that cannot seek leave in a 32-bit size field: 0, or a value near 2 or 4 GiB.
 _PLACEHOLDERS = (range(1), range(0x7F000000, 0x80010000), range(0xFFFF0000, 2**32))
 _MAX_CHUNKS = 256
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+
+# Registered WAV format tags that FFmpeg does not know, and the ones that it knows for the codecs.
+_G722, _G729 = 0x028F, 0x0083
+_WAV_TAGS = dict.fromkeys((0x0065, 0xA112), _G722) | dict.fromkeys(
+    (0x0044, 0x0133, 0x0134, 0xA103, 0xA114, 0xA11E, 0xA11F, 0xA123), _G729
+)
+_EXTENSIBLE = 0xFFFE
 
 _big = partial(int.from_bytes, byteorder="big")
 _little = partial(int.from_bytes, byteorder="little")
@@ -58,11 +65,24 @@ def wav_outgrew_its_header(reader: Reader) -> bool:
     return not chunk or end + _little(chunk[1]) > reader.size
 
 
-def wav_size_correction(reader: Reader) -> tuple[int, bytes]:
+def wav_size_correction(reader: Reader) -> dict[int, bytes]:
     """Return an offset and the bytes to put there, so that a WAV's audio runs to the file's end."""
     if reader.at(0, 4) == b"RF64":
-        return 28, reader.size.to_bytes(8, "little")
-    return _wav_data(reader)[0] - 4, b"\xff" * 4
+        return {28: reader.size.to_bytes(8, "little")}
+    return {_wav_chunk(reader, b"data")[0] - 4: b"\xff" * 4}
+
+
+def wav_format_corrections(reader: Reader) -> dict[int, bytes]:
+    """Return offsets and the bytes to put there, so that FFmpeg recognizes a WAV's codec."""
+    start = _wav_chunk(reader, b"fmt ")[0] if reader.at(8, 4) == b"WAVE" else 0
+    fmt = reader.at(start, 26) if start else b""
+    at = 24 if _little(fmt[:2]) == _EXTENSIBLE else 0
+    tag = _little(fmt[at : at + 2])
+    corrections = {start + at: _WAV_TAGS[tag].to_bytes(2, "little")} if tag in _WAV_TAGS else {}
+    # Recorders copy the rate of 8000 from SDP, though 8000 bytes of G.722 hold 16,000 samples.
+    if _WAV_TAGS.get(tag, tag) == _G722 and _little(fmt[4:8]) == _little(fmt[8:12]) == 8000:
+        corrections[start + 4] = (16_000).to_bytes(4, "little")
+    return corrections
 
 
 def xing(reader: Reader) -> Xing | None:
@@ -121,17 +141,17 @@ def _declared_end(reader: Reader, container: str) -> int:
 
 
 def _wav_end(reader: Reader) -> int:
-    start, size = _wav_data(reader)
+    start, size = _wav_chunk(reader, b"data")
     return start + size if _stated(size) else 0
 
 
-def _wav_data(reader: Reader) -> tuple[int, int]:
-    """Return the offset of a WAV's audio and its stated size, or zeros if there is none."""
+def _wav_chunk(reader: Reader, name: bytes) -> tuple[int, int]:
+    """Return the offset of a chunk's content and its stated size, or zeros if there is none."""
     offset = 12
     for _ in range(_MAX_CHUNKS):
         chunk = reader.at(offset, 8)
         size = _little(chunk[4:])
-        if chunk.startswith(b"data"):
+        if chunk.startswith(name):
             return offset + 8, size
         offset += 8 + size + size % 2
     return 0, 0

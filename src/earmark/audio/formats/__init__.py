@@ -1,0 +1,1 @@
+"""What particular formats need beyond FFmpeg: signatures, headers, tags and layouts."""
