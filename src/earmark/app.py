@@ -37,6 +37,7 @@ from earmark.jobs.monitoring import Monitor
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
 from earmark.jobs.tracking import JobTracker
+from earmark.jobs.unpacking import Unpacker
 from earmark.jobs.uploads import Uploads
 from earmark.models import cache, hardware, install
 from earmark.models.kinds import EMBEDDING
@@ -151,6 +152,7 @@ class App:
 
         service = Service(
             submitter=self.submitter,
+            unpacker=Unpacker(self.submitter, self.settings.archive_limits),
             uploads=Uploads(self.store, self.recordings, self.submitter),
             idempotency=IdempotencyKeys(self.store),
             jobs=self.jobs,

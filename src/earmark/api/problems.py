@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -22,11 +23,14 @@ log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 _OPENAI_PATHS = ("/v1/audio/", "/v1/models")
 _RETRY_SECONDS = 5
+_OPTION = re.compile(r"--(raw-format|legs|date-order|timezone)\b")
 
 _STATUS_BY_CODE = {
     "too_large": 413,
+    "archive_too_large": 413,
     "not_audio": 415,
     "playlist": 415,
+    "raw_format_needed": 415,
     "no_audio_track": 415,
     "unsupported_audio": 415,
 }
@@ -96,6 +100,14 @@ def invalid(problems: Sequence[Mapping[str, Any]]) -> errors.InvalidRequest:
     return errors.InvalidRequest("; ".join(found)[:1000] + ".")
 
 
+def naming_fields(message: str) -> str:
+    """Add the field that stands for a command-line option, if the message names one."""
+    option = _OPTION.search(message)
+    if option and f"field {(field := option[1].replace('-', '_'))}" not in message:
+        return f"{message} Over HTTP, use the field {field}."
+    return message
+
+
 def handle_errors(api: FastAPI) -> None:
     for kind in (errors.EarmarkError, HTTPException, RequestValidationError, ClientDisconnect):
         api.add_exception_handler(kind, _handle)
@@ -119,7 +131,7 @@ async def _handle(request: Request, error: Exception) -> JSONResponse:
 def problem_response(request: Request, error: errors.EarmarkError) -> JSONResponse:
     by_class = (status for kind, status in _STATUS_BY_CLASS.items() if isinstance(error, kind))
     status = _STATUS_BY_CODE.get(error.code) or next(by_class, 500)
-    detail, headers = error.message, {}
+    detail, headers = naming_fields(error.message), {}
     match error:
         case errors.Unauthorized():
             headers["WWW-Authenticate"] = "Bearer"

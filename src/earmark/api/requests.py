@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Request
 from pydantic import (
@@ -26,20 +26,30 @@ from earmark.accounts.profiles import Choices
 from earmark.api import bodies
 from earmark.api.problems import invalid
 from earmark.api.service import Service
-from earmark.api.uploads import MAX_NAME_CHARACTERS, File, is_multipart, receiving_form
+from earmark.api.uploads import (
+    MAX_BATCH_FILES,
+    MAX_NAME_CHARACTERS,
+    File,
+    is_multipart,
+    receiving_file,
+    receiving_form,
+)
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Details
 from earmark.domain.options import ChannelMode
+from earmark.domain.raw import RawFormat
 from earmark.domain.serializing import storable
+from earmark.jobs.legs import MAX_LEGS, Legs
+from earmark.jobs.lists.times import Calendar
 from earmark.jobs.options import listed, resolve_speakers
+from earmark.jobs.unpacking import Part, Reading
 
-MAX_BATCH_FILES = 1000
 MAX_BATCH_REFERENCES = 10_000
 MAX_BATCH_JSON_BYTES = 16 << 20
 _MAX_METADATA_BYTES = 8192
 _MAX_METADATA_DEPTH = 16
 _MAX_JSON_VALUES = 500_000
-_FILE_TYPES = ("audio/", "video/", "application/octet-stream")
+_FILE_TYPE = re.compile(r"audio/|video/|application/(octet-stream|(x-)?(g?zip|g?tar|bzip2|xz))")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -67,6 +77,12 @@ def as_list(value: Any) -> Any:
     if isinstance(value, str):
         return _decoded(value) if value.lstrip().startswith("[") else listed(value)
     return value
+
+
+def _with_commas(value: Any) -> Any:
+    codes = as_list(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
+    are_codes = isinstance(codes, list) and all(isinstance(code, str) for code in codes)
+    return ",".join(codes) if are_codes else value
 
 
 def _small(metadata: Any) -> Any:
@@ -99,6 +115,7 @@ Words = Annotated[
 Speakers = Annotated[Words, AfterValidator(_speaker_names)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(lambda value: _small(_decoded(value)))]
 Id = Annotated[str, Field(min_length=1, max_length=255)]
+Languages = Annotated[Id, BeforeValidator(_with_commas, Id | list[Id])]
 
 
 class Sent(BaseModel):
@@ -110,7 +127,9 @@ class OptionFields(Sent):
     """The options for a transcript. One that is left out stays as the profile has it."""
 
     model: Id | None = Field(None, description="One of the models that the operator allows.")
-    language: Id | None = Field(None, description="A code such as `en`, or `auto`.")
+    language: Languages | None = Field(
+        None, description="A code such as `en`, the languages to expect such as `en,es`, or `auto`."
+    )
     channels: ChannelMode | None = None
     glossary: Words | None = Field(None, description="Names and terms to expect.")
     words: bool | None = Field(None, description="Give each word its times.")
@@ -151,12 +170,57 @@ class DetailFields(Sent):
         return replace(Details(name, batch), **given)
 
 
+class RawFields(Sent):
+    raw_format: Id | None = Field(
+        None, description="`CODEC:RATE` of audio with no header, such as `s16le:8000`."
+    )
+
+    def raw(self) -> RawFormat | None:
+        return RawFormat.parse(self.raw_format) if self.raw_format else None
+
+
+class LegFields(Sent):
+    legs: Words | None = Field(
+        None, description="Suffixes such as `in,out`, which make one call of X-in and X-out."
+    )
+
+
+class FileFields(RawFields, LegFields):
+    """How to find the calls in the files that are sent."""
+
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        None, description="For the call list in an archive."
+    )
+    timezone: Id | None = Field(None, description="For the call list in an archive.")
+
+    def reading(self) -> Reading:
+        legs = Legs.parse(self.legs) if self.legs else None
+        return Reading(
+            self.raw(), legs, Calendar.checked(self.date_order, self.timezone), _with_row
+        )
+
+
+def _with_row(details: Details, row: Mapping[str, Any]) -> Details:
+    """Check a call list's row as if it had been sent. Its metadata joins the request's."""
+    merged = {**row, "metadata": {**details.metadata, **row.get("metadata", {})}}
+    checked = _validated(DetailFields, merged)
+    return replace(details, **{name: getattr(checked, name) for name in merged})
+
+
+def parts_of(files: Sequence[File], details: Details) -> list[Part]:
+    return [Part(file.name, file.refusal or file.upload, details) for file in files]
+
+
 class SubmissionFields(OptionFields, DetailFields):
     profile: Id | None = Field(None, description="A named profile. Default: `default`.")
     batch: Id | None = Field(None, description="A batch of yours to add this to.")
 
 
-class JobRequest(SubmissionFields):
+class JobFields(FileFields, SubmissionFields):
+    pass
+
+
+class JobRequest(RawFields, SubmissionFields):
     recording: Id
 
 
@@ -168,7 +232,7 @@ def _as_item(value: Any) -> Any:
     return {"recording": value} if isinstance(value, str) else value
 
 
-class BatchRequest(SubmissionFields):
+class BatchRequest(RawFields, LegFields, SubmissionFields):
     """Details given here hold for every item that does not give its own."""
 
     items: list[Annotated[BatchItem, BeforeValidator(_as_item, BatchItem | Id)]] = Field(
@@ -183,6 +247,10 @@ def from_form(model: type[Model], fields: Mapping[str, list[str]]) -> Model:
         name.removesuffix("[]"): given if len(given) > 1 or name.endswith("[]") else given[0]
         for name, given in fields.items()
     }
+    return _validated(model, values)
+
+
+def _validated(model: type[Model], values: Mapping[str, Any]) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -192,8 +260,9 @@ def from_form(model: type[Model], fields: Mapping[str, list[str]]) -> Model:
 async def from_body(
     model: type[Model], request: Request, limit: int = bodies.DEFAULT_LIMIT_BYTES
 ) -> Model:
-    if request.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
-        raise HTTPException(415, "Send JSON, or send the recording as the form field `file`.")
+    if _is_file(request):
+        ways = "as the form field `file`, or as the body with `?name=` and its file name"
+        raise HTTPException(415, f"Send JSON, or send the recording {ways}.")
     bodies.allow(request, limit)
     return await run_in_threadpool(_from_json, model, await request.body())
 
@@ -202,15 +271,26 @@ async def from_body(
 async def receiving(
     request: Request, service: Service, tenant: str, as_form: type[Model], as_json: type[Model]
 ) -> AsyncIterator[tuple[Model, list[File]]]:
-    """Read a submission's fields and files, whether they come as a form or as JSON."""
+    """Read a submission's fields and files, whether as a form, as JSON or as one bare file."""
     is_batch = as_json is BatchRequest
     if is_multipart(request):
-        most = MAX_BATCH_FILES if is_batch else 1
+        most = MAX_BATCH_FILES if is_batch else MAX_LEGS
         async with receiving_form(request, service, tenant, most) as form:
             yield from_form(as_form, form.fields), form.files
+    elif _is_file(request) and (query := request.query_params):
+        fields = {name: query.getlist(name) for name in query if query[name]}
+        *_, name = fields.pop("name", ["recording"])  # The file's, which its members do not share.
+        sent = from_form(as_form, fields)
+        name = name[-MAX_NAME_CHARACTERS:]
+        async with receiving_file(request, service, tenant, name, is_batch) as file:
+            yield sent, [file]
     else:
         limit = MAX_BATCH_JSON_BYTES if is_batch else bodies.DEFAULT_LIMIT_BYTES
         yield await from_body(as_json, request, limit), []
+
+
+def _is_file(request: Request) -> bool:
+    return bool(_FILE_TYPE.match(request.headers.get("content-type", "").lower()))
 
 
 def _from_json(model: type[Model], body: bytes) -> Model:

@@ -23,6 +23,7 @@ from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
 from earmark.jobs.submitting import Submitter
 from earmark.jobs.tracking import JobTracker
+from earmark.jobs.unpacking import Unpacker
 from earmark.jobs.uploads import Uploads
 from earmark.search.ask import Asker
 from earmark.search.finder import Finder
@@ -36,6 +37,7 @@ _THREADS_PER_TENANT = 4
 @dataclass
 class Service:
     submitter: Submitter
+    unpacker: Unpacker
     uploads: Uploads
     idempotency: IdempotencyKeys
     jobs: JobTracker

@@ -15,9 +15,13 @@ from starlette.exceptions import HTTPException
 from earmark.api import bodies
 from earmark.api.service import Service
 from earmark.domain.errors import InvalidRequest, Unusable
+from earmark.jobs.archives import ARCHIVE_SUFFIX
+from earmark.jobs.legs import MAX_LEGS
+from earmark.jobs.unpacking import holds_archive
 from earmark.storage import Upload
 
 MAX_NAME_CHARACTERS = 1024
+MAX_BATCH_FILES = 1000
 _MAX_FIELDS = 2000
 _MAX_FIELD_BYTES = 1 << 17
 _CHUNK_BYTES = 1 << 20
@@ -50,8 +54,9 @@ async def receiving_form(
     boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
     if not is_multipart(request) or not boundary:
         raise HTTPException(415, "Send multipart/form-data, with the recording as `file`.")
-    one_file = service.uploads.max_bytes + bodies.DEFAULT_LIMIT_BYTES
-    bodies.allow(request, one_file if max_files == 1 else max(one_file, service.max_upload_bytes))
+    one_call = service.uploads.max_bytes + bodies.DEFAULT_LIMIT_BYTES
+    is_batch = max_files > MAX_LEGS
+    bodies.allow(request, max(one_call, service.max_upload_bytes) if is_batch else one_call)
     async with _uploads(service, tenant) as uploads:
         reader = _FormReader(service, uploads, max_files)
         try:
@@ -67,10 +72,10 @@ async def receiving_form(
 
 @asynccontextmanager
 async def receiving_file(
-    request: Request, service: Service, tenant: str, name: str
+    request: Request, service: Service, tenant: str, name: str, is_batch: bool = False
 ) -> AsyncIterator[File]:
     """Read a body that is the file itself."""
-    bodies.allow(request, service.uploads.max_bytes)
+    bodies.allow(request, max(service.uploads.max_bytes, service.max_upload_bytes * is_batch))
     async with _uploads(service, tenant) as uploads:
         upload = await service.offload(tenant, uploads.enter_context, service.uploads.receive())
         await _copy_body(request, service, tenant, upload.write)
@@ -103,6 +108,7 @@ async def _copy_body(
 class _FormReader:
     def __init__(self, service: Service, uploads: ExitStack, max_files: int) -> None:
         self._service, self._uploads, self._max_files = service, uploads, max_files
+        self._is_batch, self._is_archive = max_files > MAX_LEGS, False
         self.form, self.ended = Form(), False
         self._header, self._value, self._disposition = bytearray(), bytearray(), b""
         self._field, self._text = "", bytearray()
@@ -139,11 +145,11 @@ class _FormReader:
             return
         if len(self.form.files) == self._max_files:
             many = f"A batch takes at most {self._max_files:,} files in one request."
-            one = "This route takes one file. Send several to /v1/batches."
-            raise InvalidRequest(one if self._max_files == 1 else many, code="too_many_files")
+            one = "This route takes one call. Send several to /v1/batches."
+            raise InvalidRequest(many if self._is_batch else one, code="too_many_files")
         name = options.get(b"filename", b"").decode(errors="replace")[-MAX_NAME_CHARACTERS:]
         upload = self._uploads.enter_context(self._service.uploads.receive())
-        self._file = File(name or "recording", upload)
+        self._file, self._is_archive = File(name or "recording", upload), False
         self.form.files.append(self._file)
 
     def _take(self, data: bytes) -> None:
@@ -154,13 +160,19 @@ class _FormReader:
                 raise HTTPException(413, detail)
             self._text += data
         elif self._file.refusal is None:
-            limit = self._service.uploads.max_bytes
-            if self._file.upload.size + len(data) <= limit:
-                self._file.upload.write(data)
+            upload, limit = self._file.upload, self._service.uploads.max_bytes
+            room = len(data) if self._is_archive else limit - upload.size
+            upload.write(data[:room])
+            if len(data) <= room:
+                return
+            # An archive's members each have this limit. Its start alone may not show what it is.
+            if self._is_batch and (ARCHIVE_SUFFIX.search(self._file.name) or holds_archive(upload)):
+                self._is_archive = True
+                upload.write(data[room:])
                 return
             message = f"The file is larger than the limit of {limit:,} bytes."
             self._file.refusal = Unusable(message, code="too_large")
-            if self._max_files == 1:
+            if not self._is_batch:
                 raise self._file.refusal
 
     def _end_part(self) -> None:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from earmark.accounts.profiles import Choices
 from earmark.api.openai.dialects import in_our_terms, unsupported
-from earmark.api.requests import DetailFields, Id, Words, as_list, from_form
+from earmark.api.requests import DetailFields, FileFields, Id, Words, as_list, from_form
 from earmark.domain.options import DEFAULT_PROFILE, ChannelMode, Profile
 from earmark.domain.serializing import storable
 from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS
@@ -18,13 +18,13 @@ Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(as_l
 _STREAMED_FORMATS = ("json", "text", "diarized_json")
 
 
-class TranscriptionFields(DetailFields):
+class TranscriptionFields(FileFields, DetailFields):
     model: Id = Field(
         DEFAULT_PROFILE, description="One of /v1/models. OpenAI's names mean the profile `default`."
     )
     response_format: ResponseFormat = "json"
     stream: bool = False
-    language: Id | None = None
+    language: Id | None = Field(None, description="One, or those to expect, such as `en,es`.")
     languages: Words | None = Field(None, description="With several, the language is detected.")
     prompt: str | None = Field(None, description="Joins the glossary. A long one keeps its end.")
     keywords: Words | None = Field(None, description="These join the glossary.")

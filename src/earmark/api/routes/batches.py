@@ -1,27 +1,37 @@
 """Submitting many files at once, and collecting their transcripts."""
 
 import math
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Literal, Self
+from operator import not_
+from typing import Annotated, Literal, Self
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import BINARY, form_schema, json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
-from earmark.api.problems import documented
-from earmark.api.requests import BatchRequest, SubmissionFields, receiving
+from earmark.api.problems import documented, naming_fields
+from earmark.api.requests import (
+    BatchRequest,
+    FileFields,
+    SubmissionFields,
+    as_list,
+    parts_of,
+    receiving,
+)
 from earmark.api.routes.submissions import REFUSALS
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File
 from earmark.api.views import Cursor, ErrorView, Format, Limit, Page, View
 from earmark.domain.errors import LimitReached
-from earmark.domain.jobs import Accepted, Batch, Details, Status
+from earmark.domain.jobs import Accepted, Batch, Status
 from earmark.jobs.idempotency import Progress
-from earmark.jobs.submitting import BatchEntry, Outcome
+from earmark.jobs.submitting import Outcome
+from earmark.jobs.unpacking import Call, Part
 
 router = tenant_router("batches")
 
@@ -69,12 +79,29 @@ class BatchItemView(View):
         return cls.model_validate(vars(submission.details) | ids | state)
 
 
+class AcceptedItem(BatchItemView):
+    """`files` and `missing_legs` are left out when they are empty."""
+
+    files: list[str] = Field(
+        [], exclude_if=not_, description="The names of the legs, if there are several."
+    )
+    missing_legs: list[str] = Field(
+        [], exclude_if=not_, description="Those of `legs` for which no file came."
+    )
+
+
 class AcceptedBatch(BatchView):
-    items: list[BatchItemView] = Field(description="One for each that was sent, in that order.")
+    items: list[AcceptedItem] = Field(description="One for each call that was sent, in that order.")
+    passed_over: int = Field(description="Files that are no calls, such as notes in an archive.")
+    notes: list[str] = Field(description="What was assumed in reading a call list.")
 
 
-class BatchFields(SubmissionFields):
+class BatchFields(FileFields, SubmissionFields):
     """Options and details hold for every file."""
+
+    only: Annotated[list[int], BeforeValidator(as_list)] | None = Field(
+        None, description="Submit only the calls at these places, from 0, in an earlier answer."
+    )
 
 
 @router.post(
@@ -85,12 +112,17 @@ class BatchFields(SubmissionFields):
     openapi_extra=request_body(
         form=form_schema(BatchFields, {"type": "array", "items": BINARY, "minItems": 1}),
         json=json_schema(BatchRequest),
+        raw=BINARY,
     ),
 )
 async def submit_batch(
     request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
 ) -> Response:
-    """Submit up to 1,000 files, or up to 10,000 recordings by id. A refused one stops no other."""
+    """Submit up to 1,000 files, or up to 10,000 recordings by id. A refused one stops no other.
+
+    A ZIP or tar file is taken as a folder, with the call list in it. A body that is the file itself
+    takes the form's fields in the query, with the file's `name`.
+    """
     async with (
         idempotent(service, tenant, key) as respond,
         receiving(request, service, tenant, BatchFields, BatchRequest) as (sent, files),
@@ -142,23 +174,36 @@ def download_batch(
 def _submit(
     service: Service, tenant: str, sent: SubmissionFields, files: list[File], progress: Progress
 ) -> tuple[int, AcceptedBatch]:
-    items: list[BatchEntry] = [(f.refusal or f.upload, sent.details(f.name, None)) for f in files]
-    if isinstance(sent, BatchRequest):
-        items = [(item.recording, item.details("", None, sent)) for item in sent.items]
     profile = service.profiles.choose(tenant, sent.profile, sent.choices())
-    batch, outcomes = service.submitter.submit_batch(tenant, profile, sent.batch, items, progress)
-    views = [_item(details, outcome) for (_, details), outcome in zip(items, outcomes, strict=True)]
-    return 202, AcceptedBatch.of(batch, items=views)
-
-
-def _item(details: Details, outcome: Outcome) -> BatchItemView:
-    if isinstance(outcome, Accepted):
-        return BatchItemView.of(outcome)
-    wait = outcome.retry_after if isinstance(outcome, LimitReached) else None
-    return BatchItemView(
-        name=details.name,
-        external_id=details.external_id,
-        status="rejected",
-        error=ErrorView.model_validate(outcome),
-        retry_after=None if wait is None else math.ceil(wait),
+    if isinstance(sent, BatchRequest):
+        details = [(item.recording, item.details("", None, sent)) for item in sent.items]
+        parts = [Part(each.name, recording, each) for recording, each in details]
+        reading = FileFields(raw_format=sent.raw_format, legs=sent.legs).reading()
+    elif isinstance(sent, BatchFields):
+        parts, reading = (
+            parts_of(files, sent.details("", None)),
+            replace(sent.reading(), only=sent.only),
+        )
+    batch, found, outcomes = service.unpacker.submit_batch(
+        tenant, profile, sent.batch, parts, reading, progress
     )
+    items = [_item(call, outcome) for call, outcome in zip(found.calls, outcomes, strict=True)]
+    notes = [*map(naming_fields, found.notes)]
+    return 202, AcceptedBatch.of(batch, items=items, passed_over=found.passed_over, notes=notes)
+
+
+def _item(call: Call, outcome: Outcome) -> AcceptedItem:
+    if isinstance(outcome, Accepted):
+        item = AcceptedItem.of(outcome)
+    else:
+        wait = outcome.retry_after if isinstance(outcome, LimitReached) else None
+        item = AcceptedItem(
+            name=call.details.name,
+            external_id=call.details.external_id,
+            status="rejected",
+            error=ErrorView(code=outcome.code, message=naming_fields(outcome.message)),
+            retry_after=None if wait is None else math.ceil(wait),
+        )
+    item.files = [part.name for part in call.parts] if len(call.parts) > 1 else []
+    item.missing_legs = [*call.missing]
+    return item

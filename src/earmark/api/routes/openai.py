@@ -21,11 +21,13 @@ from earmark.api.openai.views import (
     VerboseTranscription,
     error_of,
 )
+from earmark.api.requests import parts_of
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File, receiving_form
 from earmark.calls.reading import Transcripts
 from earmark.domain.jobs import Accepted, Job, Status
 from earmark.exports import MEDIA_TYPES, render
+from earmark.jobs.legs import MAX_LEGS
 
 _EVENTS = "text/event-stream"
 
@@ -46,9 +48,9 @@ router = tenant_router("openai", responses=_documented(401, 403, 429, "4XX", 503
 )
 async def create_transcription(request: Request, service: Services, tenant: TenantName) -> Response:
     """Upload a file and wait for its transcript. `X-Request-Id` in the answer is the job's id."""
-    async with receiving_form(request, service, tenant) as form:
-        sent, [file] = TranscriptionFields.read(form.fields), form.files
-        accepted = await service.offload(tenant, _submit, service, tenant, sent, file)
+    async with receiving_form(request, service, tenant, MAX_LEGS) as form:
+        sent = TranscriptionFields.read(form.fields)
+        accepted = await service.offload(tenant, _submit, service, tenant, sent, form.files)
     job, speakers = accepted.job, accepted.submission.details.speakers
     request.state.job = job.id
     headers = {"X-Request-Id": job.id}
@@ -91,9 +93,12 @@ def _created(service: Service, tenant: str) -> int:
     return int(service.tenants.get(tenant).created_at.timestamp())
 
 
-def _submit(service: Service, tenant: str, sent: TranscriptionFields, file: File) -> Accepted:
+def _submit(
+    service: Service, tenant: str, sent: TranscriptionFields, files: list[File]
+) -> Accepted:
     profile = profile_for(service.profiles, tenant, sent.model, sent.choices)
-    return service.submitter.submit(tenant, profile, file.upload, sent.details(file.name, None))
+    parts = parts_of(files, sent.details("", None))
+    return service.unpacker.submit_call(tenant, profile, parts, sent.reading())[1]
 
 
 def _body(

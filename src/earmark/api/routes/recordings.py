@@ -10,7 +10,7 @@ from earmark.api.access import TenantName, tenant_router
 from earmark.api.document import BINARY, form_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented
-from earmark.api.requests import Sent, from_form
+from earmark.api.requests import RawFields, from_form
 from earmark.api.routes.submissions import REFUSALS
 from earmark.api.service import Services
 from earmark.api.uploads import MAX_NAME_CHARACTERS, is_multipart, receiving_file, receiving_form
@@ -21,11 +21,11 @@ router = tenant_router("recordings")
 MAX_HASHES = 100
 
 
-class RecordingFields(Sent):
-    """The form has only its file."""
+class RecordingFields(RawFields):
+    """The fields beside the form's file."""
 
 
-class UploadRequest(Sent):
+class UploadRequest(RawFields):
     bytes: int = Field(gt=0, strict=True)
     sha256: str = Field(pattern="^[0-9a-fA-F]{64}$")
     name: str = Field("recording", min_length=1, max_length=MAX_NAME_CHARACTERS)
@@ -57,6 +57,7 @@ async def upload_recording(
     service: Services,
     tenant: TenantName,
     name: Annotated[str, Query(max_length=MAX_NAME_CHARACTERS)] = "",
+    raw_format: Annotated[str, Query(max_length=255, description="As in the form.")] = "",
     key: IdempotencyKey = None,
 ) -> Response:
     """Store a file, sent as the form field `file` or as the body itself. It starts no job.
@@ -65,25 +66,31 @@ async def upload_recording(
     """
 
     def keep(_progress: object) -> tuple[int, RecordingView]:  # Repeating it changes nothing.
-        stored = service.submitter.store_upload(tenant, file.upload, file.name)
+        stored = service.submitter.store_upload(
+            tenant, file.upload, file.name, raw_format=fields.raw()
+        )
         return 201, RecordingView.model_validate(stored)
 
+    in_query = {"raw_format": [raw_format]} if raw_format else {}
     async with idempotent(service, tenant, key) as respond:
         if is_multipart(request):
             async with receiving_form(request, service, tenant) as form:
-                fields, [file] = from_form(RecordingFields, form.fields), form.files
+                fields, [file] = from_form(RecordingFields, form.fields | in_query), form.files
                 file.name = name or file.name
                 response = await respond(fields, [file], keep)
         else:
+            fields = from_form(RecordingFields, in_query)
             async with receiving_file(request, service, tenant, name or "recording") as file:
-                response = await respond(RecordingFields(), [file], keep)
+                response = await respond(fields, [file], keep)
     return created(response, "/v1/recordings")
 
 
 @router.post("/uploads", status_code=201, responses=documented(409))
 def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -> UploadView:
     """Get a URL that takes the file straight to S3. PUT it there, then complete the upload."""
-    upload = service.uploads.begin(tenant, wanted.bytes, wanted.sha256.lower(), wanted.name)
+    upload = service.uploads.begin(
+        tenant, wanted.bytes, wanted.sha256.lower(), wanted.name, wanted.raw()
+    )
     return UploadView.model_validate(upload)
 
 

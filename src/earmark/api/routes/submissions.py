@@ -1,4 +1,4 @@
-"""Submitting one file."""
+"""Submitting one call."""
 
 from functools import partial
 
@@ -6,10 +6,10 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from earmark.api.access import TenantName, tenant_router
-from earmark.api.document import form_schema, json_schema, request_body
+from earmark.api.document import BINARY, form_schema, json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented
-from earmark.api.requests import JobRequest, SubmissionFields, receiving
+from earmark.api.requests import JobFields, JobRequest, SubmissionFields, parts_of, receiving
 from earmark.api.service import Service, Services
 from earmark.api.uploads import File
 from earmark.api.views import JobView
@@ -22,6 +22,7 @@ REFUSALS = documented(404, 409, 415, 507)
 
 class AcceptedJob(JobView):
     duplicate: bool = Field(description="The job existed, so this submission is free.")
+    missing_legs: list[str] = Field(description="Those of `legs` for which no file came.")
 
 
 @router.post(
@@ -30,18 +31,23 @@ class AcceptedJob(JobView):
     response_model=AcceptedJob,
     response_description="A new job",
     responses={200: {"model": AcceptedJob, "description": "A duplicate"}} | REFUSALS,
-    openapi_extra=request_body(form=form_schema(SubmissionFields), json=json_schema(JobRequest)),
+    openapi_extra=request_body(
+        form=form_schema(JobFields), json=json_schema(JobRequest), raw=BINARY
+    ),
 )
 async def submit_job(
     request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
 ) -> Response:
     """Upload a file, or name a recording that you uploaded before.
 
+    With `legs`, repeat `file` for each leg. An archive with one call in it is that call. A body
+    that is the file itself takes the form's fields in the query, with the file's `name`.
+
     The same audio with the same options is the same job: it is transcribed and billed once.
     """
     async with (
         idempotent(service, tenant, key) as respond,
-        receiving(request, service, tenant, SubmissionFields, JobRequest) as (sent, files),
+        receiving(request, service, tenant, JobFields, JobRequest) as (sent, files),
     ):
         response = await respond(sent, files, partial(_submit, service, tenant, sent, files))
     request.state.job = response.body["id"]
@@ -52,8 +58,16 @@ def _submit(
     service: Service, tenant: str, sent: SubmissionFields, files: list[File], progress: Progress
 ) -> tuple[int, AcceptedJob]:
     profile = service.profiles.choose(tenant, sent.profile, sent.choices())
-    source = sent.recording if isinstance(sent, JobRequest) else files[0].upload
-    details = sent.details(files[0].name if files else "", sent.batch)
-    accepted = service.submitter.submit(tenant, profile, source, details, progress)
+    details, missing = sent.details("", sent.batch), list[str]()
+    if isinstance(sent, JobFields):
+        parts, reading = parts_of(files, details), sent.reading()
+        call, accepted = service.unpacker.submit_call(tenant, profile, parts, reading, progress)
+        missing += call.missing
+    elif isinstance(sent, JobRequest):
+        accepted = service.submitter.submit(
+            tenant, profile, sent.recording, details, progress, raw_format=sent.raw()
+        )
     duplicate = accepted.submission.duplicate
-    return 200 if duplicate else 202, AcceptedJob.of(accepted, duplicate=duplicate)
+    return 200 if duplicate else 202, AcceptedJob.of(
+        accepted, duplicate=duplicate, missing_legs=missing
+    )
