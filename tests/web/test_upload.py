@@ -4,8 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
-from earmark.runs.inputs import MEDIA_SUFFIXES, NOTE_SUFFIXES
+from earmark.jobs.suffixes import MEDIA_SUFFIXES, NOTE_SUFFIXES
 from earmark.speech.languages import _NAMES
+from tests.api.test_telephony import samples
+from tests.support.archives import packed
 from tests.support.browser import MARKUP, inspect, sign_in
 from tests.support.engines import write_recording
 
@@ -96,3 +98,58 @@ def test_uploads_outlast_a_limit_a_lost_connection_and_a_change_of_page(page, ap
     expect(page.get_by_role("heading", name="5 of 5 files uploaded")).to_be_visible()
     [batch] = api.client().get("/v1/batches").json()["items"]
     assert batch["counts"]["total"] == 5
+
+
+def test_legs_are_offered_as_one_call_and_a_raw_file_is_sent_again_with_its_format(
+    page, api, tmp_path
+):
+    calls = tmp_path / "calls"
+    write_recording(calls / f"{MARKUP}-in.wav", 3)
+    write_recording(calls / f"{MARKUP}.wav", 3)
+    for seed, name in enumerate((f"{MARKUP}-OUT.sln", "lone-out.ulaw", "dump.raw")):
+        (calls / name).write_bytes(samples(seed))
+    sign_in(page, api, "/upload")
+    page.get_by_label("Language").select_option(label="Spanish")
+    for name in ("English", "French"):
+        page.get_by_label("Also expect").last.select_option(label=name)
+
+    drop(page, calls)
+
+    expect(page.get_by_role("dialog")).to_contain_text(f"{MARKUP}-in.wav")
+    inspect(page, "upload-legs")
+    page.get_by_role("button", name="Join them").click()
+    expect(page.get_by_role("heading", name="2 of 3 files uploaded")).to_be_visible()
+    expect(row(page, "One call, from 2 files")).to_contain_text(f"mixed: calls/{MARKUP}.wav")
+    expect(row(page, "lone-out")).to_contain_text("no file for “in”")
+    page.get_by_role("button", name="Choose format: calls/dump.raw").click()
+    page.get_by_label("Sample rate").select_option(label="16 kHz")
+    inspect(page, "upload-format")
+    page.get_by_role("button", name="Send again").click()
+    expect(page.get_by_role("heading", name="3 of 3 files uploaded")).to_be_visible()
+    jobs = {j["submission"]["name"]: j for j in api.client().get("/v1/jobs").json()["items"]}
+    lengths = {name: job["estimated_seconds"] for name, job in jobs.items()}
+    assert lengths == {f"calls/{MARKUP}": 3, "calls/lone-out.ulaw": 4, "calls/dump.raw": 1}
+    joined = jobs[f"calls/{MARKUP}"]["id"]
+    assert api.store.jobs.options("acme", joined).languages == ("en", "es", "fr")
+
+
+def test_an_archive_is_shown_as_the_calls_in_it(page, api, tmp_path):
+    files = [api.audio("a_near.wav"), api.audio("a_far.wav"), ("b.pcm", samples())]
+    files += [("c.alaw", samples(1))]
+    files += [("broken.mp3", b"Some text."), ("notes.txt", b"Some text.")]
+    (tmp_path / "export.zip").write_bytes(packed("zip", files))
+    sign_in(page, api, "/upload")
+    page.get_by_label("One file for each side").fill("near, far")
+
+    page.locator("input[multiple]").set_input_files(tmp_path / "export.zip")
+
+    expect(page.get_by_role("heading", name="2 of 4 files uploaded")).to_be_visible()
+    expect(page.get_by_text("Passed over: 1 file")).to_be_visible()
+    expect(row(page, "export/broken.mp3")).to_contain_text("Refused")
+    page.get_by_role("button", name="Choose format: export/b.pcm").click()
+    page.get_by_role("button", name="Send again").click()
+    expect(page.get_by_role("heading", name="3 of 4 files uploaded")).to_be_visible()
+    jobs = api.client().get("/v1/jobs").json()["items"]
+    lengths = [(job["submission"]["name"], job["estimated_seconds"]) for job in jobs]
+    assert lengths == [("export/b.pcm", 2), ("export/c.alaw", 4), ("export/a", 3)]
+    assert not any(job["submission"]["duplicate"] for job in jobs)

@@ -4,6 +4,7 @@ import { icon } from "../icons.js";
 import { empty, notice, pageHead } from "../ui.js";
 import { dropCard } from "../work/dropcard.js";
 import { fromDrop, fromPicker } from "../work/gather.js";
+import { askAboutLegs, pair } from "../work/legs.js";
 import { optionsForm } from "../work/options.js";
 import { addDrop, changes, drops } from "../work/uploads.js";
 
@@ -15,10 +16,12 @@ export default async function upload({ signal }) {
   const options = optionsForm((await get("/v1/profiles", {}, signal)).items);
   const problem = h("div", { hidden: true, role: "alert" });
 
-  function take(found) {
-    problem.hidden = found.files.length > 0;
-    if (found.files.length) addDrop(found, options.read());
-    else fill(problem, notice("warn", "There are no recordings in that folder. Notes, pictures and hidden files are passed over."));
+  async function take({ files, passedOver }) {
+    problem.hidden = files.length > 0;
+    if (!files.length) return fill(problem, notice("warn", "There are no recordings in that folder. Notes, pictures and hidden files are passed over."));
+    const { legs: typed, ...chosen } = options.read();
+    const legs = typed?.length ? typed : await askAboutLegs(files);
+    addDrop({ files: pair(files, legs), passedOver }, legs.length ? { ...chosen, legs } : chosen);
   }
 
   return [
@@ -43,7 +46,7 @@ function dropZone(take, signal) {
   const zone = h("div", { class: "dropzone empty" },
     icon("upload"),
     h("h2", null, "Drop files or folders here"),
-    h("p", null, "Audio or video: WAV, MP3, M4A, MP4 and most others."),
+    h("p", null, "Audio or video: WAV, MP3, MP4, telephone formats and most others, also in ZIP or tar files."),
     h("div", { class: "row" },
       picker("Choose files", "primary", { multiple: true }),
       picker("Choose a folder", "", { webkitdirectory: true })));

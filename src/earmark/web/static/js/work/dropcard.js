@@ -6,6 +6,7 @@ import { count, number, size } from "../format.js";
 import { badge } from "../ui.js";
 import { liveTable, pager, patch } from "./live.js";
 import { isActive, jobLink, jobStatus, meter, remark } from "./parts.js";
+import { askForFormat, isHeaderless, mayBeHeaderless } from "./rawformat.js";
 import { enqueue, hasProblem, isPending, stop } from "./uploads.js";
 
 const PAGE = 25;
@@ -23,17 +24,28 @@ const isStopped = (upload) => upload.state === "stopped";
 const button = (text, onclick, name) =>
   h("button", { class: name ? "small quiet" : "small", "aria-label": name && `${text}: ${name}`, onclick }, text);
 
+/** A file of an unknown kind may be no audio at all, so the answer for others never applies to it. */
+async function chooseFormat(upload) {
+  const headerless = isHeaderless(upload) ? upload.drop.uploads.filter(isHeaderless) : [upload];
+  const rawFormat = await askForFormat(headerless.length);
+  if (rawFormat) enqueue(headerless, { rawFormat });
+}
+
 const COLUMNS = [
-  ["Name", ({ job, name, reason, duplicate, state }) => [
+  ["Name", ({ job, name, reason, duplicate, state, code, legs, mixes, missing }) => [
     job ? jobLink(job, name) : h("span", { class: "name" }, words(name)),
     duplicate && remark(DUPLICATE),
-    remark(reason ?? job?.error?.message, state === "pausing" ? "muted" : "wrong"),
+    legs?.length > 1 && remark(`One call, from ${count(legs.length, "file")}.`),
+    mixes?.map((mix) => remark(["Passed over, as the same call with its sides mixed: ", words(mix.name)])),
+    missing?.length > 0 && remark(`Only part of a call: no file for “${missing.join("”, “")}” came with it.`, "wrong"),
+    remark(isHeaderless({ state, code }) ? "This file does not say how it was recorded." : reason ?? job?.error?.message, state === "pausing" ? "muted" : "wrong"),
   ], "lead"],
   ["Status", ({ job, state, sent }) =>
     (job ? jobStatus(job) : [badge(...STATES[state]), state === "sending" && meter("Uploaded", sent)]), "state"],
-  ["Size", (upload) => size(upload.size), "number"],
+  ["Size", (upload) => upload.archive ? "" : size(upload.size), "number"],
   ["Actions", (upload) => [
     isPending(upload) && button("Stop", () => stop([upload]), upload.name),
+    mayBeHeaderless(upload) && button("Choose format", () => chooseFormat(upload), upload.name),
     isStopped(upload) && button("Try again", () => enqueue([upload]), upload.name),
   ], "actions"],
 ];
@@ -53,13 +65,14 @@ export function dropCard(drop) {
   let [start, shown] = [0, []];
 
   function draw() {
-    const uploads = drop.uploads.filter((upload) => upload.state !== "ignored");
+    const uploads = drop.uploads.filter((upload) => !["ignored", "unpacked"].includes(upload.state));
     const [pending, problems] = [uploads.some(isPending), uploads.filter(hasProblem)];
     const accepted = uploads.filter((upload) => !isPending(upload)).length - problems.length;
-    const passedOver = drop.passedOver + drop.uploads.length - uploads.length;
+    const passedOver = drop.uploads.reduce((sum, upload) => sum + (upload.passedOver ?? upload.state === "ignored"), drop.passedOver);
     patch(summary,
       h("h2", null, `${number(accepted)} of ${count(uploads.length, "file")} uploaded`),
       passedOver > 0 && remark(`Passed over: ${count(passedOver, "file that is not a recording", "files that are not recordings")}.`),
+      drop.uploads.flatMap((upload) => upload.notes ?? []).map((note) => remark(note)),
       pending && meter("All files", fractionSent(uploads)));
     patch(buttons,
       drop.batch && accepted > 0 && h("a", { class: "button small", href: `#/batches/${drop.batch}` }, "Open the batch"),

@@ -1,17 +1,19 @@
 // Finding the recordings among files and folders, by the rules of `earmark transcribe`.
 //
-// Each find is { name, file, inFolder }. One that cannot be read has no `file`.
+// Each find is { name, file, inFolder, isArchive }. One that cannot be read has no `file`.
 
 import { MEDIA, NOTES } from "./known.js";
 
 const isHidden = (name) => name.startsWith(".") || name === "__MACOSX";
 const suffix = (name) => name.match(/\.([^./]+)$/)?.[1].toLowerCase();
+const ARCHIVE = /\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$/i;
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /** A file that was picked by itself is always tried. */
 function sift(finds) {
   const visible = finds.filter(({ name, inFolder }) => !inFolder || !name.split("/").slice(1).some(isHidden));
   const files = visible.filter(({ name, inFolder }) => !inFolder || !NOTES.has(suffix(name)));
+  files.forEach((find) => (find.isArchive = ARCHIVE.test(find.name)));
   return { files: files.sort((a, b) => byName(a.name, b.name)), passedOver: visible.length - files.length };
 }
 

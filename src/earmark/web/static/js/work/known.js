@@ -3,9 +3,12 @@
 const set = (text) => new Set(text.trim().split(/\s+/));
 
 export const MEDIA = set(`
-  3g2 3ga 3gp aac ac3 aif aifc aiff alaw amr ape asf au avi awb caf dss ds2 dts eac3 ffconcat flac flv g722 g729
-  gsm m2ts m3u m3u8 m4a m4b m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga mts oga ogg ogv opus pcm pls ra rf64 rm
-  snd spx ulaw vob voc vox w64 wav weba webm wma wmv wv`);
+  3g2 3ga 3gp aac aal2-g726-16 aal2-g726-24 aal2-g726-32 aal2-g726-40 ac3 aif aifc aiff al alaw alw amr ape asf au
+  avi awb caf ds2 dss dts eac3 ffconcat flac flv g711 g711a g711u g719 g722 g723 g726 g726-16 g726-24 g726-32
+  g726-40 g729 g729a gsm ilbc l16 m2ts m3u m3u8 m4a m4b m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga mts mu mulaw oga
+  ogg ogv opus pcm pcma pcmu pls r16 r24 r32 r8 ra raw rf64 rm s16 s16le silk siren14 siren7 slin slin12 slin16
+  slin192 slin24 slin32 slin44 slin48 slin96 sln sln12 sln16 sln192 sln24 sln32 sln44 sln48 sln8 sln96 snd spx sw
+  ul ulaw ulw vob voc vox w64 wav wav49 weba webm wma wmv wv`);
 
 export const NOTES = set(`
   csv doc docx gif htm html ini jpeg jpg json jsonl log md odt pdf png rtf rttm srt tsv txt vtt xls xlsx xml

@@ -1,8 +1,8 @@
 // The options of an upload. They begin as the profile's, and only what is changed is sent.
 
 import { h } from "../dom.js";
-import { languageChoices } from "../format.js";
 import { field, select } from "../ui.js";
+import { languagePicker } from "./languages.js";
 
 const CHANNELS = [["auto", "Decide for each file"], ["split", "One speaker on each channel"], ["mix", "Do not tell speakers apart"]];
 
@@ -14,16 +14,18 @@ const listed = (text) => text.split(/[,\n]/).map((part) => part.trim()).filter(B
 export function optionsForm(profiles) {
   const controls = {
     profile: select(null, profiles.map(({ name }) => [name, name])),
-    language: select(null, [["auto", "Detect automatically"], ...languageChoices()]),
+    language: languagePicker(),
     channels: select(null, CHANNELS),
     speakers: h("input", { dir: "auto", placeholder: "Agent, Customer", autocomplete: "off" }),
+    legs: h("input", { placeholder: "in, out", autocomplete: "off", autocapitalize: "off" }),
     glossary: h("textarea", { dir: "auto", rows: 1, placeholder: "Product names, people, places" }),
   };
 
   function defaults() {
     const profile = profiles.find(({ name }) => name === chosen.profile) ?? profiles[0];
     const { name, channels, glossary } = profile;
-    return { profile: name, language: profile.language ?? "auto", channels, speakers: "", glossary: glossary.join(", ") };
+    const language = profile.language ?? (profile.languages.join(",") || "auto");
+    return { profile: name, language, channels, speakers: "", legs: "", glossary: glossary.join(", ") };
   }
 
   function show() {
@@ -34,7 +36,7 @@ export function optionsForm(profiles) {
   for (const [name, control] of Object.entries(controls)) {
     control.addEventListener("input", () => {
       if (name !== "profile") return (chosen[name] = control.value);
-      chosen = { profile: control.value, speakers: controls.speakers.value };
+      chosen = { profile: control.value, speakers: controls.speakers.value, legs: controls.legs.value };
       show();
     });
   }
@@ -42,15 +44,16 @@ export function optionsForm(profiles) {
   function read() {
     const given = defaults();
     const changed = Object.entries(controls).filter(([name, { value }]) => name === "profile" || value !== given[name]);
-    return Object.fromEntries(changed.map(([name, { value }]) => [name, ["speakers", "glossary"].includes(name) ? listed(value) : value]));
+    return Object.fromEntries(changed.map(([name, { value }]) => [name, ["speakers", "legs", "glossary"].includes(name) ? listed(value) : value]));
   }
 
   show();
   const element = h("section", { class: "card upload-options", "aria-label": "Options" },
     field("Profile", controls.profile),
-    field("Language", controls.language),
+    h("div", { class: "field" }, field("Language", controls.language.first), controls.language.others),
     field("Speakers", controls.channels),
     field("Speakers' names", controls.speakers, "Left channel first, with commas between."),
+    field("One file for each side", controls.legs, "How their names end: in, out joins X-in.wav and X-out.wav into one call."),
     field("Glossary", controls.glossary, "Words that should be spelled right, with commas between."));
   return { element, read };
 }

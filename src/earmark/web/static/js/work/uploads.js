@@ -1,11 +1,12 @@
 // The queue of uploads. It belongs to the tab, so it goes on whichever page is shown.
 //
 // An upload is waiting, sending or pausing, and then accepted, refused, ignored or stopped.
-// A stopped one can be sent again.
+// A stopped one can be sent again. An archive that has been unpacked is shown as its members.
 
 import { count } from "../format.js";
 import { toast } from "../ui.js";
 import { isIncidental } from "./gather.js";
+import { withMembers } from "./members.js";
 import { idempotencyKey, isPassing, send } from "./send.js";
 
 // Browsers open six connections to a server, and the pages need some of them.
@@ -23,9 +24,13 @@ let redraw = null;
 
 export const isPending = (upload) => waiting.has(upload) || sending.has(upload);
 
+const partsOf = (find) => find.legs ?? [find];
+
 export function addDrop({ files, passedOver }, options) {
   const drop = { options, passedOver, key: idempotencyKey(), batch: null, opening: null };
-  drop.uploads = files.map((find, id) => ({ ...find, id, drop, key: idempotencyKey(), size: find.file?.size ?? 0 }));
+  drop.uploads = files.map((find, id) => ({
+    ...find, id, drop, key: idempotencyKey(), size: partsOf(find).reduce((sum, { file }) => sum + (file?.size ?? 0), 0),
+  }));
   drops.unshift(drop);
   for (const upload of drop.uploads) {
     if (!upload.file) update(upload, { state: "refused", reason: "It cannot be read from your computer." });
@@ -33,11 +38,15 @@ export function addDrop({ files, passedOver }, options) {
   enqueue(drop.uploads);
 }
 
-export function enqueue(uploads) {
-  for (const upload of uploads.filter((each) => each.file && !isPending(each))) {
+/** A call from an archive is sent by sending that archive again. */
+export function enqueue(uploads, change) {
+  for (const upload of new Set(uploads.map((each) => each.archive ?? each))) {
+    if (!upload.file || isPending(upload)) continue;
+    const only = uploads.filter(({ archive }) => archive === upload).map(({ position }) => position);
+    if (only.length) Object.assign(upload, { only, key: idempotencyKey() });
     upload.drop.announced = false;
     if (!upload.drop.batch) upload.drop.opening = null;
-    update(upload, { state: "waiting", reason: null, sent: 0 });
+    update(upload, { ...change, state: "waiting", reason: null, sent: 0 });
     waiting.add(upload);
   }
   advance();
@@ -67,14 +76,20 @@ async function run(upload) {
   try {
     const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
     await Promise.race([openBatch(upload.drop, onWait), stopped]);
-    const job = await send("/v1/jobs", form(upload), { key: upload.key, signal, onProgress, onWait });
-    update(upload, { state: "accepted", job, duplicate: job.duplicate, file: null });
+    const answer = await send(upload.isArchive ? "/v1/batches" : "/v1/jobs", form(upload), { key: upload.key, signal, onProgress, onWait });
+    if (upload.isArchive) unpacked(upload, answer);
+    else update(upload, { state: "accepted", job: answer, duplicate: answer.duplicate, missing: answer.missing_legs, file: null });
   } catch (problem) {
-    update(upload, signal.aborted ? { state: "stopped", reason: null } : { state: verdict(upload, problem), reason: problem.message });
+    update(upload, signal.aborted ? { state: "stopped", reason: null } : { state: verdict(upload, problem), reason: problem.message, code: problem.code });
   }
   sending.delete(upload);
   advance();
   if (!sending.size) announce();
+}
+
+function unpacked(archive, answer) {
+  archive.drop.uploads = withMembers(archive.drop.uploads, archive, answer);
+  update(archive, { state: "unpacked", passedOver: answer.passed_over, notes: answer.notes });
 }
 
 function verdict(upload, problem) {
@@ -87,10 +102,13 @@ const openBatch = (drop, onWait) =>
   (drop.opening ??= send("/v1/batches", JSON.stringify({ ...drop.options, items: [] }), { key: drop.key, onWait })
     .then((batch) => (drop.batch = batch.id)));
 
-function form({ drop, name, file }) {
+function form(upload) {
+  const { drop, name, isArchive, rawFormat, only } = upload;
   const body = new FormData();
-  const fields = { ...drop.options, batch: drop.batch, name: name.slice(-MAX_NAME), file };
+  // In `name`, a browser leaves quotation marks as they are. An archive's calls have their own.
+  const fields = { ...drop.options, batch: drop.batch, name: isArchive ? "" : name.slice(-MAX_NAME), raw_format: rawFormat ?? "", only: only ?? "" };
   for (const [field, value] of Object.entries(fields)) body.append(field, Array.isArray(value) ? JSON.stringify(value) : value);
+  for (const part of partsOf(upload)) body.append("file", part.file, part.name);
   return body;
 }
 
