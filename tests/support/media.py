@@ -74,14 +74,18 @@ def write(path, samples, *args, **kwargs):
     return path
 
 
-def several_tracks(tracks, default):
-    """A Matroska file with one mono audio track for each signal."""
+def several_tracks(tracks, default, traits=None):
+    """A Matroska file with one audio track for each signal, mono unless its `traits` differ."""
     target = io.BytesIO()
     with av.open(target, "w", format="matroska") as output:
-        streams = [output.add_stream("flac", rate=RATE, layout="mono") for _ in tracks]
+        streams = []
+        for its in traits or [{}] * len(tracks):
+            streams.append(output.add_stream("flac", rate=RATE, layout=its.get("layout", "mono")))
+            streams[-1].metadata["language"] = its.get("language", "und")
+            streams[-1].disposition = its.get("disposition", 0)
         streams[default].disposition = av.stream.Disposition.default
         for stream, samples in zip(streams, tracks, strict=True):
-            _write_audio(output, stream, np.atleast_2d(samples), None)
+            _write_audio(output, stream, np.tile(samples, (stream.channels, 1)), None)
     return target.getvalue()
 
 

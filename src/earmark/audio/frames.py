@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import av
 
+from earmark.audio.formats import amr
 from earmark.audio.formats.tags import id3_size
 from earmark.audio.packets import Packet, Packets
 from earmark.audio.source import BARE_STREAMS, Source
@@ -33,6 +34,7 @@ class Frames:
         self._source = source
         self._packets = packets
         self._is_bare = source.format in BARE_STREAMS
+        self._is_amr = amr.is_amr(source.stream)
         self._tick = float(source.stream.time_base or 0)
         self.state = FramesState(shift=-source.origin)
 
@@ -68,7 +70,7 @@ class Frames:
             self.state.shift -= (packet.duration or 0) * self._tick
             return []
         try:
-            frames = packet.decode()
+            frames = amr.decode(packet) if self._is_amr else packet.decode()
         except av.FFmpegError:
             self._lose(packet)
             return []

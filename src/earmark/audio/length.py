@@ -5,7 +5,7 @@ from itertools import islice
 
 import av
 
-from earmark.audio.formats import headers
+from earmark.audio.formats import amr, headers
 from earmark.audio.formats.tags import id3_size
 from earmark.audio.packets import Packet
 from earmark.audio.reader import Reader
@@ -44,6 +44,10 @@ def estimated_seconds(source: Source, opening: Sequence[Packet]) -> float:
     reader = source.reader
     if source.format in BARE_STREAMS and (sampled := _sampled_seconds(source)):
         return sampled
+    if source.format == "amr" and amr.is_amr(source.stream):  # Its pauses take almost no bytes.
+        start = opening[0].pos or 0
+        pace = amr.seconds_per_byte(reader.at(start, _SPOTS * _SPOT_BYTES), source.stream)
+        return pace * (reader.size - start)
     if not source.cut_short and (stated := _plausible(source, _stated_seconds(source))):
         return stated
     if source.format == "matroska" and (cluster := headers.last_cluster(reader)):

@@ -59,7 +59,7 @@ def probe(file: BinaryIO, limits: FileLimits, raw_format: RawFormat | None = Non
     if not (joined := legs.split(whole)):
         return _probe(whole, limits, raw_format)
     longest = max((_probe(leg, limits, raw) for leg, raw in joined), key=lambda leg: leg.seconds)
-    return replace(longest, container="legs", channels=len(joined))
+    return replace(longest, container="legs", channels=len(joined), tracks=len(joined))
 
 
 def _probe(file: Reader, limits: FileLimits, raw_format: RawFormat | None) -> AudioInfo:
@@ -91,6 +91,7 @@ def _describe(file: _BudgetedFile, limits: FileLimits, raw_format: RawFormat | N
             container=source.format,
             codec=codec.codec.canonical_name,
             channels=codec.channels * source.tracks,
+            tracks=source.tracks,
             sample_rate=codec.sample_rate,
             seconds=min(seconds or length.estimated_seconds(source, opening), limits.max_seconds),
         )

@@ -12,7 +12,7 @@ from itertools import islice
 import av
 from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
-from earmark.audio.formats import headers
+from earmark.audio.formats import amr, headers
 from earmark.audio.packets import Packet, Packets, Place
 from earmark.audio.source import Source
 
@@ -68,7 +68,7 @@ def _decode_to(
 
 def _decode(packet: Packet) -> list[av.AudioFrame]:
     with suppress(av.FFmpegError):
-        return packet.decode()
+        return amr.decode(packet) if amr.is_amr(packet.stream) else packet.decode()
     return []
 
 

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from earmark.calls.playback import AUDIO, WAVEFORM
+from earmark.calls.playback import file_names
 from earmark.db import Store
 from earmark.domain.children import start_child
 from earmark.domain.errors import Unavailable, Unusable
+from earmark.domain.raw import RawFormat
 from earmark.domain.tasks import Handler, TaskKind, TaskLease
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
@@ -32,24 +33,28 @@ class PlaybackEncoder(Handler):
     def run(self, lease: TaskLease, pulse: Callable[[], None]) -> None:
         """The first copy to be attached stays, so an attempt that lost its lease does no harm."""
         store, recordings, tenant = self.store, self.recordings, lease.tenant
-        recording = store.jobs.recording(tenant, store.jobs.get(tenant, lease.job).recording)
+        recording = store.jobs.recording_of(tenant, lease.job)
+        names = file_names(recording, store.jobs.options(tenant, lease.job))
         # Another job of the same recording may have had them made.
-        if not all(store.objects.derived(tenant, recording.id, n) for n in (AUDIO, WAVEFORM)):
+        if not all(store.objects.derived(tenant, recording.id, name) for name in names):
             with recordings.storage.receive() as audio, recordings.storage.receive() as waveform:
                 with recordings.intact(recording, pulse) as path:
-                    waveform.write(json.dumps(self._convert(path, audio, pulse)).encode())
-                recordings.keep_derived(recording, AUDIO, audio)
-                recordings.keep_derived(recording, WAVEFORM, waveform)
+                    peaks = self._convert(path, recording.raw_format, audio, pulse)
+                    waveform.write(json.dumps(peaks).encode())
+                for name, upload in zip(names, (audio, waveform), strict=True):
+                    recordings.keep_derived(recording, name, upload)
         store.tasks.finish(lease)
 
-    def _convert(self, path: Path, audio: Upload, pulse: Callable[[], None]) -> object:
+    def _convert(
+        self, path: Path, raw_format: RawFormat | None, audio: Upload, pulse: Callable[[], None]
+    ) -> object:
         """Write the copy and return the waveform. A decoder that hangs or crashes can be ended."""
         with _start_child() as child, ThreadPoolExecutor(1) as aside:
             try:
                 assert child.stdin is not None
                 assert child.stdout is not None
                 with suppress(OSError), child.stdin:  # A dead child shows when its replies end.
-                    pickle.dump((path, self.recordings.limits), child.stdin)
+                    pickle.dump((path, raw_format, self.recordings.limits), child.stdin)
                 result = aside.submit(_receive, child.stdout, audio)
                 size, grew = 0, time.monotonic()
                 while not wait([result], _PULSE_SECONDS).done:

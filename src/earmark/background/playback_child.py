@@ -6,13 +6,14 @@ from earmark.audio.decode import Decoder
 from earmark.audio.playable import Waveform, as_mp3
 from earmark.domain.children import take_pipes
 from earmark.domain.errors import Unusable
+from earmark.domain.raw import AudioFile
 
 
 def main() -> None:
     requests, replies = take_pipes()
-    path, limits = pickle.load(requests)
+    path, raw_format, limits = pickle.load(requests)
     try:
-        with path.open("rb") as file, Decoder(file, limits) as decoder:
+        with AudioFile(path, raw_format) as file, Decoder(file, limits) as decoder:
             waveform = Waveform(decoder.channels)
             for piece in as_mp3(decoder, waveform):
                 pickle.dump(piece, replies)

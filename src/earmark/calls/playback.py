@@ -6,6 +6,8 @@ from typing import Literal
 
 from earmark.db import Store
 from earmark.domain.errors import Unreadable
+from earmark.domain.jobs import Recording
+from earmark.domain.options import Options
 from earmark.domain.tasks import TaskKind
 from earmark.storage import Storage
 
@@ -33,14 +35,24 @@ _WITHHELD = Unplayable(
 )
 
 
+def file_names(recording: Recording, options: Options) -> tuple[str, str]:
+    """Name the audio and the waveform, which the jobs of a recording share if they sound alike.
+
+    A raised revision gets files of its own, since older ones may come from a faulty reading.
+    """
+    prefix = f"{recording.raw_format}/" if recording.raw_format else ""
+    prefix += f"{options.revision}/" if options.revision > 1 else ""
+    return prefix + AUDIO, prefix + WAVEFORM
+
+
 def playback(store: Store, storage: Storage, tenant: str, job: str) -> Playable | Unplayable:
-    recording = store.jobs.recording(tenant, store.jobs.get(tenant, job).recording)
+    recording = store.jobs.recording_of(tenant, job)
     if not (recording.storage_key or recording.link):
         return _EXPIRED
-    if store.jobs.options(tenant, job).mask_cards:
+    if (options := store.jobs.options(tenant, job)).mask_cards:
         return _WITHHELD
     sizes = {}
-    for name in (AUDIO, WAVEFORM):
+    for name in file_names(recording, options):
         if key := store.objects.derived(tenant, recording.id, name):
             try:
                 sizes[key] = storage.size(key)

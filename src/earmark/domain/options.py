@@ -101,3 +101,4 @@ class AudioInfo:
     channels: int
     sample_rate: int
     seconds: float
+    tracks: int = 1  # Those that are read, each as a channel if there are several.

@@ -18,7 +18,7 @@ from earmark.db.calls.objects import Copy, Objects, audio_expired
 from earmark.domain.errors import InvalidRequest, ReadInterrupted, Unreadable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
-from earmark.domain.options import FileLimits
+from earmark.domain.options import AudioInfo, FileLimits
 from earmark.domain.raw import RawFormat
 from earmark.storage import Storage, Upload, new_key
 from earmark.storage.links import link_to, linked_path
@@ -75,7 +75,10 @@ class Recordings:
 
     def reread(self, recording: Recording, name: str, raw_format: RawFormat | None) -> Recording:
         """Return a stored recording as if it had just been sent with this name and format."""
-        wanted = raw_format or RawFormat.for_name(name) or recording.likely_format
+        named = RawFormat.for_name(name)
+        if named == RawFormat.for_name(recording.name or ""):
+            named = None  # The same extension again does not undo a format given at the upload.
+        wanted = raw_format or named or recording.likely_format
         if wanted is None or wanted == recording.raw_format:
             return recording
         if recording.raw_format is None and signatures.has_header(self._head(recording)):
@@ -133,9 +136,13 @@ class Recordings:
     ) -> Iterator[Path]:
         """Do as `intact` does, and also probe the recording against today's limits."""
         with self.intact(recording, pulse) as path:
-            with explaining_errors(), open_regular(path) as file:
-                probe_seconds(file, self.limits, pulse, recording.raw_format)
+            self.inspect(recording, path, pulse)
             yield path
+
+    def inspect(self, recording: Recording, path: Path, pulse: Callable[[], None]) -> AudioInfo:
+        """Probe the file that `intact` gave against today's limits."""
+        with explaining_errors(), open_regular(path) as file:
+            return _probe_aside(file, self.limits, recording.likely_format, pulse)
 
     @contextmanager
     def intact(
@@ -202,7 +209,7 @@ def _probe(
     has_header = signatures.has_header(head)
     raw_format = None if has_header else given or RawFormat.for_name(name)
     try:
-        return probe_seconds(file, limits, raw_format=raw_format), raw_format
+        return _probe_aside(file, limits, raw_format).seconds, raw_format
     except Unusable as error:
         is_unknown = not (has_header or raw_format or error.code in ("empty_file", "too_large"))
         if is_unknown and (clearer := refusals.by_name(name, head)):
@@ -221,6 +228,15 @@ def probe_seconds(
     pulse: Callable[[], None] = lambda: None,
     raw_format: RawFormat | None = None,
 ) -> float:
+    return _probe_aside(file, limits, raw_format, pulse).seconds
+
+
+def _probe_aside(
+    file: BinaryIO,
+    limits: FileLimits,
+    raw_format: RawFormat | None,
+    pulse: Callable[[], None] = lambda: None,
+) -> AudioInfo:
     from earmark.audio.probe import probe  # FFmpeg's libraries are slow to load.
 
     file.seek(0)
@@ -229,7 +245,7 @@ def probe_seconds(
         probing = aside.submit(probe, file, limits, raw_format)
         while not wait([probing], _PULSE_SECONDS).done:
             pulse()
-        return probing.result().seconds
+        return probing.result()
 
 
 def _linked(recording: Recording) -> Path:

@@ -57,5 +57,5 @@ def failed_jobs(store: Store, only: DeadLetterFilter) -> Iterator[tuple[str, str
 def _checked(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:
     found = store.jobs.get(tenant, job)
     require_replayable(found.status, found.streamed_seconds)
-    with recordings.verified(store.jobs.recording(tenant, found.recording)):
+    with recordings.verified(store.jobs.recording_of(tenant, found.id)):
         return found

@@ -6,6 +6,7 @@ from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Prog
 from earmark.domain.errors import LeaseLost, ReadInterrupted, Unavailable, Unreadable, Unusable
 from earmark.domain.leases import Checkpoint, Lease
 from earmark.domain.providers import CallOutcome, ProviderResult
+from earmark.domain.raw import RawFormat
 from earmark.domain.transcript import Segment
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat, Stopping
@@ -22,6 +23,9 @@ _PREEMPTION_CHECK_SECONDS = 1.0
 _ESTIMATE_TOLERANCE = 1.1
 # From the next attempt on, a read that breaks off while storage works is the object's fault.
 _FREE_INTERRUPTED_READS = 2
+# A key of a checkpoint's state. Earlier releases guessed at headerless audio and read one track
+# only, so their work on such a file lacks it, and is not built upon.
+_READ_AS = "read_as"
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,12 @@ class Preempted:
 Outcome = Transcribed | Failed | HandedBack | Preempted | Lost
 
 
+def _read_as(raw_format: RawFormat | None, tracks: int) -> str | None:
+    if tracks > 1:
+        return f"{tracks} tracks"
+    return str(raw_format) if raw_format and raw_format.codec != "gsm" else None
+
+
 class Attempt:
     def __init__(self, worker: str, context: Context, inference: Inference, lease: Lease) -> None:
         self._worker = worker
@@ -60,6 +70,7 @@ class Attempt:
         self.heartbeat = Heartbeat(context, lease)
         self._saved: list[Segment] = []
         self._unsaved: Checkpoint | None = None
+        self._read_as: str | None = None
         self._saved_at = self._checked_at = context.monotonic()
 
     def run(self) -> Outcome:
@@ -67,9 +78,14 @@ class Attempt:
         try:
             self._inference.prepare(context.cores.even_share)
             saved = context.store.leases.saved_work(lease)
-            self._saved += saved.segments
             self.heartbeat.seconds_done = saved.seconds
-            with context.recordings.verified(lease.recording, self.heartbeat.pulse) as audio:
+            with context.recordings.intact(lease.recording, self.heartbeat.pulse) as audio:
+                found = context.recordings.inspect(lease.recording, audio, self.heartbeat.pulse)
+                self._read_as = _read_as(lease.recording.raw_format, found.tracks)
+                if saved.state and saved.state.get(_READ_AS) != self._read_as:
+                    context.store.leases.start_over(lease)
+                    saved, self.heartbeat.seconds_done = Checkpoint(), 0.0
+                self._saved += saved.segments
                 limits = context.recordings.limits
                 raw_format = lease.recording.raw_format
                 return self._follow(
@@ -144,7 +160,8 @@ class Attempt:
     def _advance(self, request: EngineRequest, step: Progress) -> Lease | None:
         """Request the next step, or return the new lease if this job was preempted."""
         context = self._context
-        part = Checkpoint(step.seconds, self._unsaved_segments + step.segments, step.state)
+        state = {**step.state, _READ_AS: self._read_as} if self._read_as else step.state
+        part = Checkpoint(step.seconds, self._unsaved_segments + step.segments, state)
         self._unsaved, self.heartbeat.seconds_done = part, step.seconds
         if step.result:
             self._save_result(step.result)

@@ -35,16 +35,11 @@ _MPEG_KILOBITS = {
 }
 
 
-def has_magic(head: bytes) -> bool:
-    return bool(_MAGIC.match(head))
-
-
 def has_header(head: bytes) -> bool:
     """Look for a container's magic bytes, or for a run of frames that each have a header."""
     head = head[:HEAD_BYTES]
     return (
-        has_magic(head)
-        or bool(_AC3.match(head))
+        bool(_MAGIC.match(head) or _AC3.match(head))
         or is_gsm(head)
         or _is_transport_stream(head)
         or has_frames(head, within=4096)
@@ -53,8 +48,10 @@ def has_header(head: bytes) -> bool:
 
 def is_gsm(head: bytes) -> bool:
     """Each GSM frame begins with the four bits 0xD. So does half of any quiet A-law."""
-    starts = head[::_GSM_FRAME]
-    return len(starts) >= 32 and _share_of_0xd(starts) > 0.96 and _share_of_0xd(head) < 0.5
+    return len(head) > 31 * _GSM_FRAME and any(
+        _share_of_0xd(part[::_GSM_FRAME]) > 0.96 and _share_of_0xd(part) < 0.5
+        for part in (head[:2048], head)
+    )
 
 
 def has_frames(head: bytes, within: int) -> bool:

@@ -1,6 +1,7 @@
 """Reading a tenant's jobs. Another tenant's id is `NotFound`, like one that never was."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -127,6 +128,15 @@ class Jobs(Queries):
     def recording(self, tenant: str, recording: str) -> Recording:
         with self.database.read() as tx:
             return read_recording(tx, tenant, recording)
+
+    def recording_of(self, tenant: str, job: str) -> Recording:
+        """Return a job's recording, with the raw format in which that job reads it."""
+        query = select(jobs.c.recording, jobs.c.raw_format).filter_by(tenant=tenant, id=job)
+        with self.database.read() as tx:
+            if not (row := tx.execute(query.filter_by(erased_at=None)).first()):
+                raise NotFound("There is no such job.")
+            recording = read_recording(tx, tenant, row.recording)
+        return replace(recording, raw_format=row.raw_format or recording.likely_format)
 
     def recordings(
         self, tenant: str, *, ids: Collection[str] = (), sha256s: Collection[str] = ()

@@ -74,6 +74,13 @@ class Leases(Queries):
         )
         return Checkpoint(parts[-1].seconds, segments, parts[-1].state)
 
+    def start_over(self, lease: Lease) -> None:
+        """Drop the checkpoints of earlier attempts."""
+        with self.database.write() as tx:
+            _, job = _lock_if_held(tx, lease)
+            drop_checkpoints(tx, job)
+            tx.execute(_CHANGE_IF_HELD, _fence(lease) | {"seconds_done": 0, "seconds_saved": 0})
+
     def checkpoint(
         self, lease: Lease, part: Checkpoint, result: ProviderResult | None = None
     ) -> None:
