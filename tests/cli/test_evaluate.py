@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import wave
 
 import pytest
 
@@ -56,6 +57,17 @@ def test_a_failed_file_is_named_and_counts_against_the_rate(earmark_eval, tmp_pa
     assert done.returncode == 1
     assert "50.0%" in done.stdout
     assert "[red]empty.wav failed" in done.stdout
+
+
+def test_headerless_audio_is_scored_in_the_format_given(earmark_eval, tmp_path):
+    with wave.open(str(tmp_path / "call.wav")) as file:
+        (tmp_path / "call.raw").write_bytes(file.readframes(file.getnframes()))
+        raw_format = f"s16le:{file.getframerate()}"
+    done = earmark_eval(
+        [{"audio": "call.raw", "text": SPEECH}], "--raw-format", raw_format, "--json"
+    )
+    assert done.returncode == 0, done.stdout
+    assert json.loads(done.stdout)["overall"]["error_rate"] < 0.3
 
 
 def test_a_bad_manifest_is_a_wrong_call(earmark_eval):

@@ -6,10 +6,12 @@ import random
 import signal
 import threading
 import wave
+from contextlib import suppress
 from pathlib import Path
 
 from earmark.domain.engine import Finished, Loaded, Progress
 from earmark.domain.errors import Unusable
+from earmark.domain.options import FileLimits
 from earmark.domain.transcript import Segment
 from earmark.worker.messages import EngineSpec, Failed
 
@@ -51,8 +53,7 @@ class CountingEngine:
 
     def transcribe(self, request):
         yield Loaded({"device": "none"})
-        with request.audio.open("rb") as raw, wave.open(raw) as file:
-            seconds = file.getnframes() // file.getframerate()
+        seconds = _seconds(request)
         for second in range(request.resume["next"] if request.resume else 0, seconds):
             if second == self.at and self.mishap:
                 self._misbehave()
@@ -75,6 +76,15 @@ class CountingEngine:
                 if self.barrier:
                     Path(self.barrier).write_text(str(os.getpid()))
                 threading.Event().wait()
+
+
+def _seconds(request):
+    with request.audio.open("rb") as raw:
+        with suppress(wave.Error), wave.open(raw) as file:
+            return file.getnframes() // file.getframerate()
+        from earmark.audio.probe import probe  # Slow to load, and only legs and raw audio need it.
+
+        return round(probe(raw, FileLimits(), request.raw_format).seconds)
 
 
 def read_journal(path, field="second"):

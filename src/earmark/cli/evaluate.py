@@ -40,11 +40,12 @@ def evaluate(
     ] = None,
     language: Annotated[
         str | None,
-        typer.Option(metavar="CODE", help="Such as en. Default: detect it in each file."),
+        typer.Option(metavar="CODE", help="Such as en, or en,es. Default: detect it in each file."),
     ] = None,
     channels: Annotated[
         str, typer.Option(metavar="auto|mix|split", help=flags.CHANNELS_HELP)
     ] = "auto",
+    raw_format: flags.RawFormat = None,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -62,6 +63,7 @@ def evaluate(
             model=model,
             language=language,
             channels=channels,
+            raw_format=raw_format,
             workers=workers,
             observer=display,
         )

@@ -11,7 +11,10 @@ CHANNELS_HELP = (
 )
 AS_PROFILE = "Default: the profile's."
 Language = Annotated[
-    str | None, typer.Option(metavar="CODE", help=f"Such as en, or auto. {AS_PROFILE}")
+    str | None,
+    typer.Option(
+        metavar="CODE", help=f"Such as en, those to expect (en,es), or auto. {AS_PROFILE}"
+    ),
 ]
 Channels = Annotated[
     str | None, typer.Option(metavar="auto|mix|split", help=f"{CHANNELS_HELP} {AS_PROFILE}")
@@ -30,6 +33,23 @@ Glossary = Annotated[
 ]
 Speakers = Annotated[
     str, typer.Option(metavar="LIST", help="A name for each channel, such as Caller,Agent.")
+]
+RawFormat = Annotated[
+    str | None,
+    typer.Option(metavar="CODEC:RATE", help="Of files with no header, such as s16le:8000."),
+]
+Legs = Annotated[
+    str | None,
+    typer.Option(metavar="LIST", help="Such as in,out, to make X-in.wav and X-out.wav one call."),
+]
+DateOrder = Annotated[
+    str | None, typer.Option(metavar="dmy|mdy|ymd", help="How to read a call list's 01/02/2025.")
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ZONE", help="Of a call list's times, such as Europe/Paris. Default: UTC."
+    ),
 ]
 DEFAULT_OUT = Path("transcripts")
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the transcripts go.")]

@@ -13,7 +13,7 @@ def submit(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PATH...", readable=False, help="Recordings, folders, or CSVs that list them."
+            metavar="PATH...", readable=False, help="Recordings, folders, archives or call lists."
         ),
     ],
     server: Annotated[
@@ -46,13 +46,10 @@ def submit(
     priority: Annotated[
         int | None, typer.Option(metavar="N", help="Higher goes first among your jobs. Default: 0.")
     ] = None,
-    date_order: Annotated[
-        str | None, typer.Option(metavar="dmy|mdy|ymd", help="How to read a CSV's 01/02/2025.")
-    ] = None,
-    timezone: Annotated[
-        str | None,
-        typer.Option(metavar="ZONE", help="Of a CSV's times, such as Europe/Paris. Default: UTC."),
-    ] = None,
+    raw_format: flags.RawFormat = None,
+    legs: flags.Legs = None,
+    date_order: flags.DateOrder = None,
+    timezone: flags.Timezone = None,
     patience: Annotated[
         int, typer.Option(metavar="SECONDS", min=0, help="How long the server may stay away.")
     ] = 300,
@@ -64,8 +61,8 @@ def submit(
     from earmark.client.connection import Connection, checked_url
     from earmark.client.server import Server
     from earmark.exports import FORMATS
-    from earmark.jobs.lists.times import Calendar
     from earmark.jobs.options import listed, resolve_speakers
+    from earmark.runs.finding import Reading
     from earmark.runs.outputs import Destination
     from earmark.runs.remote.run import run
 
@@ -75,8 +72,8 @@ def submit(
     fields = choices.given() | {"profile": profile}
     fields |= {name: value for name, value in details.items() if value is not None}
     destination = Destination.checked(out, ",".join(formats or FORMATS))
-    calendar, url = Calendar.checked(date_order, timezone), checked_url(server)
+    reading, url = Reading.checked(raw_format, legs, date_order, timezone), checked_url(server)
     summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json)
     with Connection(url, key, patience, summary.noted) as connection, open_app() as app:
         remote = Server(connection)
-        summary.follow(lambda: run(app, remote, paths, destination, fields, calendar, summary))
+        summary.follow(lambda: run(app, remote, paths, destination, fields, reading, summary))

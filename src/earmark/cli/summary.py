@@ -51,6 +51,9 @@ class Summary(RunDisplay):
         super().finished(result)
         if self._as_json:
             self._show_line(result)
+        spoken = result.transcript.warnings if result.transcript and not result.error else ()
+        for warning in (*result.warnings, *spoken):
+            self._notes.append((f"warning: {result.input}: {warning.message}", "yellow"))
         if result.error:
             self._failed = True
             kind = "not written" if result.status == "succeeded" else result.status
@@ -62,8 +65,6 @@ class Summary(RunDisplay):
         elif result.transcript:
             self._tally["reused" if result.reused else "transcribed"] += 1
             self._seconds += result.transcript.duration
-            for warning in result.transcript.warnings:
-                self._notes.append((f"warning: {result.input}: {warning.message}", "yellow"))
             if not result.transcript.segments:
                 self._notes.append((f"no speech: {result.input}", "dim"))
 

@@ -13,7 +13,7 @@ from earmark.domain.tenants import LOCAL_TENANT
 def transcribe(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", readable=False, help="Recordings, or folders of them."),
+        typer.Argument(metavar="PATH...", readable=False, help="Recordings, folders or archives."),
     ],
     out: flags.Out = flags.DEFAULT_OUT,
     formats: flags.Formats = None,
@@ -27,6 +27,10 @@ def transcribe(
     glossary: flags.Glossary = None,
     speakers: flags.Speakers = "",
     revision: flags.Revision = None,
+    raw_format: flags.RawFormat = None,
+    legs: flags.Legs = None,
+    date_order: flags.DateOrder = None,
+    timezone: flags.Timezone = None,
     tenant: TenantOption = LOCAL_TENANT,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
@@ -37,6 +41,7 @@ def transcribe(
     from earmark.cli.summary import Summary
     from earmark.exports import FORMATS
     from earmark.jobs.options import listed, resolve_speakers
+    from earmark.runs.finding import Reading
     from earmark.runs.local.run import Request, run
     from earmark.runs.outputs import Destination
 
@@ -45,7 +50,8 @@ def transcribe(
     summary = Summary(out, lambda job: f"earmark jobs replay {job}{for_tenant}", as_json)
     terms = listed(glossary or "") or None
     choices = Choices(model or None, language, channels, terms, words, revision, mask_cards or None)
-    request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers)
+    reading = Reading.checked(raw_format, legs, date_order, timezone)
+    request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers, reading)
     destination = Destination.checked(out, ",".join(formats or FORMATS))
     with open_app() as app:
         summary.follow(lambda: run(app, paths, destination, request, summary))

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from earmark.client.connection import Connection, Json, wrong_server
 from earmark.domain.errors import InvalidRequest, NotFound
+from earmark.domain.raw import RawFormat
 
 HASHES_A_QUERY = 100
 _CHUNK_BYTES = 1 << 20
@@ -35,15 +36,22 @@ class Server:
         found = self.connection.send("GET", "/v1/recordings", params={"sha256": sha256s})
         return {recording["sha256"]: recording["id"] for recording in found["items"]}
 
-    def upload(self, path: Path, name: str, on_sent: Callable[[int], None]) -> Json:
+    def upload(
+        self,
+        path: Path,
+        name: str,
+        on_sent: Callable[[int], None],
+        raw_format: RawFormat | None = None,
+    ) -> Json:
         def chunks() -> Iterator[bytes]:
             with path.open("rb") as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     yield chunk
                     on_sent(len(chunk))
 
+        params = {"name": name} | ({"raw_format": str(raw_format)} if raw_format else {})
         # No Content-Length: the file may still be growing.
-        return self.connection.send("POST", "/v1/recordings", chunks, params={"name": name})
+        return self.connection.send("POST", "/v1/recordings", chunks, params=params)
 
     def open_batch(self, options: Json) -> str:
         """Open an empty batch. The server refuses it if the options are invalid."""

@@ -77,12 +77,13 @@ class Member:
 
     `name` is relative and has no `..`. A nested archive is a folder in it. Two members may have one
     name. The part of an archive that cannot be read is a member too, with the name of that archive,
-    which for the outermost is empty.
+    which for the outermost is empty. `skip` says that it will not be opened after all.
     """
 
     name: PurePosixPath
     size: int
     open: Callable[[], BinaryIO]
+    skip: Callable[[], None] = lambda: None
 
 
 def is_archive(file: BinaryIO) -> bool:
@@ -173,7 +174,8 @@ class Archive:
             for name, size, entry in self._files(budget):
                 index = len(self._entries)
                 self._entries.append(entry)
-                member = Member(folder / name, size, partial(self._unpack, index))
+                unpack, skip = partial(self._unpack, index), partial(self._finish, index)
+                member = Member(folder / name, size, unpack, skip)
                 if not ARCHIVE_SUFFIX.search(name.name):
                     found = [member] if wanted(member) else []
                 elif depth < self._limits.max_depth:
@@ -233,10 +235,14 @@ class Archive:
             file.close()
             raise
         finally:
-            self._unread.discard(index)
-            if not self._unread and not self._is_listing:
-                self._release()
+            self._finish(index)
         return file
+
+    def _finish(self, index: int) -> None:
+        self._unread.discard(index)
+        self._waiting.pop(index, None)
+        if not self._unread and not self._is_listing:
+            self._release()
 
     def _chunks(self, index: int) -> Iterator[bytes]:
         if self._aside and index in self._waiting:

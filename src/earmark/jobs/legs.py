@@ -81,7 +81,7 @@ class Legs:
         for position, name in enumerate(names):
             if position in paired:
                 continue
-            key = _key(name.parent / name.stem)
+            key = _key(name) if _key(name) in calls else _key(name.parent / name.stem)
             if [leg.side for leg in calls.get(key, ())] == list(range(len(self.suffixes))):
                 mixed.setdefault(key, []).append(items[position])
             else:

@@ -50,10 +50,8 @@ class OutputFolder:
     ) -> None:
         self._root, self._formats, self._owners = root, formats, app.store.outputs
         self._lock = app.settings.home / "outputs.lock"
-        self._stems = Counter(
-            folded_path(item.relative.with_name(item.relative.stem)) for item in inputs
-        )
-        self._input_folders = {item.path.parent.resolve() for item in inputs}
+        self._stems = Counter(folded_path(item.relative.with_name(item.stem)) for item in inputs)
+        self._input_folders = set(map(_on_disk, {item.path.parent for item in inputs}))
         self._taken: set[str] = set()
         with writing_to(f"the output folder {root}"):
             root.mkdir(parents=True, exist_ok=True)
@@ -61,7 +59,7 @@ class OutputFolder:
     def reserve(self, item: Input, job: str) -> PurePath:
         """Choose the first name under which no one else's file would be overwritten."""
         owner = Owner(job, link_to(item.path))
-        for base in self._candidates(item.relative, owner):
+        for base in self._candidates(item, owner):
             if folded_path(base) not in self._taken and self._is_free(base, owner):
                 self._taken.add(folded_path(base))
                 return base
@@ -79,9 +77,10 @@ class OutputFolder:
                 _replace(path, render(transcript, format).encode())
         return paths
 
-    def _candidates(self, relative: PurePath, owner: Owner) -> Iterator[PurePath]:
-        if self._stems[folded_path(relative.with_name(relative.stem))] == 1:
-            yield relative.with_name(_shortened(relative.stem))
+    def _candidates(self, item: Input, owner: Owner) -> Iterator[PurePath]:
+        relative = item.relative
+        if self._stems[folded_path(relative.with_name(item.stem))] == 1:
+            yield relative.with_name(_shortened(item.stem))
         name = _shortened(relative.name)
         yield relative.with_name(name)
         yield from (relative.with_name(f"{name}-{n}") for n in range(2, _MAX_NUMBER + 1))
@@ -103,9 +102,10 @@ class OutputFolder:
         return known.job == owner.job or known.source == owner.source
 
 
-def own_folders(app: App) -> tuple[Path, ...]:
-    """Return earmark's own folders, which the search for inputs skips."""
-    return app.recordings.storage.root, app.settings.models
+def _on_disk(folder: Path) -> Path:
+    """Return the folder itself, or for one in an archive the folder that holds the archive."""
+    archive = next(filter(os.path.isfile, (folder, *folder.parents)), None)
+    return (archive.parent if archive else folder).resolve()
 
 
 def _shortened(name: str) -> str:

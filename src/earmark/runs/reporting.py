@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import cast
 
 from earmark.domain.errors import DiskFull, EarmarkError, NotFound, Unavailable
@@ -30,6 +30,7 @@ class JobState:
 @dataclass(frozen=True)
 class _Submitted:
     item: Input
+    as_read: Input
     duplicate: bool
     reused: bool
     output_name: PurePath
@@ -49,20 +50,21 @@ class Reporter:
     folder: OutputFolder | None
     speakers: Sequence[str]
     observer: Observer
-    results: dict[Path, Result] | None = None
+    results: dict[Input, Result] | None = None
     waiting: dict[str, _Waiting] = field(default_factory=dict)
     _seconds_done: float = 0.0
     _seconds_total: float = 0.0
 
     def reject(self, item: Input, error: EarmarkError | OSError) -> None:
-        self._report(Result(item.path, "rejected", error=_refusal(item, error)))
+        self._report(item, Result(item.path, "rejected", error=refusal_of(item, error)))
 
-    def add(self, item: Input, job: JobState, duplicate: bool) -> None:
+    def add(self, item: Input, job: JobState, duplicate: bool, as_read: Input) -> None:
+        """`as_read` is the input without the legs that proved unusable."""
         # The output's name is chosen now, so that it does not depend on which job ends first.
         name = self.folder.reserve(item, job.id) if self.folder else item.relative
-        submitted = _Submitted(item, duplicate, job.status.is_final, name)
+        submitted = _Submitted(item, as_read, duplicate, job.status.is_final, name)
         if job.status.is_final:
-            self._report(self._result(job, submitted))
+            self._finish(job, submitted)
             return
         if job.id not in self.waiting:
             self.waiting[job.id] = _Waiting(job, job.seconds_done)
@@ -77,20 +79,24 @@ class Reporter:
             self.waiting[job.id].seconds_done = done
             if job.status.is_final:
                 for submitted in self.waiting.pop(job.id).inputs:
-                    self._report(self._result(job, submitted))
+                    self._finish(job, submitted)
         self.observer.progressed(self._seconds_done, self._seconds_total)
 
     def erased(self, job: str) -> None:
         self.update(replace(self.waiting[job].state, status=Status.CANCELLED, error=ERASED))
 
+    def _finish(self, job: JobState, submitted: _Submitted) -> None:
+        result = replace(self._result(job, submitted), warnings=submitted.as_read.warnings)
+        self._report(submitted.item, result)
+
     def _result(self, job: JobState, submitted: _Submitted) -> Result:
         """Build an input's result, writing its output files if the job succeeded."""
-        item, status = submitted.item, cast(ResultStatus, job.status.value)
+        item, status = submitted.as_read, cast(ResultStatus, job.status.value)
         result = Result(item.path, status, job.id, submitted.duplicate, reused=submitted.reused)
         if job.status is not Status.SUCCEEDED:
             return replace(result, error=job.error or _CANCELLED)
         try:
-            transcript = job.read_transcript().with_speakers(self.speakers)
+            transcript = job.read_transcript().with_speakers(item.speakers(self.speakers))
         except NotFound:
             return replace(result, status="cancelled", error=ERASED)
         try:
@@ -103,14 +109,16 @@ class Reporter:
             return replace(result, transcript=transcript, error=problem)
         return replace(result, transcript=transcript, outputs=outputs)
 
-    def _report(self, result: Result) -> None:
+    def _report(self, item: Input, result: Result) -> None:
+        result = replace(result, legs=tuple(leg.path for leg in item.legs))
         if self.results is not None:
-            self.results[result.input] = result
+            self.results[item] = result
         self.observer.finished(result)
 
 
-def _refusal(item: Input, error: EarmarkError | OSError) -> Problem:
-    if os.path.isdir(item.path):  # noqa: PTH112 (Path.is_dir raises without permission)
+def refusal_of(item: Input, error: EarmarkError | OSError) -> Problem:
+    # Path.is_dir raises without permission.
+    if not item.legs and os.path.isdir(item.path):  # noqa: PTH112
         return Problem("unreadable_folder", "The folder cannot be listed.")
     if isinstance(error, EarmarkError):
         return Problem(error.code, error.message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from earmark.domain.transcript import Transcript
+from earmark.domain.transcript import Notice, Transcript
 
 ResultStatus = Literal["succeeded", "failed", "cancelled", "rejected"]
 
@@ -20,7 +20,9 @@ class Problem:
 class Result:
     """The outcome for one input. A rejected file has no job. `error` is None when all is well.
 
-    `duplicate` says that the job existed before, and `reused` that it had ended, too.
+    `duplicate` says that the job existed before, and `reused` that it had ended, too. A call in
+    `legs` has their folder and the call's name as its `input`. `warnings` are about the files, such
+    as a missing leg; those about the audio are the transcript's.
     """
 
     input: Path
@@ -31,9 +33,11 @@ class Result:
     error: Problem | None = None
     transcript: Transcript | None = None
     reused: bool = False
+    legs: tuple[Path, ...] = ()
+    warnings: tuple[Notice, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
-        warnings = self.transcript.warnings if self.transcript else ()
+        warnings = (*self.warnings, *(self.transcript.warnings if self.transcript else ()))
         return {
             "input": str(self.input),
             "job": self.job,
@@ -42,7 +46,7 @@ class Result:
             "outputs": {format: str(path) for format, path in self.outputs.items()},
             "error": dict(vars(self.error)) if self.error else None,
             "warnings": [dict(vars(warning)) for warning in warnings],
-        }
+        } | ({"legs": [str(leg) for leg in self.legs]} if self.legs else {})
 
 
 class Observer:
@@ -58,7 +62,7 @@ class Observer:
         """Called with the bytes that a run against a server has sent so far."""
 
     def noted(self, message: str) -> None:
-        """Called with the reason that a run against a server waits, or with an assumption."""
+        """Called with an assumption, a hint, or the reason that a run against a server waits."""
 
     def progressed(self, seconds_done: float, seconds_total: float) -> None:
         """Called with the seconds of audio transcribed. The total grows with each submission."""

@@ -9,6 +9,7 @@ from earmark.client.server import Server
 from earmark.domain.errors import EarmarkError
 from earmark.domain.tenants import Role
 from earmark.runs.remote.watch import RemoteWatch
+from tests.support.archives import packed
 from tests.support.commands import PATIENCE, Command
 from tests.support.engines import counted, write_recording
 from tests.support.queue import claim
@@ -246,3 +247,41 @@ def test_audio_that_goes_after_the_server_said_it_had_it_is_uploaded_again(
     monkeypatch.setattr(Server, "recordings", find_and_lose)
 
     assert outcomes(submit("calls/a.wav", "--words")) == {"calls/a.wav": ("succeeded", None)}
+
+
+def test_legs_in_an_archive_are_one_call_that_is_sent_once(submit, working, tmp_path, monkeypatch):
+    files = {
+        "X-in.wav": (tmp_path / "calls/a.wav").read_bytes(),
+        "lone-out.raw": bytes(range(250)) * 64,
+        "X-out.wav": (tmp_path / "calls/may/b.wav").read_bytes(),
+        "calls.csv": b"file,id,team\nX-in.wav,C-1,\nX-out.wav,C-1,Sales\n",
+    }
+    (tmp_path / "may.tgz").write_bytes(packed("tar.gz", files))
+    arguments = ("may.tgz", "--legs", "in,out", "--raw-format", "alaw:8000", "--speakers", "A,B")
+
+    lines = {line["input"]: line for line in submit(*arguments)}
+    monkeypatch.setattr(Server, "upload", None)
+    again = submit(*arguments)
+
+    assert lines["may.tgz/X"]["legs"] == ["may.tgz/X-in.wav", "may.tgz/X-out.wav"]
+    assert lines["may.tgz/lone-out.raw"]["warnings"][0]["code"] == "missing_leg"
+    durations = [json.loads(p.read_text())["duration"] for p in tmp_path.glob("transcripts/*.json")]
+    assert (sorted(durations), [line["duplicate"] for line in again]) == ([2, 3], [True, True])
+    sent = [one.details for one in submissions(working)]
+    assert {one.name: (one.external_id, one.metadata, one.speakers) for one in sent} == {
+        "X": ("C-1", {"team": "Sales"}, ("A", "B")),
+        "lone-out.raw": (None, {}, ("B",)),
+    }
+
+
+def test_a_list_may_name_a_call_by_one_leg_or_by_its_name(submit, working, tmp_path):
+    for call in ("1.1", "2.2", "3.3", "unlisted"):
+        for leg in ("rx", "tx"):
+            write_recording(tmp_path / f"calls/{call}_{leg}.wav", 1)
+    (tmp_path / "list.csv").write_text("file,id\ncalls/1.1_tx.wav,a\ncalls/2.2,b\ncalls/3.3.wav,c")
+
+    lines = submit("list.csv", "--legs", "rx,tx")
+
+    assert [(len(line["legs"]), line["warnings"]) for line in lines] == [(2, [])] * 3
+    sent = {one.details.name: one.details.external_id for one in submissions(working)}
+    assert sent == {"calls/1.1": "a", "calls/2.2": "b", "calls/3.3": "c"}

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from earmark import models
 from earmark.app import App
+from earmark.domain.errors import InvalidRequest
 from earmark.jobs.options import resolve_options
 from earmark.runs.evaluation.manifest import Reference
 from earmark.runs.evaluation.report import FileResult, Report
+from earmark.runs.finding import Reading, holds_archive
 from earmark.runs.local.run import transcribe
 from earmark.runs.results import Observer, Problem, Result
 from earmark.settings import Settings
@@ -21,10 +23,15 @@ def evaluate(
     model: str | None = None,
     language: str | None = None,
     channels: str = "auto",
+    raw_format: str | None = None,
     workers: int | None = None,
     observer: Observer | None = None,
 ) -> Report:
     paths = list(dict.fromkeys(reference.audio.resolve() for reference in references))
+    for path in paths:
+        if holds_archive(path):
+            raise InvalidRequest(f"{path} is an archive. A reference names one recording.")
+    Reading.checked(raw_format)  # Before a download.
     with tempfile.TemporaryDirectory(prefix="earmark-eval-") as home:
         settings = Settings(home=Path(home), database_url=None, storage_url=None)
         with App(settings) as app:
@@ -37,6 +44,7 @@ def evaluate(
             model=options.model,
             language=language,
             channels=channels,
+            raw_format=raw_format,
             workers=workers,
             settings=settings,
             observer=observer,

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from earmark.domain.tenants import LOCAL_TENANT
 from earmark.exports import FORMATS
 from earmark.jobs.options import listed, resolve_speakers
 from earmark.models import hardware
-from earmark.runs.inputs import Input, find_inputs
+from earmark.runs.finding import Finder, Reading
+from earmark.runs.inputs import Input
 from earmark.runs.local.watch import Watch
-from earmark.runs.outputs import Destination, own_folders
+from earmark.runs.outputs import Destination
+from earmark.runs.packing import packed
 from earmark.runs.reporting import ERASED, JobState, Reporter
 from earmark.runs.results import Observer, Problem, Result
 from earmark.settings import Settings
@@ -39,6 +42,7 @@ class Request:
     choices: Choices
     speakers: tuple[str, ...] = ()
     workers: int | None = None
+    reading: Reading = field(default_factory=Reading)
 
 
 def transcribe(
@@ -54,12 +58,16 @@ def transcribe(
     glossary: str | Iterable[str] | None = None,
     speakers: str | Iterable[str] = (),
     revision: int | None = None,
+    raw_format: str | None = None,
+    legs: str | Iterable[str] | None = None,
+    date_order: str | None = None,
+    timezone: str | None = None,
     tenant: str = LOCAL_TENANT,
     workers: int | None = None,
     settings: Settings | None = None,
     observer: Observer | None = None,
 ) -> list[Result]:
-    """Transcribe files and folders, and return one result for each recording, in input order.
+    """Transcribe files, folders and archives, and return one result for each call, in order.
 
     An option that is not given stays as the tenant's profile `default` has it.
     Files are written only if `out` is given. A bad recording gives a result with an `error`; a
@@ -69,12 +77,13 @@ def transcribe(
     terms = listed(glossary or "") or None
     # False only means that the caller asks for no masking. It never turns off the profile's.
     choices = Choices(model or None, language, channels, terms, words, revision, mask_cards or None)
-    request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers)
+    reading = Reading.checked(raw_format, legs, date_order, timezone)
+    request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers, reading)
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    destination, results = Destination.checked(out, formats), dict[Path, Result]()
+    destination, results = Destination.checked(out, formats), dict[Input, Result]()
     with App(settings or Settings()) as app:
         order = run(app, given, destination, request, observer or Observer(), results)
-    return [results[path] for path in order]
+    return [results[item] for item in order]
 
 
 def run(
@@ -83,19 +92,17 @@ def run(
     destination: Destination,
     request: Request,
     observer: Observer,
-    results: dict[Path, Result] | None = None,
-) -> list[Path]:
+    results: dict[Input, Result] | None = None,
+) -> list[Input]:
     """Give each result to the observer, and to `results` if given. Return the inputs in order."""
     profile = app.profiles.choose_locally(request.tenant, request.choices)
     if request.workers is not None and request.workers < 1:
         raise InvalidRequest("A run needs at least one worker.")
-    found = find_inputs(paths, skip_folders=own_folders(app))
-    observer.found(len(found.inputs), found.passed_over)
-    if found.inputs:
-        folder = destination.open(app, found.inputs)
-        reporter = Reporter(folder, request.speakers, observer, results)
-        LocalRun(app, request, profile, reporter).run(found.inputs)
-    return [item.path for item in found.inputs]
+    with Finder(app, request.reading, observer) as finder:
+        if inputs := finder.find(paths):
+            reporter = Reporter(destination.open(app, inputs), request.speakers, observer, results)
+            LocalRun(app, request, profile, reporter).run(inputs)
+    return inputs
 
 
 class LocalRun:
@@ -121,18 +128,17 @@ class LocalRun:
         self._app.update_index(self._request.tenant, by_meaning=False)
 
     def _submit(self, item: Input, inputs_left: int) -> None:
-        app, request = self._app, self._request
+        app = self._app
         try:
-            take = app.recordings.link if app.is_embedded else app.recordings.copy
-            recording = take(request.tenant, item.path)
-        except (Unusable, LimitReached, OSError) as error:
+            call, recording = self._take(item)
+        except (Unusable, InvalidRequest, LimitReached, OSError) as error:
             self._reporter.reject(item, error)
             return
         # Before the submission, so that a model which cannot be had leaves no job behind.
         if not self._runners and not app.store.intake.is_finished(recording, self._profile):
             self._prepare(self._profile.options, inputs_left)
         try:
-            accepted = self._accept(recording, item)
+            accepted = self._accept(recording, call)
         except LimitReached as refusal:
             self._reporter.reject(item, refusal)
             return
@@ -140,7 +146,7 @@ class LocalRun:
             self._submit(item, inputs_left)
             return
         job = accepted.job
-        self._reporter.add(item, self._state(job), accepted.submission.duplicate)
+        self._reporter.add(item, self._state(job), accepted.submission.duplicate, call)
         if not job.status.is_final:
             # It may have just been replayed, or be an earlier job with another model.
             options, earlier = self._profile.options, self._profile.earlier_options
@@ -148,9 +154,24 @@ class LocalRun:
             self._prepare(own, inputs_left)
             self._watch.add(job)
 
+    def _take(self, item: Input) -> tuple[Input, Recording]:
+        """Link the input's file if workers can read it there, and otherwise store a copy."""
+        recordings, tenant = self._app.recordings, self._request.tenant
+        with packed(item, recordings, self._request.reading.raw_format) as file:
+            if file.upload:
+                described = recordings.describe(tenant, file.upload, item.name, file.raw_format)
+                return file.item, recordings.keep(described, file.upload)
+            take = recordings.link if self._app.is_embedded else recordings.copy
+            return file.item, take(tenant, file.path, file.raw_format)
+
     def _accept(self, recording: Recording, item: Input) -> Accepted:
         submitter, tenant = self._app.submitter, self._request.tenant
-        details = Details(item.name, batch=self._id, speakers=self._request.speakers)
+        row = dict(item.details)
+        if "recorded_at" in row:
+            row["recorded_at"] = datetime.fromisoformat(row["recorded_at"])
+        details = Details(
+            item.name, self._id, speakers=item.speakers(self._request.speakers), **row
+        )
         while True:
             try:
                 return submitter.submit(tenant, self._profile, recording, details)

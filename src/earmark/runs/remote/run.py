@@ -2,9 +2,9 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.app import App
@@ -12,11 +12,13 @@ from earmark.client.connection import Json
 from earmark.client.server import HASHES_A_QUERY, Server
 from earmark.domain.errors import InvalidRequest, LimitReached, NotFound, Unusable
 from earmark.domain.jobs import Status
-from earmark.jobs.lists.listing import LIST_SUFFIXES, read_listing
-from earmark.jobs.lists.times import Calendar
-from earmark.jobs.recordings import open_regular
-from earmark.runs.inputs import Input, find_inputs
-from earmark.runs.outputs import Destination, own_folders
+from earmark.domain.raw import RawFormat
+from earmark.jobs.lists.listing import LIST_SUFFIXES
+from earmark.jobs.recordings import Recordings, open_regular
+from earmark.runs.finding import Finder, Reading
+from earmark.runs.inputs import Input
+from earmark.runs.outputs import Destination
+from earmark.runs.packing import Packed, packed
 from earmark.runs.remote.receipts import Receipts
 from earmark.runs.remote.watch import RemoteWatch
 from earmark.runs.reporting import Reporter
@@ -29,36 +31,36 @@ _COLLECT_EVERY_SECONDS = 3
 _AUDIO_GONE = ("not_found", "recording_expired", "recording_missing")
 
 
-@dataclass(frozen=True)
-class Call:
-    """`details` are fields of its submission."""
-
-    input: Input
-    details: Json = field(default_factory=dict)
-
-
 def run(
     app: App,
     server: Server,
     paths: Sequence[Path],
     destination: Destination,
     options: Json,
-    calendar: Calendar,
+    reading: Reading,
     observer: Observer,
 ) -> None:
-    """Submit files and call lists. `app` only keeps receipts and the owners of output files."""
+    """Submit files and call lists.
+
+    Archives are unpacked and legs are joined here, so that each call has its own hash, upload and
+    receipt. `app` only keeps temporary files, receipts and the owners of output files.
+    """
     lists = [path for path in paths if path.suffix.lower() in LIST_SUFFIXES and not path.is_dir()]
-    rows = [row for path in lists for row in read_listing(path, calendar, observer.noted)]
-    calls = [Call(Input(row.path, row.relative), row.details) for row in rows]
-    receipts = Receipts(app.settings.home / "receipts", server.revision_of(options["profile"]))
-    found = find_inputs([path for path in paths if path not in lists], own_folders(app))
-    listed = {call.input.path.resolve() for call in calls}
-    calls += [Call(item) for item in found.inputs if item.path.resolve() not in listed]
-    observer.found(len(calls), found.passed_over)
-    if calls:
-        folder = destination.open(app, [call.input for call in calls])
-        reporter = Reporter(folder, options.get("speakers", ()), observer)
-        RemoteRun(server, options, receipts, reporter).run(calls)
+    with Finder(app, reading, observer) as finder:
+        listed = [item for path in lists for item in finder.read_list(path)]
+        receipts = Receipts(app.settings.home / "receipts", server.revision_of(options["profile"]))
+        if inputs := finder.find([path for path in paths if path not in lists], listed):
+            folder = destination.open(app, inputs)
+            reporter = Reporter(folder, options.get("speakers", ()), observer)
+            remote = RemoteRun(server, options, receipts, reporter)
+            remote.run(inputs, app.recordings, reading.raw_format)
+
+
+@dataclass(frozen=True)
+class _Hashed:
+    item: Input
+    file: Packed
+    sha256: str
 
 
 class RemoteRun:
@@ -73,44 +75,59 @@ class RemoteRun:
         self._batch: str | None = None
         self._bytes_sent = 0
 
-    def run(self, calls: Sequence[Call]) -> None:
+    def run(
+        self, inputs: Sequence[Input], recordings: Recordings, raw_format: RawFormat | None
+    ) -> None:
         collected_at = time.monotonic()
-        for group in self._hashed(calls):
-            stored = self._server.recordings([sha256 for _, sha256 in group])
-            for call, sha256 in group:
-                self._send(call, sha256, stored)
-                if time.monotonic() - collected_at >= _COLLECT_EVERY_SECONDS:
-                    self._watch.collect(wait=False)
-                    collected_at = time.monotonic()
+        with closing(self._hashed(inputs, recordings, raw_format)) as groups:
+            for group in groups:
+                stored = self._server.recordings([call.sha256 for call in group])
+                for call in group:
+                    self._send(call, stored)
+                    if time.monotonic() - collected_at >= _COLLECT_EVERY_SECONDS:
+                        self._watch.collect(wait=False)
+                        collected_at = time.monotonic()
         while self._reporter.waiting:
             self._watch.collect(wait=True)
 
-    def _hashed(self, calls: Sequence[Call]) -> Iterator[list[tuple[Call, str]]]:
+    def _hashed(
+        self, inputs: Sequence[Input], recordings: Recordings, raw_format: RawFormat | None
+    ) -> Generator[list[_Hashed]]:
+        """Yield groups to ask the server about. A temporary file ends its group, to save disk."""
         group, size = [], 0
-        for call in calls:
-            try:
-                sha256, length = _hash(call.input.path)
-            except (Unusable, OSError) as error:
-                self._reporter.reject(call.input, error)
-                continue
-            group.append((call, sha256))
-            size += length
-            if len(group) == HASHES_A_QUERY or size >= _BYTES_A_QUERY:
-                yield group
-                group, size = [], 0
+        for item in inputs:
+            with ExitStack() as held:
+                try:
+                    file = held.enter_context(packed(item, recordings, raw_format))
+                    sha256, length = _hash(file)
+                except (Unusable, InvalidRequest, OSError) as error:
+                    self._reporter.reject(item, error)
+                    continue
+                group.append(_Hashed(item, file, sha256))
+                size += length
+                if file.upload or len(group) == HASHES_A_QUERY or size >= _BYTES_A_QUERY:
+                    yield group
+                    group, size = [], 0
         yield group
 
-    def _send(self, call: Call, sha256: str, stored: dict[str, str]) -> None:
-        item, fields = call.input, self._options | {"name": call.input.name} | call.details
+    def _send(self, call: _Hashed, stored: dict[str, str]) -> None:
+        item, file, sha256 = call.item, call.file, call.sha256
+        fields = self._options | {"name": item.name} | dict(item.details)
+        if file.raw_format:  # The server may have these bytes from a run that named another.
+            fields["raw_format"] = str(file.raw_format)
+        if "speakers" in fields:
+            fields["speakers"] = file.item.speakers(fields["speakers"])
         if sha256 in stored and (job := self._earlier(fields | {"recording": stored[sha256]})):
-            self._reporter.add(item, self._watch.state(job), duplicate=True)
+            self._reporter.add(item, self._watch.state(job), True, file.item)
             return
         # Outside the `try`, since wrong options end the run and a wrong file does not.
         self._batch = self._batch or self._server.open_batch(self._options)
         was_stored = sha256 in stored
         try:
             if not was_stored:
-                uploaded = self._server.upload(item.path, item.name, self._count_sent)
+                uploaded = self._server.upload(
+                    file.path, item.name, self._count_sent, file.raw_format
+                )
                 sha256 = uploaded["sha256"]  # Not the same, if the file has changed meanwhile.
                 stored[sha256] = uploaded["id"]
             submission = fields | {"recording": stored[sha256]}
@@ -118,12 +135,12 @@ class RemoteRun:
         except (Unusable, InvalidRequest, LimitReached, NotFound, OSError) as refusal:
             if was_stored and getattr(refusal, "code", None) in _AUDIO_GONE:
                 del stored[sha256]
-                self._send(call, sha256, stored)
+                self._send(call, stored)
             else:
                 self._reporter.reject(item, refusal)
             return
         self._receipts.keep(submission, job["id"])
-        self._reporter.add(item, self._watch.state(job), job["duplicate"])
+        self._reporter.add(item, self._watch.state(job), job["duplicate"], file.item)
 
     def _earlier(self, submission: Json) -> Json | None:
         """Find the job of an identical earlier submission, unless it has to be queued again."""
@@ -151,6 +168,8 @@ class RemoteRun:
         self._reporter.observer.uploading(self._bytes_sent)
 
 
-def _hash(path: Path) -> tuple[str, int]:
-    with open_regular(path) as file:
+def _hash(packed: Packed) -> tuple[str, int]:
+    if packed.upload:
+        return packed.upload.sha256, packed.upload.size
+    with open_regular(packed.path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
