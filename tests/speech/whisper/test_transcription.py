@@ -37,6 +37,9 @@ class Scripted:
     def languages(self, encoded):
         return {"cy": float(encoded.output == NOISE), "de": float(encoded.output == GERMAN)}
 
+    def languages_in(self, encoded, spans):
+        return [self.languages(encoded)] * len(spans)
+
     def decode(self, windows, prompt, limits, no_repeat=0):
         self.decoded += [(limit, no_repeat) for limit in limits]
         return [self.answer(*each, prompt.tokenizer) for each in zip(windows, limits, strict=True)]

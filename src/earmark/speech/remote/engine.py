@@ -46,16 +46,18 @@ class RemoteEngine:
                         raise reply.error
                     end = min(piece.end * FRAME_SECONDS, buffer.seconds)
                     channel = position.tracks[track].channel
-                    segments = reply.placed(piece.start * FRAME_SECONDS, end, channel)
+                    language = request.options.language or reply.language_code
+                    placed = reply.placed(piece.start * FRAME_SECONDS, end, channel)
+                    segments = tuple(replace(segment, language=language) for segment in placed)
                     result = ProviderResult(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
                     reported = _total(reported, reply.reported_seconds)
-                    if segments and not position.language:
-                        position = replace(position, language=reply.language_code)
+                    if language:
+                        position = position.having_heard(track, language, segments)
                 # A retry must send the same bytes under the same key, so only exact seeks will do.
                 position = position.moved(track, piece.end).bookmarked(decoder, math.inf)
                 state = position.to_json() | {"reported": reported}
                 yield Progress(min(position.seconds, buffer.seconds), segments, state, result)
-        yield Finished(position.language, decoder.seconds, reported, tuple(decoder.warnings))
+        yield Finished(position.main_language, decoder.seconds, reported, tuple(decoder.warnings))
 
 
 def _total(so_far: float | None, reported: float | None) -> float | None:

@@ -20,6 +20,8 @@ def form(endpoint: Endpoint, options: Options) -> dict[str, str | list[str]]:
     fields: dict[str, str | list[str]] = {"model": model, "response_format": response_format}
     if options.language:
         fields["languages[]" if "gpt-transcribe" in model else "language"] = options.language
+    elif options.languages and "gpt-transcribe" in model:  # No other model takes a list.
+        fields["languages[]"] = list(options.languages)
     if is_gpt and "diarize" in model:  # It takes no prompt.
         fields["chunking_strategy"] = "auto"
     elif options.glossary:

@@ -14,7 +14,7 @@ from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.languages import language_code
 from earmark.speech.position import Position
 from earmark.speech.whisper.cpu.network import CpuNetwork
-from earmark.speech.whisper.ctranslate import CTranslateNetwork
+from earmark.speech.whisper.ctranslate_parts import PartRatingNetwork
 from earmark.speech.whisper.network import Network
 from earmark.speech.whisper.transcription import Transcription
 
@@ -37,20 +37,22 @@ class WhisperEngine:
         model, network = self.load(request.options.model)
         runtime = {"device": network.device, "precision": network.precision}
         yield Loaded(runtime | {"commit": model.commit})
-        start = Position.of(request)
-        if start.language and not request.resume:
-            start = replace(start, language=language_code(start.language))
+        options, start = request.options, Position.of(request)
+        if options.language:
+            options = replace(options, language=language_code(options.language))
+            start = replace(start, language=options.language)
         with (
             request.open_audio() as file,
             Decoder(file, request.limits, start.bookmark) as decoder,
         ):
             buffer = AudioBuffer(decoder, start.tracks, decoder.first_sample)
-            transcription = Transcription(network, buffer, request.options, start)
+            transcription = Transcription(network, buffer, options, start)
             for step in transcription.steps():
                 position = transcription.position.bookmarked(decoder, _EXACT_SECONDS)
                 yield replace(step, state=position.to_json())
         seconds = decoder.seconds
-        yield Finished(transcription.position.language, seconds, seconds, tuple(decoder.warnings))
+        language = transcription.position.main_language
+        yield Finished(language, seconds, seconds, tuple(decoder.warnings))
 
     def load(self, name: str) -> tuple[LocalModel, Network]:
         model = locate(name, self._models_dir)
@@ -68,7 +70,7 @@ class WhisperEngine:
         try:
             if model.has_graphs and not on_cuda:
                 return CpuNetwork(model.path, self._threads, vnni=has_vnni())
-            return CTranslateNetwork(model.ctranslate_path, device, self._threads)
+            return PartRatingNetwork(model.ctranslate_path, device, self._threads)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
             hint = " To use the CPU, set EARMARK_DEVICE=cpu." if on_cuda else ""
             raise ModelUnavailable(f"The model cannot run on {device} ({error}).{hint}") from error

@@ -11,6 +11,11 @@ FULL_SECONDS = 30
 MAX_TOKENS = 224
 BEAMS = 5
 POSITION_SECONDS = 0.02
+# The decoder is used to silence after speech, and is less sure of a language without any.
+_SILENT_POSITIONS = 100
+
+# A start and an end, in seconds of a window.
+Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,12 @@ class Encoded:
     @property
     def audio_positions(self) -> int:
         return max(1, round(self.audio_seconds / POSITION_SECONDS))
+
+    def positions(self, span: Span) -> tuple[slice, slice]:
+        """Return a span's positions, and some of the silence after the audio."""
+        first, last = (round(seconds / POSITION_SECONDS) for seconds in span)
+        end = self.audio_positions
+        return slice(first, last), slice(end, end + _SILENT_POSITIONS)
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,9 @@ class Network(Protocol):
     def encode(self, samples: Floats, seconds: int) -> Encoded: ...
 
     def languages(self, encoded: Encoded) -> dict[str, float]: ...
+
+    def languages_in(self, encoded: Encoded, spans: Sequence[Span]) -> list[dict[str, float]]:
+        """Rate the language of each span, from the part of the encoding that belongs to it."""
 
     def decode(
         self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0

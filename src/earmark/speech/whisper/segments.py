@@ -16,7 +16,12 @@ _CLAUSE_ENDS = tuple(",;:，、；：،")
 
 
 def segments(
-    aligned: Sequence[AlignedWord], channel: int | None, *, duration: float, words: bool
+    aligned: Sequence[AlignedWord],
+    channel: int | None,
+    *,
+    duration: float,
+    words: bool,
+    language: str | None = None,
 ) -> Iterator[Segment]:
     for sentence in split_where(_extend_to_regions(aligned), _ends_sentence):
         for phrase in _shorten(sentence):
@@ -28,6 +33,7 @@ def segments(
                 speaker=None if channel is None else speaker_label(channel),
                 channel=channel,
                 words=timed if words else None,
+                language=language,
             )
 
 

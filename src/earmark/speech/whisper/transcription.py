@@ -1,12 +1,13 @@
 """One pass over one recording, a batch of windows at a time."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache
+from itertools import chain, islice
 
 from earmark.domain.engine import Progress
 from earmark.domain.options import Options
@@ -14,15 +15,18 @@ from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.position import Position
 from earmark.speech.vad import frames
-from earmark.speech.whisper.decoding import Recognizer, encode
-from earmark.speech.whisper.detection import likeliest_language
-from earmark.speech.whisper.network import Encoded, Network
+from earmark.speech.whisper.decoding import Recognizer
+from earmark.speech.whisper.detection import by_language, likeliest_language
+from earmark.speech.whisper.network import Network
 from earmark.speech.whisper.segments import segments
+from earmark.speech.whisper.stretches import Encodings, Probabilities, Stretch, stretches
 from earmark.speech.whisper.windows import SpeechRegion, Window, next_window
 from earmark.speech.whisper.words import AlignedWord
 
 _DETECTION_WINDOWS = 4
 _DETECTION_REACH = frames(300)
+
+_Piece = tuple[str, tuple[SpeechRegion, ...]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,13 @@ class _WorkItem:
     offset: int
 
 
-_Recognized = tuple[_WorkItem, list[AlignedWord]]
+@dataclass(frozen=True)
+class _Recognized:
+    """A work item's stretches, and the words of each piece that was decoded in one language."""
+
+    item: _WorkItem
+    stretches: list[Stretch]
+    words: dict[_Piece, list[AlignedWord]]
 
 
 def _work_items(buffer: AudioBuffer, position: Position) -> Iterator[_WorkItem]:
@@ -55,7 +65,15 @@ class Transcription:
         self._options = options
         self._unread = _work_items(buffer, start)
         self._pending: deque[_WorkItem] = deque()
-        self._encoded_ahead: dict[tuple[int, tuple[SpeechRegion, ...]], Encoded] = {}
+        self._rated_ahead: dict[tuple[int, int], tuple[list[Stretch], Encodings]] = {}
+        self._recognizer = cache(
+            lambda code: Recognizer(network, network.vocabulary.prompt(code, options.glossary))
+        )
+        for language in options.languages:
+            self._recognizer(language)  # Refuses one that the model lacks.
+        self._only_language = options.language or (
+            None if network.vocabulary.multilingual else "en"
+        )
         self.position = start
 
     def steps(self) -> Iterator[Progress]:
@@ -63,7 +81,7 @@ class Transcription:
         unsure = False
         while item := next(self._upcoming(), None):
             if item.window is None:
-                yield self._advance([(item, [])])
+                yield self._advance([_Recognized(item, [], {})])
                 continue
             language = self.position.language or self._detect_language()
             batches = [[item]] if unsure else self._batches()
@@ -71,8 +89,7 @@ class Transcription:
                 for results in ahead:
                     # A noise that only sounded like speech must not settle the language. Nor may
                     # the rest of its batch, as that would make the text depend on the batching.
-                    _, first_words = results[0]
-                    if unsure := not (self.position.language or first_words):
+                    if unsure := not (self.position.language or any(results[0].words.values())):
                         yield self._advance(results[:1])
                         break
                     self.position = replace(self.position, language=language)
@@ -90,15 +107,14 @@ class Transcription:
     ) -> Generator[list[_Recognized], None, None]:
         """Yield each batch's words in order, while several batches are decoded in parallel."""
         network = self._network
-        prompt = network.vocabulary.prompt(language, self._options.glossary)
-        recognizer = Recognizer(network, prompt)
         # With one lane nothing is begun early, so a job that is handed back wastes no work.
         ahead = 2 * (network.lanes - 1)
         started: deque[Future[list[_Recognized]]] = deque()
         lanes = ThreadPoolExecutor(network.lanes)
         try:
             for items in batches:
-                started.append(lanes.submit(self._recognize, recognizer, items))
+                so_far = replace(self.position, language=language)
+                started.append(lanes.submit(self._recognize, items, so_far))
                 if len(started) > ahead:
                     yield started.popleft().result()
             while started:
@@ -113,37 +129,72 @@ class Transcription:
             size = math.ceil(len(items) / network.lanes)
             yield from (items[start : start + size] for start in range(0, len(items), size))
 
-    def _recognize(self, recognizer: Recognizer, items: list[_WorkItem]) -> list[_Recognized]:
-        batch = [(t.window, self._encoded(t.track, t.window)) for t in items if t.window]
-        words = iter(recognizer.recognize(batch) if batch else ())
-        return [(item, next(words) if item.window else []) for item in items]
+    def _recognize(self, items: list[_WorkItem], so_far: Position) -> list[_Recognized]:
+        """Decode a batch, with one pass for each language in it."""
+        results, batches = [], defaultdict(list)
+        for item in items:
+            found, encodings = self._rated(item)
+            results.append(result := _Recognized(item, found, {}))
+            for language, window in self._pieces(result, so_far):
+                result.words[language, window.regions] = []
+                batches[language].append((result, window, encodings.of(window)))
+        for language, batch in batches.items():
+            recognized = self._recognizer(language).recognize([each[1:] for each in batch])
+            for (result, window, _), words in zip(batch, recognized, strict=True):
+                result.words[language, window.regions] = words
+        return results
 
-    def _encoded(self, track: int, window: Window) -> Encoded:
-        kept = self._encoded_ahead.pop((track, window.regions), None)
-        return kept or encode(self._network, window)
+    def _rated(self, item: _WorkItem) -> tuple[list[Stretch], Encodings]:
+        encodings = Encodings(self._network)
+        if item.window is None or self._only_language:
+            return [], encodings
+        kept = self._rated_ahead.pop((item.track, item.offset), None)
+        return kept or (stretches(item.window, encodings, self._options.languages), encodings)
+
+    def _pieces(self, result: _Recognized, so_far: Position) -> list[tuple[str, Window]]:
+        if result.item.window is None:
+            return []
+        if self._only_language:
+            return [(self._only_language, result.item.window)]
+        return by_language(result.stretches, so_far, result.item.track, self._options.languages)
 
     def _advance(self, results: list[_Recognized]) -> Progress:
         found: list[Segment] = []
-        seconds = self._buffer.seconds
-        for item, aligned in results:
-            self._pending.popleft()
-            self.position = self.position.moved(item.track, item.offset)
-            channel = self.position.tracks[item.track].channel
-            found += segments(aligned, channel, duration=seconds, words=self._options.words)
+        seconds, timed = self._buffer.seconds, self._options.words
+        for result in results:
+            track = self._pending.popleft().track
+            channel = self.position.tracks[track].channel
+            for (code, _), aligned in self._confirmed(result).words.items():
+                said = list(
+                    segments(aligned, channel, duration=seconds, words=timed, language=code)
+                )
+                self.position = self.position.having_heard(track, code, said)
+                found += said
+            self.position = self.position.moved(track, result.item.offset)
         done = self.position.seconds
         return Progress(min(done, seconds), tuple(found), self.position.to_json())
 
-    def _detect_language(self) -> str:
-        if not self._network.vocabulary.multilingual:
-            return "en"
-        return likeliest_language(islice(self._language_evidence(), _DETECTION_WINDOWS))
+    def _confirmed(self, result: _Recognized) -> _Recognized:
+        """Decode a window again if those before it have changed its language since it was begun.
 
-    def _language_evidence(self) -> Iterator[tuple[dict[str, float], float]]:
-        """Detect the language of upcoming windows, keeping their encodings for decoding."""
+        Only doubtful speech depends on them, so this is rare. It makes the batching irrelevant.
+        """
+        if self.position.language is None:
+            return result
+        pieces = [(code, window.regions) for code, window in self._pieces(result, self.position)]
+        if pieces == list(result.words):
+            return result
+        return self._recognize([result.item], self.position)[0]
+
+    def _detect_language(self) -> str:
+        windows = islice(self._language_evidence(), _DETECTION_WINDOWS)
+        return self._only_language or likeliest_language(chain.from_iterable(windows))
+
+    def _language_evidence(self) -> Iterator[list[tuple[Probabilities, float]]]:
+        """Rate the stretches of upcoming windows, keeping their encodings for decoding."""
         for item in self._upcoming():
-            if window := item.window:
-                encoded = self._encoded(item.track, window)
-                self._encoded_ahead[item.track, window.regions] = encoded
-                yield self._network.languages(encoded), window.speech_seconds
+            if item.window:
+                found, _ = self._rated_ahead[item.track, item.offset] = self._rated(item)
+                yield [(each.probabilities, each.window.speech_seconds) for each in found]
             if item.offset > min(self.position.offsets) + _DETECTION_REACH:
                 return

@@ -12,6 +12,7 @@ from faster_whisper.transcribe import get_suppressed_tokens
 
 from earmark.domain.errors import Unusable
 from earmark.domain.options import MAX_TERM_CHARACTERS
+from earmark.speech.whisper.lead_ins import LEAD_INS
 
 _GLOSSARY_TOKENS = 150
 _MULTILINGUAL_END = 50257
@@ -19,7 +20,7 @@ _MULTILINGUAL_END = 50257
 
 @dataclass(frozen=True)
 class Prompt:
-    """The decoder's prompt, which is the same for each window of a recording."""
+    """The decoder's prompt, which is the same for all of a recording's speech in one language."""
 
     tokenizer: Tokenizer
     tokens: list[int]
@@ -46,7 +47,8 @@ class Vocabulary:
             raise Unusable(message, code="unsupported_language")
         tokenizer = Tokenizer(self._tokens, self.multilingual, "transcribe", language)
         terms = _glossary_tokens(tokenizer, glossary)
-        context = [tokenizer.sot_prev, *terms] if terms else []
+        lead_in = tokenizer.encode(f" {LEAD_INS[language]}") if language in LEAD_INS else []
+        context = [tokenizer.sot_prev, *terms, *lead_in] if terms else []
         return Prompt(
             tokenizer,
             tokens=[*context, *tokenizer.sot_sequence, tokenizer.no_timestamps],

@@ -14,13 +14,15 @@ from earmark.speech.whisper.cpu.search import Beam, Rules, Search, log_softmax
 from earmark.speech.whisper.cpu.steps import Decoder, Steps
 from earmark.speech.whisper.cpu.tree import TokenTree
 from earmark.speech.whisper.features import Features
-from earmark.speech.whisper.network import POSITION_SECONDS, Alignment, Encoded, Hypothesis
+from earmark.speech.whisper.network import POSITION_SECONDS, Alignment, Encoded, Hypothesis, Span
 from earmark.speech.whisper.vocabulary import Prompt, Vocabulary
 
 # A lane is a thread with its own batch. Lanes beat sharing one batch, but each needs memory.
 _MOST_LANES = 2
 # These are base and small. tiny loops on a short input, and wider models are unmeasured.
 _WIDTHS_FOR_SHORT_INPUT = (512, 768)
+
+_Outputs = dict[str, onnxruntime.OrtValue]
 
 
 class CpuNetwork:
@@ -47,11 +49,22 @@ class CpuNetwork:
         return Encoded(by_name, len(samples) / SAMPLE_RATE, seconds)
 
     def languages(self, encoded: Encoded) -> dict[str, float]:
+        return self._languages([encoded.output])[0]
+
+    def languages_in(self, encoded: Encoded, spans: Sequence[Span]) -> list[dict[str, float]]:
+        rated = []
+        for first in range(0, len(spans), self.batch):
+            rated += self._languages([_part(encoded, s) for s in spans[first : first + self.batch]])
+        return rated
+
+    def _languages(self, outputs: Sequence[_Outputs]) -> list[dict[str, float]]:
         start = TokenTree().add_prompt([self.vocabulary.start], [0])
-        [logits] = Steps(self._decoder, [encoded.output]).take({0: start})[0]
+        rows = Steps(self._decoder, outputs).take(dict.fromkeys(range(len(outputs)), start))
         known = self.vocabulary.languages
-        probabilities = np.exp(log_softmax(logits[list(known.values())]))
-        return dict(zip(known, probabilities.tolist(), strict=True))
+        return [
+            dict(zip(known, np.exp(log_softmax(row[list(known.values())])).tolist(), strict=True))
+            for [row] in rows.values()
+        ]
 
     def decode(
         self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0
@@ -74,6 +87,17 @@ class CpuNetwork:
             for slot, window in enumerate(windows)
             for beam in [searches[slot].best]
         ]
+
+
+def _part(encoded: Encoded, span: Span) -> _Outputs:
+    """Keep only a span's positions of the cross-attention keys and values."""
+    part = dict(encoded.output)
+    for name in part.keys() - {"scales"}:
+        whole = part[name].numpy()
+        axis = 2 if name.startswith("k") else 1  # Keys are stored transposed.
+        kept = [whole[:, :, at] if axis == 2 else whole[:, at] for at in encoded.positions(span)]
+        part[name] = onnxruntime.OrtValue.ortvalue_from_numpy(np.concatenate(kept, axis))
+    return part
 
 
 def _hypothesis(
