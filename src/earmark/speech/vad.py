@@ -1,10 +1,13 @@
 """Voice activity detection (VAD): each frame's probability of speech, by Silero's model."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from faster_whisper.vad import get_vad_model
 from numpy.typing import NDArray
 
 from earmark.audio.resample import SAMPLE_RATE
+from earmark.speech.tones import without_tones
 
 Floats = NDArray[np.float32]
 
@@ -16,6 +19,11 @@ _MAX_GAIN = 300.0
 _CLEAR_SPEECH = 0.9
 _AS_LOUD = 10 ** (-12 / 20)
 _FAINT = 10 ** (-30 / 20)
+_DOUBTED = 0.6
+_ABOVE_NOISE = 10 ** (10 / 20)
+_FAINTEST_BURST = 10 ** (-45 / 20)
+# In frames.
+_SHORTEST_WORD, _LONGEST_WORD, _BURST_LEAD_IN = 4, 32, 16
 
 
 def frames(seconds: float) -> int:
@@ -24,7 +32,31 @@ def frames(seconds: float) -> int:
 
 def speech_probabilities(samples: Floats) -> Floats:
     """Return one probability for each frame. `samples` must hold whole frames."""
-    return _weighed(get_vad_model()(audible(samples)).ravel(), levels(samples))
+    samples = without_tones(samples)
+    level = levels(samples)
+    probabilities: Floats = get_vad_model()(audible(samples)).ravel()
+    for start, end in _missed_bursts(probabilities, level):
+        first = max(start - _BURST_LEAD_IN, 0)
+        gain = np.float32(min(_AUDIBLE_LEVEL / level[start:end].max(), _MAX_GAIN))
+        alone = get_vad_model()(samples[first * FRAME : end * FRAME] * gain).ravel()
+        probabilities[start:end] = np.maximum(probabilities[start:end], alone[start - first :])
+    return _weighed(probabilities, level)
+
+
+def _missed_bursts(probabilities: Floats, level: Floats) -> Iterator[tuple[int, int]]:
+    """Find the sounds as long as a word, and as loud as any speech, that were rated as none.
+
+    After a long silence the model is slow to wake, and the gain was set by the line's noise. Such a
+    sound is therefore rated again, from a fresh state and at its own level.
+    """
+    clear = level[probabilities > _CLEAR_SPEECH]
+    loud = max(np.percentile(clear, 90) * _AS_LOUD if len(clear) else 0, _FAINTEST_BURST)
+    above = level > max(np.median(level) * _ABOVE_NOISE, loud / _ABOVE_NOISE)
+    edges = np.flatnonzero(np.diff(above, prepend=False, append=False))
+    for start, end in edges.reshape(-1, 2).tolist():
+        missed = probabilities[start:end].max() < _DOUBTED and level[start:end].max() > loud
+        if missed and _SHORTEST_WORD <= end - start <= _LONGEST_WORD:
+            yield start, min(end + _SHORTEST_WORD, len(level))
 
 
 def _weighed(probabilities: Floats, level: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from itertools import groupby
 
 from earmark.speech.vad import FRAME_SECONDS
 from earmark.speech.whisper.network import Hypothesis
@@ -18,6 +19,8 @@ _PILED_SECONDS = 0.25
 _BREATH_SECONDS = 0.4
 _SKIPPED_SECONDS = 1.2
 _SHORT_REPLY_SECONDS = 0.4
+_GUESS = 0.3
+_FEW_LETTERS, _LETTERS_A_SECOND = 3, 20
 
 
 def loops(hypothesis: Hypothesis) -> bool:
@@ -28,6 +31,26 @@ def loops(hypothesis: Hypothesis) -> bool:
 def is_noise(hypothesis: Hypothesis) -> bool:
     doubted = hypothesis.no_speech_probability > _NO_SPEECH and hypothesis.log_probability < _UNSURE
     return doubted or not hypothesis.tokens
+
+
+def without_guesses(window: Window, aligned: list[AlignedWord]) -> list[AlignedWord]:
+    """Where a window has only scraps of sound, drop what is doubted or too long to fit.
+
+    It writes "Thank you." or "Yeah." for any scrap, but is far surer of a real "yes" or "no".
+    """
+    if any(region.speech_seconds > _SHORT_REPLY_SECONDS for region in window.regions):
+        return aligned
+    by_region = (list(words) for _, words in groupby(aligned, lambda each: each.region))
+    return [each for words in by_region if not _is_guess(words) for each in words]
+
+
+def _is_guess(words: list[AlignedWord]) -> bool:
+    room = _FEW_LETTERS + _LETTERS_A_SECOND * words[0].region.speech_seconds
+    return letters(words) > room or any(each.word.probability < _GUESS for each in words)
+
+
+def letters(aligned: Sequence[AlignedWord]) -> int:
+    return sum(character.isalnum() for each in aligned for character in each.word.text)
 
 
 def has_piled_up_words(aligned: Sequence[AlignedWord]) -> bool:

@@ -5,9 +5,10 @@ No step samples at random, so a window always gives the same words.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from earmark.speech.whisper import checks
+from earmark.speech.whisper import checks, digits, spelling
 from earmark.speech.whisper.network import FULL_SECONDS, MAX_TOKENS, Encoded, Hypothesis, Network
 from earmark.speech.whisper.vocabulary import Prompt
 from earmark.speech.whisper.windows import Window
@@ -34,11 +35,30 @@ class Recognizer:
     def recognize(self, batch: Sequence[tuple[Window, Encoded]]) -> list[list[AlignedWord]]:
         """Return each window's words. The first pass is batched, and fallbacks run one by one."""
         return [
-            self._fall_back(window, encoded if _was_full_length(window, encoded) else None)
-            if aligned is None
-            else self._with_skipped_speech(window, aligned)
+            self._checked(window, encoded, aligned)
             for (window, encoded), aligned in zip(batch, self._first_pass(batch), strict=True)
         ]
+
+    def _checked(
+        self, window: Window, encoded: Encoded, aligned: list[AlignedWord] | None
+    ) -> list[AlignedWord]:
+        if aligned is None:
+            words = self._fall_back(window, encoded if _was_full_length(window, encoded) else None)
+        else:
+            words = self._with_skipped_speech(window, aligned)
+        words = spelling.respelled(
+            checks.without_guesses(window, words),
+            lambda: self._read(window, encoded, _showing(spelling.EXAMPLE, self._prompt)),
+        )
+        return digits.recounted(window, words, self._read_digits)
+
+    def _read_digits(self, group: Window) -> list[list[AlignedWord] | None]:
+        encoded, plain = encode(self._network, group), digits.digit_by_digit(self._prompt)
+        return [self._read(group, encoded, p) for p in (plain, _showing(digits.EXAMPLE, plain))]
+
+    def _read(self, window: Window, encoded: Encoded, prompt: Prompt) -> list[AlignedWord] | None:
+        [hypothesis] = self._network.decode([encoded], prompt, [_first_limit(window)])
+        return self._unless_looping(window, hypothesis)
 
     def _first_pass(
         self, batch: Sequence[tuple[Window, Encoded]]
@@ -79,7 +99,7 @@ class Recognizer:
         halves = window.halves()
         results = self._first_pass([(half, encode(self._network, half)) for half in halves])
         again = [each for words in map(self._if_confident, halves, results) for each in words]
-        return max(aligned, again, key=_letters)
+        return max(aligned, again, key=checks.letters)
 
     def _if_confident(self, window: Window, aligned: list[AlignedWord] | None) -> list[AlignedWord]:
         """Keep the words only if the model is confident, since what was skipped may be noise."""
@@ -94,6 +114,13 @@ class Recognizer:
         return aligned_words(window, tokenizer, hypothesis.tokens, hypothesis.alignment)
 
 
+def _showing(example: str, prompt: Prompt) -> Prompt:
+    """Put text whose style the model will follow in place of the glossary."""
+    tokenizer = prompt.tokenizer
+    task = prompt.tokens[prompt.tokens.index(tokenizer.sot) :]
+    return replace(prompt, tokens=[tokenizer.sot_prev, *tokenizer.encode(example), *task])
+
+
 def _first_limit(window: Window) -> int:
     """Limit the first pass to a fast speaker's rate of tokens, so that a loop stops early."""
     return min(int(24 + 10 * window.seconds), MAX_TOKENS)
@@ -102,7 +129,3 @@ def _first_limit(window: Window) -> int:
 def _was_full_length(window: Window, encoded: Encoded) -> bool:
     """Return whether the first pass already had the full input and the full token limit."""
     return encoded.seconds == FULL_SECONDS and _first_limit(window) == MAX_TOKENS
-
-
-def _letters(aligned: list[AlignedWord]) -> int:
-    return sum(character.isalnum() for each in aligned for character in each.word.text)

@@ -1,12 +1,13 @@
 """Pack a track's speech into windows for the model, leaving out the long pauses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from earmark.speech.audio_buffer import AudioBuffer
+from earmark.speech.tones import without_tones
 from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, levels
 
 # Speech is a run of frames above the first probability that somewhere passes the second.
@@ -14,6 +15,10 @@ _MAYBE_SPEECH = 0.25
 _SURELY_SPEECH = 0.5
 _SHORTEST_PAUSE = frames(0.25)
 _MARGIN = frames(0.4)
+# A margin may hold too little of a tone to know it by.
+_TONE_CONTEXT = frames(0.3)
+# A whole recording of this length is a scrap of a word, which the model would only guess at.
+_TOO_SHORT_FOR_A_WORD = frames(0.32)
 _LONGEST = frames(29)
 _CUT_RANGE = frames(8)
 _SHORTEST_REST = frames(6)
@@ -33,6 +38,9 @@ class SpeechRegion:
     @property
     def speech_seconds(self) -> float:
         return (self.speech_end - self.speech_start) * FRAME_SECONDS
+
+    def within(self, start: int, end: int) -> "SpeechRegion":
+        return SpeechRegion(*(min(max(frame, start), end) for frame in astuple(self)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +67,20 @@ class Window:
         """Cut between the regions nearest the middle, or else at the middle third's quietest."""
         offsets = self.offsets
         if len(self.regions) > 1:
-            cut = min(range(1, len(self.regions)), key=lambda i: abs(2 * offsets[i] - offsets[-1]))
-            first, second = np.split(self.samples, [offsets[cut] * FRAME])
-            return Window(self.regions[:cut], first), Window(self.regions[cut:], second)
-        [region] = self.regions
-        third = offsets[-1] // 3
-        cut = third + int(np.argmin(levels(self.samples)[third : 2 * third]))
-        at = region.start + cut
-        return (
-            Window((replace(region, speech_end=at, end=at),), self.samples[: cut * FRAME]),
-            Window((replace(region, start=at, speech_start=at),), self.samples[cut * FRAME :]),
+            middle = min(offsets[1:-1], key=lambda offset: abs(2 * offset - offsets[-1]))
+        else:
+            third = offsets[-1] // 3
+            middle = third + int(np.argmin(levels(self.samples)[third : 2 * third]))
+        return self.part(0, middle), self.part(middle, offsets[-1])
+
+    def part(self, start: int, end: int) -> "Window":
+        """Take a range of the window's own frames, and as much of each region as lies in it."""
+        regions = tuple(
+            region.within(region.start + start - first, region.start + end - first)
+            for region, (first, last) in zip(self.regions, pairwise(self.offsets), strict=True)
+            if first < end and last > start
         )
+        return Window(regions, self.samples[start * FRAME : end * FRAME])
 
 
 def next_window(buffer: AudioBuffer, track: int, offset: int) -> tuple[Window | None, int]:
@@ -82,10 +93,17 @@ def next_window(buffer: AudioBuffer, track: int, offset: int) -> tuple[Window | 
         return None, offset
     speech = buffer.probabilities(track, offset, end)
     regions, cut = plan(speech, offset, more=end - offset == _HORIZON)
-    if not regions:
+    if not regions or end <= _TOO_SHORT_FOR_A_WORD:
         return None, cut
-    samples = np.concatenate([buffer.samples(track, each.start, each.end) for each in regions])
-    return Window(regions, samples), cut
+    parts = []
+    for region in regions:
+        first, last = (
+            max(region.start - _TONE_CONTEXT, offset),
+            min(region.end + _TONE_CONTEXT, end),
+        )
+        samples = without_tones(buffer.samples(track, first, last))
+        parts.append(samples[(region.start - first) * FRAME : (region.end - first) * FRAME])
+    return Window(regions, np.concatenate(parts)), cut
 
 
 def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[SpeechRegion, ...], int]:
