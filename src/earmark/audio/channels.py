@@ -1,5 +1,6 @@
 """Choose what to transcribe: each party's channel alone, or one mix."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, BinaryIO, Self
@@ -7,13 +8,20 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from earmark.audio.decode import Decoder
-from earmark.audio.parties import are_unrelated, audible_channels, take_turns
-from earmark.audio.resample import Samples
+from earmark.audio.echo.cancel import without_echo
+from earmark.audio.echo.delays import SHORTEST_DELAY, find_echoes
+from earmark.audio.parties import are_unrelated, audible_channels, speaks_alone, take_turns
+from earmark.audio.resample import SAMPLE_RATE, Samples
 from earmark.audio.survey import Survey
 from earmark.domain.options import ChannelMode, FileLimits
 
 _FIRST_LOOK_SECONDS = 120.0
 _CENTRE = "FC"
+_ECHO_LOOK = 30 * SAMPLE_RATE
+# Channels that are this alike at the same instant hold one signal, and not a call with echo.
+_SIMULTANEOUS = 0.5
+# A copy that comes later than this blurs a mix.
+_BLURRING_DELAY = round(0.02 * SAMPLE_RATE)
 
 
 @dataclass(frozen=True)
@@ -54,8 +62,29 @@ def choose_tracks(file: BinaryIO, mode: ChannelMode, limits: FileLimits) -> tupl
         return (_alone(audible[0], count),)
     parties = _parties(survey, audible, is_surround=_CENTRE in names)
     if len(parties) == 1:
-        return (Track(None, _weights(survey, audible, names)),)
+        may_be_echo = len(audible) == 2 and (
+            survey.likeness(audible[0], audible[1], within=SHORTEST_DELAY) < _SIMULTANEOUS
+        )
+        sides = _sides_under_echo(file, limits, audible) if may_be_echo else []
+        if len(sides) == 2:
+            return tuple(_alone(channel, count) for channel in sides)
+        return (Track(None, _weights(survey, sides or audible, names)),)
     return tuple(Track(party[0], _weights(survey, party, names)) for party in parties)
+
+
+def regroup(blocks: Iterable[Samples], size: int) -> Iterator[Samples]:
+    """Regroup the audio into arrays of `size` samples, and a shorter last one."""
+    pending: list[Samples] = []
+    count = 0
+    for block in blocks:
+        pending.append(block)
+        count += block.shape[1]
+        while count >= size:
+            joined = np.concatenate(pending, axis=1)
+            yield joined[:, :size]
+            pending, count = [joined[:, size:]], count - size
+    if count:
+        yield np.concatenate(pending, axis=1)
 
 
 def _survey(decoder: Decoder, *, stop_early: bool) -> Survey:
@@ -72,6 +101,26 @@ def _survey(decoder: Decoder, *, stop_early: bool) -> Survey:
                 return survey
     survey.finish()
     return survey
+
+
+def _sides_under_echo(file: BinaryIO, limits: FileLimits, pair: list[int]) -> list[int]:
+    """Look again at two channels that seemed to be one signal, this time without their echo.
+
+    Return the channels that have a party of their own, or none if the two are best mixed.
+    """
+    recorded, cleaned, longest = Survey(2), Survey(2), 0
+    with Decoder(file, limits) as decoder:
+        for samples in regroup((block[pair] for block in decoder), _ECHO_LOOK):
+            delay = max((echo.delay for echo in find_echoes(samples)), default=0)
+            longest = max(longest, delay)
+            recorded.add(samples)
+            cleaned.add(without_echo(samples) if delay >= SHORTEST_DELAY else samples)
+            if longest >= SHORTEST_DELAY and all(speaks_alone(cleaned.levels(), recorded.levels())):
+                return pair
+    if longest < _BLURRING_DELAY:
+        return []
+    speaking = speaks_alone(cleaned.levels(), recorded.levels())
+    return [channel for channel, speaks in zip(pair, speaking, strict=True) if speaks]
 
 
 def _parties(survey: Survey, audible: list[int], *, is_surround: bool) -> list[list[int]]:

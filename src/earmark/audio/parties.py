@@ -18,6 +18,9 @@ _CROSSTALK_SWING_DB = 15.0
 _CLEAN_SHARE = 0.1
 _CROSSTALK_SHARE = 0.75
 _TURN_FRAMES = 2
+# With its echo removed, a party keeps its own level and stands well above the other side.
+_KEPT_DB = 2.0
+_ALONE_DB = 15.0
 _CONVERSATION_SECONDS = 10.0
 
 
@@ -67,6 +70,16 @@ def take_turns(a: Levels, b: Levels) -> bool:
     return (
         swing >= _CROSSTALK_SWING_DB and float((off_centre > swing / 4).mean()) >= _CROSSTALK_SHARE
     )
+
+
+def speaks_alone(cleaned: Levels, recorded: Levels) -> list[bool]:
+    """Tell for each of two channels whether it has turns of its own once the echo is removed."""
+    is_kept = cleaned > recorded - _KEPT_DB
+    is_alone = is_kept & (cleaned > cleaned[::-1] + _ALONE_DB)
+    return [
+        bool((alone & _active(own)).sum() >= _TURN_FRAMES)
+        for alone, own in zip(is_alone, recorded, strict=True)
+    ]
 
 
 def _active(levels: Levels) -> NDArray[np.bool_]:

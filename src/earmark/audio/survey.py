@@ -58,3 +58,11 @@ class Survey:
         """Return the share of a channel that is a copy of another, at any filter, delay or gain."""
         shared = np.abs(self._cross[:, channel, by]) ** 2 / (self._cross[:, by, by].real + 1e-20)
         return float(shared.sum() / (self.energy(channel) + 1e-20))
+
+    def likeness(self, a: int, b: int, within: int) -> float:
+        """Return the best whitened correlation at a lag of less than `within` samples."""
+        scale = np.sqrt(self._cross[:, a, a].real * self._cross[:, b, b].real) + 1e-20
+        coherence = np.zeros(_FRAME, dtype=np.complex128)
+        coherence[_BAND] = self._cross[:, a, b] / scale
+        by_lag = np.fft.fft(coherence).real / len(scale)
+        return float(np.abs(by_lag[np.arange(1 - within, within)]).max())

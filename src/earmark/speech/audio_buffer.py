@@ -6,24 +6,29 @@ from itertools import chain
 
 import numpy as np
 
-from earmark.audio.channels import Track
+from earmark.audio.channels import Track, regroup
+from earmark.audio.echo.cancel import without_echo
 from earmark.audio.resample import SAMPLE_RATE
 from earmark.speech.vad import FRAME, Floats, frames, speech_probabilities
 
 CHUNK = frames(30)
 _LEAD_IN = frames(1)
+# The audio before a chunk that helps to find its echo paths.
+_CONTEXT = frames(8)
 
 
 class _Chunk:
     """A fixed range of frames of every track.
 
-    The VAD restarts on each, after a short lead-in. What it finds therefore depends on
-    the audio alone, and not on where a run began.
+    Echo cancellation and the VAD restart on each, with some of the audio before it. What they give
+    therefore depends on the audio alone, and not on where a run began.
     """
 
-    def __init__(self, lead_in: Floats, samples: Floats) -> None:
-        self._lead_in = lead_in
-        self.samples = samples
+    def __init__(self, context: Floats, samples: Floats) -> None:
+        start = context.shape[1]
+        cleaned = without_echo(np.concatenate([context, samples], axis=1))
+        self._lead_in = cleaned[:, :start][:, -_LEAD_IN * FRAME :].copy()
+        self.samples = cleaned[:, start:].copy()
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -34,7 +39,7 @@ class _Chunk:
 
 def first_sample_needed(frame: int) -> int:
     """Return where the audio must begin for a buffer to be right from `frame` on."""
-    return (frame // CHUNK * CHUNK - _LEAD_IN) * FRAME
+    return (frame // CHUNK * CHUNK - _CONTEXT) * FRAME
 
 
 class AudioBuffer:
@@ -65,10 +70,10 @@ class AudioBuffer:
     def read_to(self, frame: int) -> int:
         """Read as far as `frame`, and return it, or the end of the recording if that is sooner."""
         while self._frames_read < frame and (item := next(self._unread, None)):
-            index, chunk = item
-            self._frames_read += chunk.samples.shape[1] // FRAME
+            index, (context, samples) = item
+            self._frames_read += samples.shape[1] // FRAME
             if index >= self._first:
-                self._held[index] = chunk
+                self._held[index] = _Chunk(context, samples)
         return min(frame, self._frames_read)
 
     def samples(self, track: int, start: int, end: int) -> Floats:
@@ -88,23 +93,11 @@ class AudioBuffer:
             yield self._held[index], max(start - index * CHUNK, 0), end - index * CHUNK
 
 
-def _chunks(blocks: Iterable[Floats]) -> Iterator[_Chunk]:
-    lead_in = None
-    for samples in _regroup(blocks, CHUNK * FRAME):
-        yield _Chunk(samples[:, :0] if lead_in is None else lead_in, samples)
-        lead_in = samples[:, -_LEAD_IN * FRAME :].copy()
-
-
-def _regroup(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    """Regroup the audio into arrays of `size` samples. The last is padded to a whole frame."""
-    pending: list[Floats] = []
-    count = 0
-    for block in blocks:
-        pending.append(block)
-        count += block.shape[1]
-        while count >= size:
-            joined = np.concatenate(pending, axis=1)
-            yield joined[:, :size]
-            pending, count = [joined[:, size:]], count - size
-    if count:
-        yield np.pad(np.concatenate(pending, axis=1), ((0, 0), (0, -count % FRAME)))
+def _chunks(blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
+    """Yield each chunk's context and samples. The last is padded to a whole frame."""
+    context = None
+    for samples in regroup(blocks, CHUNK * FRAME):
+        if missing := -samples.shape[1] % FRAME:
+            samples = np.pad(samples, ((0, 0), (0, missing)))
+        yield samples[:, :0] if context is None else context, samples
+        context = samples[:, -_CONTEXT * FRAME :].copy()

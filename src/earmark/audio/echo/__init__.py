@@ -1,0 +1,1 @@
+"""Acoustic and line echo cancellation between the sides of a recorded call."""
