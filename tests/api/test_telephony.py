@@ -123,6 +123,19 @@ def test_a_batch_pairs_legs_by_name_and_reports_one_with_no_partner(api):
     assert api.store.jobs.speakers("acme", batch["items"][0]["job"]) == ("Agent",)
     alone = post(client, "/v1/jobs", api.audio("b-out.wav"), **fields).json()
     assert (alone["duplicate"], alone["missing_legs"]) == (True, ["in"])
+    [hint] = post(client, "/v1/batches", *map(api.audio, names)).json()["notes"]
+    assert "field legs" in hint
+    assert batch["notes"] == []
+
+
+@pytest.mark.slow
+def test_joined_legs_and_headerless_audio_can_be_played(api):
+    client, legs = api.client(), [("x-in.sln", samples()), ("x-out.sln16", samples(1))]
+    for files, fields in ((legs, {"legs": "in,out"}), (legs[:1], {})):
+        job = post(client, "/v1/jobs", *files, **fields).headers["location"]
+        assert client.get(f"{job}/waveform").json()["status"] == "preparing"
+        assert api.app.playback_runner().run_next()
+        assert len(client.get(f"{job}/waveform").json()["channels"]) == len(files)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -22,6 +22,7 @@ from earmark.storage import open_storage
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
 from earmark.worker.worker import Worker
+from tests.api.test_telephony import samples
 from tests.support.engines import InlineInference
 from tests.support.s3 import answer_with
 from tests.support.service import refusal, until
@@ -243,3 +244,17 @@ def test_a_direct_upload_holds_its_part_of_the_storage_quota_once(api):
     assert complete(client, ticket).status_code == 200
     storage = api.store.tenants.storage("acme")
     assert (storage.used_bytes, storage.reserved_bytes) == (len(content), 0)
+
+
+def test_headerless_legs_that_were_uploaded_directly_become_one_call(api):
+    client, stored = api.client(), []
+    for seed, fields in enumerate(
+        ({"name": "x-in.sln"}, {"name": "x-out.raw", "raw_format": "alaw"})
+    ):
+        ticket = begin(client, content := samples(seed), **fields).json()
+        assert put(ticket["url"], content) == 200
+        stored.append(complete(client, ticket).json())
+    assert [recording["estimated_seconds"] for recording in stored] == [2, 4]
+    sent = {"items": [recording["id"] for recording in stored], "legs": ["in", "out"]}
+    [item] = client.post("/v1/batches", json=sent).json()["items"]
+    assert client.get(f"/v1/jobs/{item['job']}").json()["estimated_seconds"] == 4

@@ -137,12 +137,17 @@ def test_an_archive_is_shown_as_the_calls_in_it(page, api, tmp_path):
     files = [api.audio("a_near.wav"), api.audio("a_far.wav"), ("b.pcm", samples())]
     files += [("c.alaw", samples(1))]
     files += [("broken.mp3", b"Some text."), ("notes.txt", b"Some text.")]
+    files += [("calls.csv", b"file,date\nc.alaw,04/03/2025 09:30\n")]
     (tmp_path / "export.zip").write_bytes(packed("zip", files))
     sign_in(page, api, "/upload")
     page.get_by_label("One file for each side").fill("near, far")
 
     page.locator("input[multiple]").set_input_files(tmp_path / "export.zip")
 
+    expect(row(page, "order of day and month")).not_to_contain_text("--date-order")
+    page.get_by_role("button", name="Explain dates: export.zip").click()
+    page.get_by_label("Time zone").select_option("Europe/Paris")
+    page.get_by_role("button", name="Send again").click()
     expect(page.get_by_role("heading", name="2 of 4 files uploaded")).to_be_visible()
     expect(page.get_by_text("Passed over: 1 file")).to_be_visible()
     expect(row(page, "export/broken.mp3")).to_contain_text("Refused")
@@ -152,4 +157,5 @@ def test_an_archive_is_shown_as_the_calls_in_it(page, api, tmp_path):
     jobs = api.client().get("/v1/jobs").json()["items"]
     lengths = [(job["submission"]["name"], job["estimated_seconds"]) for job in jobs]
     assert lengths == [("export/b.pcm", 2), ("export/c.alaw", 4), ("export/a", 3)]
+    assert jobs[1]["submission"]["recorded_at"] == "2025-03-04T08:30:00Z"
     assert not any(job["submission"]["duplicate"] for job in jobs)

@@ -152,6 +152,7 @@ class Unpacker:
                 unpacked[id(first)] = (
                     outcome.job.recording if isinstance(outcome, Accepted) else outcome
                 )
+            _skip(call.parts)
             yield outcome
 
     def _named(self, tenant: str, parts: Sequence[Part]) -> list[Part]:
@@ -226,11 +227,13 @@ class _Finder:
             groups = legs.pair(parts, lambda part: PurePosixPath(part.name))
         else:
             groups = [Group(PurePosixPath(part.name), (part,)) for part in parts]
+            self._hint_at_legs([group.name for group in groups])
         rows: dict[PurePath, list[tuple[Listed, Details]]] = {}
         for row in self._rows:
             rows.setdefault(PurePosixPath(os.path.normpath(row[0].path)), []).append(row)
         for group in groups:
             self._found.passed_over += len(group.mixed)
+            _skip(group.mixed)
             files = [PurePosixPath(part.name) for part in (*group.items, *group.mixed)]
             listed = [row.details for name in (*files, group.name) for row, _ in rows.pop(name, ())]
             if len(group.items) > 1:  # Rows for the legs of one call describe one submission.
@@ -247,11 +250,19 @@ class _Finder:
             self._pick(set(self._reading.only))
         return self._found
 
+    def _hint_at_legs(self, names: Sequence[PurePath]) -> None:
+        for suffixes in ("in,out", "rx,tx"):
+            if any(len(group.items) > 1 for group in Legs.parse(suffixes).pair(names, PurePath)):
+                fact = "Some files look like the sides of one call, and are transcribed apart."
+                self._note(f"{fact} To join them, give --legs {suffixes}.")
+
     def _pick(self, positions: set[int]) -> None:
         calls = self._found.calls
         if not positions <= set(range(len(calls))):
             raise InvalidRequest(f"only: the files hold {len(calls):,} calls, numbered from 0.")
         self._found.calls = [calls[position] for position in sorted(positions)]
+        for position in set(range(len(calls))) - positions:
+            _skip(calls[position].parts)
 
     def _call(self, group: Group[Part], row: Mapping[str, Any]) -> Call:
         first, legs = group.items[0], self._reading.legs
@@ -333,6 +344,13 @@ class _Finder:
 def holds_archive(upload: Upload) -> bool:
     with upload.path.open("rb") as file:
         return is_archive(file)
+
+
+def _skip(parts: Sequence[Part]) -> None:
+    """Tell their archives that these will not be read, so that none is set aside for later."""
+    for part in parts:
+        if isinstance(part.source, Member):
+            part.source.skip()
 
 
 def _damage(rest: Member) -> Unusable | Member:

@@ -93,7 +93,7 @@ class AcceptedItem(BatchItemView):
 class AcceptedBatch(BatchView):
     items: list[AcceptedItem] = Field(description="One for each call that was sent, in that order.")
     passed_over: int = Field(description="Files that are no calls, such as notes in an archive.")
-    notes: list[str] = Field(description="What was assumed in reading a call list.")
+    notes: list[str] = Field(description="What was assumed, such as the zone of a call list.")
 
 
 class BatchFields(FileFields, SubmissionFields):

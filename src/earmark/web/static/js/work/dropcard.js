@@ -6,7 +6,7 @@ import { count, number, size } from "../format.js";
 import { badge } from "../ui.js";
 import { liveTable, pager, patch } from "./live.js";
 import { isActive, jobLink, jobStatus, meter, remark } from "./parts.js";
-import { askForFormat, isHeaderless, mayBeHeaderless } from "./rawformat.js";
+import { isHeaderless, questionFor } from "./questions.js";
 import { enqueue, hasProblem, isPending, stop } from "./uploads.js";
 
 const PAGE = 25;
@@ -20,15 +20,17 @@ const STATES = {
 };
 const DUPLICATE = "Already uploaded with these options. It is transcribed and billed only once.";
 
+/** Leave out the advice that is for the command line and for programs. */
+const plain = (message) => message?.replace(/\. [^.]* --[a-z].*/, ".");
 const isStopped = (upload) => upload.state === "stopped";
 const button = (text, onclick, name) =>
   h("button", { class: name ? "small quiet" : "small", "aria-label": name && `${text}: ${name}`, onclick }, text);
 
 /** A file of an unknown kind may be no audio at all, so the answer for others never applies to it. */
-async function chooseFormat(upload) {
-  const headerless = isHeaderless(upload) ? upload.drop.uploads.filter(isHeaderless) : [upload];
-  const rawFormat = await askForFormat(headerless.length);
-  if (rawFormat) enqueue(headerless, { rawFormat });
+async function sendAgain(upload, ask) {
+  const alike = isHeaderless(upload) ? upload.drop.uploads.filter(isHeaderless) : [upload];
+  const fields = await ask(alike.length);
+  if (fields) enqueue(alike, fields);
 }
 
 const COLUMNS = [
@@ -38,14 +40,14 @@ const COLUMNS = [
     legs?.length > 1 && remark(`One call, from ${count(legs.length, "file")}.`),
     mixes?.map((mix) => remark(["Passed over, as the same call with its sides mixed: ", words(mix.name)])),
     missing?.length > 0 && remark(`Only part of a call: no file for “${missing.join("”, “")}” came with it.`, "wrong"),
-    remark(isHeaderless({ state, code }) ? "This file does not say how it was recorded." : reason ?? job?.error?.message, state === "pausing" ? "muted" : "wrong"),
+    remark(isHeaderless({ state, code }) ? "This file does not say how it was recorded." : plain(reason) ?? job?.error?.message, state === "pausing" ? "muted" : "wrong"),
   ], "lead"],
   ["Status", ({ job, state, sent }) =>
     (job ? jobStatus(job) : [badge(...STATES[state]), state === "sending" && meter("Uploaded", sent)]), "state"],
   ["Size", (upload) => upload.archive ? "" : size(upload.size), "number"],
-  ["Actions", (upload) => [
+  ["Actions", (upload, question = questionFor(upload)) => [
     isPending(upload) && button("Stop", () => stop([upload]), upload.name),
-    mayBeHeaderless(upload) && button("Choose format", () => chooseFormat(upload), upload.name),
+    question && button(question[0], () => sendAgain(upload, question[1]), upload.name),
     isStopped(upload) && button("Try again", () => enqueue([upload]), upload.name),
   ], "actions"],
 ];
@@ -72,7 +74,7 @@ export function dropCard(drop) {
     patch(summary,
       h("h2", null, `${number(accepted)} of ${count(uploads.length, "file")} uploaded`),
       passedOver > 0 && remark(`Passed over: ${count(passedOver, "file that is not a recording", "files that are not recordings")}.`),
-      drop.uploads.flatMap((upload) => upload.notes ?? []).map((note) => remark(note)),
+      drop.uploads.flatMap((upload) => upload.notes ?? []).map((note) => remark(plain(note))),
       pending && meter("All files", fractionSent(uploads)));
     patch(buttons,
       drop.batch && accepted > 0 && h("a", { class: "button small", href: `#/batches/${drop.batch}` }, "Open the batch"),

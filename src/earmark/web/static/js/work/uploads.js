@@ -3,6 +3,7 @@
 // An upload is waiting, sending or pausing, and then accepted, refused, ignored or stopped.
 // A stopped one can be sent again. An archive that has been unpacked is shown as its members.
 
+import { Problem } from "../api.js";
 import { count } from "../format.js";
 import { toast } from "../ui.js";
 import { isIncidental } from "./gather.js";
@@ -39,14 +40,15 @@ export function addDrop({ files, passedOver }, options) {
 }
 
 /** A call from an archive is sent by sending that archive again. */
-export function enqueue(uploads, change) {
+export function enqueue(uploads, fields) {
   for (const upload of new Set(uploads.map((each) => each.archive ?? each))) {
     if (!upload.file || isPending(upload)) continue;
     const only = uploads.filter(({ archive }) => archive === upload).map(({ position }) => position);
-    if (only.length) Object.assign(upload, { only, key: idempotencyKey() });
+    // A format that was chosen for other calls in it must not apply to these.
+    if (only.length) Object.assign(upload, { only, key: idempotencyKey(), fields: { ...upload.fields, raw_format: "" } });
     upload.drop.announced = false;
     if (!upload.drop.batch) upload.drop.opening = null;
-    update(upload, { ...change, state: "waiting", reason: null, sent: 0 });
+    update(upload, { fields: { ...upload.fields, ...fields }, state: "waiting", reason: null, sent: 0 });
     waiting.add(upload);
   }
   advance();
@@ -88,6 +90,11 @@ async function run(upload) {
 }
 
 function unpacked(archive, answer) {
+  const [{ error, retry_after }, ...others] = answer.items;
+  if (error && !others.length && !archive.only) {
+    archive.key = idempotencyKey(); // The old one would only bring this answer again.
+    throw new Problem(retry_after ? 429 : 422, { ...error, detail: error.message });
+  }
   archive.drop.uploads = withMembers(archive.drop.uploads, archive, answer);
   update(archive, { state: "unpacked", passedOver: answer.passed_over, notes: answer.notes });
 }
@@ -103,10 +110,10 @@ const openBatch = (drop, onWait) =>
     .then((batch) => (drop.batch = batch.id)));
 
 function form(upload) {
-  const { drop, name, isArchive, rawFormat, only } = upload;
+  const { drop, name, isArchive, only } = upload;
   const body = new FormData();
   // In `name`, a browser leaves quotation marks as they are. An archive's calls have their own.
-  const fields = { ...drop.options, batch: drop.batch, name: isArchive ? "" : name.slice(-MAX_NAME), raw_format: rawFormat ?? "", only: only ?? "" };
+  const fields = { ...drop.options, ...upload.fields, batch: drop.batch, name: isArchive ? "" : name.slice(-MAX_NAME), only: only ?? "" };
   for (const [field, value] of Object.entries(fields)) body.append(field, Array.isArray(value) ? JSON.stringify(value) : value);
   for (const part of partsOf(upload)) body.append("file", part.file, part.name);
   return body;
