@@ -223,6 +223,7 @@ def test_an_archive_with_one_call_is_that_call(working):
     assert (
         "field raw_format" in post(client, OPENAI, ("a.raw", samples())).json()["error"]["message"]
     )
+    assert "/v1/batches" in post(client, "/v1/recordings", ("x.zip", archive)).json()["detail"]
     empty = post(client, "/v1/jobs", ("x.zip", packed("zip", {"notes.txt": b"Some text."})))
     assert refusal(empty) == (415, "not_audio")
 

@@ -15,6 +15,8 @@ from earmark.api.routes.submissions import REFUSALS
 from earmark.api.service import Services
 from earmark.api.uploads import MAX_NAME_CHARACTERS, is_multipart, receiving_file, receiving_form
 from earmark.api.views import Page, View
+from earmark.domain.errors import Unusable
+from earmark.jobs.unpacking import holds_archive
 
 router = tenant_router("recordings")
 
@@ -66,6 +68,8 @@ async def upload_recording(
     """
 
     def keep(_progress: object) -> tuple[int, RecordingView]:  # Repeating it changes nothing.
+        if holds_archive(file.upload):
+            raise Unusable("The file is an archive. Send it to /v1/batches.", code="not_audio")
         stored = service.submitter.store_upload(
             tenant, file.upload, file.name, raw_format=fields.raw()
         )

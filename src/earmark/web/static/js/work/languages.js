@@ -8,14 +8,20 @@ import { select } from "../ui.js";
 export function languagePicker() {
   const first = select(null, [["auto", "Detect automatically"], ...languageChoices()]);
   const others = h("div", { class: "field" });
+  /** @param {string} value */
   const another = (value) =>
-    select({ value, "aria-label": "Also expect" }, [["auto", value === "auto" ? "Also expect…" : "Remove"], ...languageChoices()]);
+    select({ value, "aria-label": "Also expect" }, [
+      ["auto", value === "auto" ? "Also expect…" : "Remove"],
+      ...languageChoices(),
+    ]);
   const picker = {
     first,
     others,
     get value() {
       const codes = [first, ...others.children].map((list) => list.value);
-      return first.value === "auto" ? "auto" : [...new Set(codes)].filter((code) => code !== "auto").join(",");
+      return first.value === "auto"
+        ? "auto"
+        : [...new Set(codes)].filter((code) => code !== "auto").join(",");
     },
     set value(text) {
       const [code, ...more] = text.split(",");
@@ -24,8 +30,14 @@ export function languagePicker() {
       fill(others, code !== "auto" && [...more, "auto"].map(another)).hidden = code === "auto";
       others.children[focused]?.focus();
     },
-    addEventListener: (type, listener) => [first, others].forEach((part) => part.addEventListener(type, listener)),
+    /** @type {(type: string, listener: () => void) => void} */
+    addEventListener: (type, listener) => {
+      for (const part of [first, others]) part.addEventListener(type, listener);
+    },
   };
-  picker.addEventListener("input", () => (picker.value = `${picker.value}`));
+  picker.addEventListener("input", () => {
+    const { value } = picker;
+    picker.value = value; // Adds or removes a list.
+  });
   return picker;
 }

@@ -5,51 +5,111 @@ import { h, words } from "../dom.js";
 import { count } from "../format.js";
 import { dialog } from "../ui.js";
 
-const USUAL = ["in,out", "rx,tx", "r,t", "agent,customer", "agent,caller", "caller,callee", "left,right"];
+/** @typedef {{ name: string, file?: File, isArchive?: boolean, legs?: Find[], mixes?: Find[] }} Find */
+/** @typedef {{ find: Find, ending: string, isSeparated: boolean, call: string }} Side */
+
+const USUAL = [
+  "in,out",
+  "rx,tx",
+  "r,t",
+  "agent,customer",
+  "agent,caller",
+  "caller,callee",
+  "left,right",
+];
 const BOUNDARY = /^(\d\D|\D\d|[a-z][A-Z])$/;
 
+/** @param {string} text */
 const folded = (text) => text.normalize().toLowerCase();
+/** @param {string} name */
 const stem = (name) => name.replace(/(?<=[^/])\.[^./]+$/, "");
 
+/** @type {(find: Find, endings: string[]) => Side | undefined} */
 function legOf(find, endings) {
   for (const text of [stem(find.name), find.name].map((each) => each.normalize())) {
     for (const ending of endings.toSorted((a, b) => b.length - a.length)) {
       const start = text.slice(0, -ending.length);
       const isSeparated = /(^|[-_. /])$/.test(start);
-      if (!folded(text).endsWith(ending) || !(isSeparated || BOUNDARY.test(text.substr(start.length - 1, 2)))) continue;
-      return { find, ending, isSeparated, call: start.replace(/[-_. ]+$/, "").replace(/(^|\/)$/, "$1call") };
+      if (
+        !folded(text).endsWith(ending) ||
+        !(isSeparated || BOUNDARY.test(text.slice(start.length - 1, start.length + 1)))
+      )
+        continue;
+      return {
+        find,
+        ending,
+        isSeparated,
+        call: start.replace(/[-_. ]+$/, "").replace(/(^|\/)$/, "$1call"),
+      };
     }
   }
 }
 
-/** Replace the files of each call with one find that has them as `legs`. */
+/**
+ * Replace the files of each call with one find that has them as `legs`.
+ * @type {(finds: Find[], legs: string[]) => Find[]}
+ */
 export function pair(finds, legs) {
   const endings = legs.map((ending) => folded(ending).replace(/^[-_. ]+|[-_. ]+$/g, ""));
-  const sides = finds.filter((find) => find.file && !find.isArchive).map((find) => legOf(find, endings)).filter(Boolean);
+  const sides = finds
+    .filter((find) => find.file && !find.isArchive)
+    .flatMap((find) => legOf(find, endings) ?? []);
   const calls = Map.groupBy(sides, ({ call }) => folded(call));
   const callOf = new Map(sides.map((side) => [side.find, calls.get(folded(side.call))]));
   // Beside all its sides, a mix such as X.wav is the same call again.
-  const mixes = Map.groupBy(finds.filter((find) => !callOf.has(find) && !find.isArchive), (find) => calls.get(folded(stem(find.name))));
-  const mixesOf = (call) => (endings.every((ending) => call?.some((side) => side.ending === ending)) && mixes.get(call)) || [];
+  const mixes = Map.groupBy(
+    finds.filter((find) => !callOf.has(find) && !find.isArchive),
+    (find) => calls.get(folded(stem(find.name))),
+  );
+  /** @param {Side[]} call */
+  const mixesOf = (call) =>
+    (endings.every((ending) => call.some((side) => side.ending === ending)) && mixes.get(call)) ||
+    [];
   const mixed = new Set([...calls.values()].flatMap(mixesOf));
   return finds.flatMap((find) => {
     const call = callOf.get(find);
     if (!call) return mixed.has(find) ? [] : find;
     if (call.length === 1) return call[0].isSeparated ? { ...find, legs: [find] } : find;
-    return call[0].find === find ? { ...find, name: call[0].call, legs: call.map((side) => side.find), mixes: mixesOf(call) } : [];
+    return call[0].find === find
+      ? { ...find, name: call[0].call, legs: call.map((side) => side.find), mixes: mixesOf(call) }
+      : [];
   });
 }
 
-/** If some files look like the sides of a call, ask. Resolves to their endings, or to none. */
+/**
+ * If some files look like the sides of a call, ask. Resolves to their endings, or to none.
+ * @param {Find[]} finds
+ */
 export async function askAboutLegs(finds) {
-  const joined = (legs) => pair(finds, legs).filter((find) => find.legs?.length === 2);
-  const [[legs, calls]] = USUAL.map((text) => text.split(",")).map((each) => [each, joined(each)]).sort((a, b) => b[1].length - a[1].length);
+  const tries = USUAL.map((text) => {
+    const legs = text.split(",");
+    return {
+      legs,
+      calls: pair(finds, legs).flatMap((find) => (find.legs?.length === 2 ? [find.legs] : [])),
+    };
+  });
+  const [{ legs, calls }] = tries.sort((a, b) => b.calls.length - a.calls.length);
   if (!calls.length) return [];
-  const [one, other] = calls[0].legs.map(({ name }) => h("strong", null, words(name.split("/").pop())));
-  const agreed = await dialog("Join the two sides of each call?", [
-    h("p", { class: "names" }, one, " and ", other, " look like the two sides of one call.",
-      calls.length > 1 && ` There are ${count(calls.length, "such pair")}.`),
-    h("p", { class: "muted" }, "A joined call has one transcript with both speakers, and is billed once."),
-  ], { confirm: "Join them", cancel: "Keep them apart" });
+  const [one, other] = calls[0].map(({ name }) => h("strong", null, words(name.split("/").pop())));
+  const agreed = await dialog(
+    "Join the two sides of each call?",
+    [
+      h(
+        "p",
+        { class: "names" },
+        one,
+        " and ",
+        other,
+        " look like the two sides of one call.",
+        calls.length > 1 && ` There are ${count(calls.length, "such pair")}.`,
+      ),
+      h(
+        "p",
+        { class: "muted" },
+        "A joined call has one transcript with both speakers, and is billed once.",
+      ),
+    ],
+    { confirm: "Join them", cancel: "Keep them apart" },
+  );
   return agreed ? legs : [];
 }
