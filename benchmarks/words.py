@@ -137,6 +137,7 @@ def noises(half: slice) -> Iterator[Case]:
             speech = speak(text, voice)
             snippet = speech[random.integers(len(speech) - RATE // 2) :][: round(seconds * RATE)]
             yield Case(f"{voice}, {seconds} s of {text!r}", snippet, "", words)
+            yield Case(f"{voice}, {seconds} s in silence", after_a_pause(snippet), "", words)
 
 
 KINDS = {
