@@ -8,8 +8,9 @@ import numpy as np
 from earmark.audio.echo.spectra import TINY, Flags, Powers, Spectra, around, by_band, by_bin, hops
 
 # A room whose sound dies away by 60 dB in 0.9 s.
-_TAIL = hops(0.9)
-_DECAY = np.geomspace(1, 1e-6, _TAIL, dtype=np.float32)
+_DECAY = np.geomspace(1, 1e-6, hops(0.9), dtype=np.float32)
+# A codec's noise comes with the echo, but what the filter misses of a room comes after its end.
+_DECAYS = (_DECAY, np.pad(_DECAY, (hops(0.2), 0), mode="edge"))
 # A codec spreads some of each band's power over all the others.
 _SPREAD = 0.01
 _LEAK_PERCENTILE = 70
@@ -30,14 +31,10 @@ def suppress(left: Spectra, predicted: Spectra, only_echo: Flags) -> Spectra:
     """
     heard = around(by_band(left), 1)
     noise = np.percentile(heard, 15, axis=0).astype(np.float32)
-    echo = _lingering(around(by_band(predicted), 1))
-    echo += _SPREAD * echo.mean(axis=1, keepdims=True) + TINY
-    leaked = np.maximum(heard - noise, 0)[only_echo]
-    # A party who is quieter than the echo hides in these frames, and must not pass for a leak.
-    shares = leaked.sum(axis=1) / echo[only_echo].sum(axis=1)
-    is_usual = shares <= max(_LEAK_RANGE * np.percentile(shares, 30), _SMALL_LEAK)
-    leaks = (leaked / echo[only_echo])[is_usual]
-    residual = echo * np.percentile(leaks, _LEAK_PERCENTILE, axis=0).astype(np.float32)
+    echo, above_noise = around(by_band(predicted), 1), np.maximum(heard - noise, 0)
+    residual = np.max(
+        [_leaked(_lingering(echo, decay), above_noise, only_echo) for decay in _DECAYS], axis=0
+    )
 
     own = np.maximum(heard - _MARGIN * residual - _ABOVE_NOISE * noise, 0).sum(axis=1)
     stands_out = own > residual.sum(axis=1) + noise.sum()
@@ -47,8 +44,19 @@ def suppress(left: Spectra, predicted: Spectra, only_echo: Flags) -> Spectra:
     return left * by_bin(gain)
 
 
-def _lingering(powers: Powers) -> Powers:
+def _leaked(echo: Powers, heard: Powers, only_echo: Flags) -> Powers:
+    """Scale each band of the echo by how much of it is heard in the frames with nothing else."""
+    echo = echo + _SPREAD * echo.mean(axis=1, keepdims=True) + TINY
+    leaked, alone = heard[only_echo], echo[only_echo]
+    # A party who is quieter than the echo hides in these frames, and must not pass for a leak.
+    shares = leaked.sum(axis=1) / alone.sum(axis=1)
+    is_usual = shares <= max(_LEAK_RANGE * float(np.percentile(shares, 30)), _SMALL_LEAK)
+    leak = np.percentile((leaked / alone)[is_usual], _LEAK_PERCENTILE, axis=0)
+    return echo * leak.astype(np.float32)
+
+
+def _lingering(powers: Powers, decay: Powers) -> Powers:
     held = powers.copy()
-    for age, decay in enumerate(_DECAY[1 : len(powers)], start=1):
-        np.maximum(held[age:], decay * powers[:-age], out=held[age:])
+    for age, share in enumerate(decay[1 : len(powers)], start=1):
+        np.maximum(held[age:], share * powers[:-age], out=held[age:])
     return held
