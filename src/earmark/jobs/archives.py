@@ -46,7 +46,7 @@ _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError),
     *(ValueError, IndexError, OverflowError, RuntimeError),
 )
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 16
 # zipfile expands all that it reads of these at once, and bzip2 packs 45 MB into 50 bytes.
 _ZIP_STEP_BYTES = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, *_ZIP_STEP_BYTES)
@@ -213,12 +213,12 @@ class Archive:
         if self._reader is None:
             file = self._exits.enter_context(self._open())
             if _head(file).startswith(_ZIP_MAGIC):
-                most = _CHUNK_BYTES + self._limits.max_entries * _DIRECTORY_BYTES_AN_ENTRY
+                most = 2 * _CHUNK_BYTES + self._limits.max_entries * _DIRECTORY_BYTES_AN_ENTRY
                 self._reader = zipfile.ZipFile(cast(BinaryIO, _Guard(file, most)))
             else:
                 stream = _decompressed(file)
                 self._is_forward_only = stream is not file
-                guarded = cast(BinaryIO, _Guard(stream, 4 * _CHUNK_BYTES))
+                guarded = cast(BinaryIO, _Guard(stream, _CHUNK_BYTES))
                 self._reader = tarfile.TarFile(fileobj=guarded, encoding="utf-8")
         return self._reader
 
@@ -330,7 +330,8 @@ def _tar_files(reader: tarfile.TarFile, budget: _Budget) -> Iterator[tuple[str, 
             raise tarfile.ReadError("a negative size")
         # Long names and attributes take room too, and a sparse file takes less than its size.
         budget.spend(1, max(entry.size, reader.offset - start - 4 * tarfile.BLOCKSIZE))
-        start, entry.pax_headers = reader.offset, {}
+        # tarfile would keep every attribute, and copy the archive's own to each entry.
+        start, entry.pax_headers, reader.pax_headers = reader.offset, {}, {}
         if entry.isreg():
             name = entry.name.encode(errors="surrogateescape")
             try:

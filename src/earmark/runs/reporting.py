@@ -56,7 +56,8 @@ class Reporter:
     _seconds_total: float = 0.0
 
     def reject(self, item: Input, error: EarmarkError | OSError) -> None:
-        self._report(item, Result(item.path, "rejected", error=refusal_of(item, error)))
+        problem = refusal_of(item, error)
+        self._report(item, Result(item.path, "rejected", error=problem, warnings=item.warnings))
 
     def add(self, item: Input, job: JobState, duplicate: bool, as_read: Input) -> None:
         """`as_read` is the input without the legs that proved unusable."""

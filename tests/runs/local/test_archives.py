@@ -114,3 +114,13 @@ def test_notes_beside_an_archive_are_not_overwritten(transcribe, archive, wav):
         "a.wav.txt",
         "Mine.",
     )
+
+
+def test_a_refused_call_keeps_its_warnings_and_an_overlong_id_is_refused(transcribe, archive, wav):
+    files = {"X-in.wav": b"", "X-out.wav": b"", "X.wav": wav(1), "Y.wav": wav(2)}
+    path = archive("may.tar.xz", files | {"calls.csv": b"file,id\nY.wav," + b"7" * 256})
+
+    empty, long = transcribe(path, legs="in,out")
+
+    assert (empty.error.code, empty.warnings[0].code) == ("empty_file", "mixed_file")
+    assert long.error.code == "invalid_list"

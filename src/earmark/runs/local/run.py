@@ -34,6 +34,7 @@ StrPath = str | os.PathLike[str]
 
 
 _WAIT_SECONDS = 0.25
+_MAX_ID_CHARACTERS = 255  # As over HTTP. PostgreSQL cannot index a very long one.
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,9 @@ class LocalRun:
         """Link the input's file if workers can read it there, and otherwise store a copy."""
         recordings, tenant = self._app.recordings, self._request.tenant
         with packed(item, recordings, self._request.reading.raw_format) as file:
+            if len(item.details.get("external_id", "")) > _MAX_ID_CHARACTERS:
+                message = f"Its id in the call list has more than {_MAX_ID_CHARACTERS} characters."
+                raise InvalidRequest(message, code="invalid_list")
             if file.upload:
                 described = recordings.describe(tenant, file.upload, item.name, file.raw_format)
                 return file.item, recordings.keep(described, file.upload)
