@@ -5,13 +5,13 @@ is submitted. Its members are then unpacked one call at a time, always in the sa
 under an idempotency key gives each call the number that it had before.
 """
 
-import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from pathlib import Path, PurePath, PurePosixPath
+from posixpath import normpath
 from typing import Any, BinaryIO
 
 from earmark.audio import refusals
@@ -229,8 +229,8 @@ class _Finder:
             groups = [Group(PurePosixPath(part.name), (part,)) for part in parts]
             self._hint_at_legs([group.name for group in groups])
         rows: dict[PurePath, list[tuple[Listed, Details]]] = {}
-        for row in self._rows:
-            rows.setdefault(PurePosixPath(os.path.normpath(row[0].path)), []).append(row)
+        for row, details in self._rows:
+            rows.setdefault(PurePosixPath(normpath(row.path.as_posix())), []).append((row, details))
         for group in groups:
             self._found.passed_over += len(group.mixed)
             _skip(group.mixed)
@@ -285,7 +285,7 @@ class _Finder:
         if not isinstance(part.source, Upload) or not holds_archive(part.source):
             return [part]
         path, folder = part.source.path, PurePosixPath(folder_name(part.name))
-        archive = Archive(partial(path.open, "rb"), self._limits, path.parent)
+        archive = Archive(lambda: path.open("rb"), self._limits, path.parent)
         lists: list[tuple[PurePosixPath, bytes]] = []
         try:
             members = self._archives.enter_context(archive).members(partial(self._wanted, lists))
