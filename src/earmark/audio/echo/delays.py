@@ -96,8 +96,8 @@ def _evened(steps: Samples, levels: Samples, floor: float) -> Samples:
     """Bring all that is louder than `floor` to one level."""
     around = np.pad(levels, 1, mode="edge")
     gain = 1 / np.maximum(np.maximum(around[1:], around[:-1]), np.float32(floor))
-    evened: Samples = (steps * (gain[:-1, None] + np.diff(gain)[:, None] * _RAMP)).ravel()
-    return evened
+    evened = steps * (gain[:-1, None] + np.diff(gain)[:, None] * _RAMP)
+    return evened.astype(np.float32, copy=False).ravel()
 
 
 def _spectra(samples: Samples, blocks: NDArray[np.intp], length: int) -> NDArray[np.complex64]:
@@ -105,7 +105,7 @@ def _spectra(samples: Samples, blocks: NDArray[np.intp], length: int) -> NDArray
     for stretch, start in zip(stretches, blocks * _BLOCK, strict=True):
         stretch[:length] = samples[start : start + length]
     # NumPy computes in single precision only if it has a scale to apply.
-    return np.fft.rfft(stretches, norm="ortho")[:, _BAND]
+    return np.fft.rfft(stretches, norm="ortho")[:, _BAND].astype(np.complex64, copy=False)
 
 
 def _correlate(sought: NDArray[np.complex64], heard: NDArray[np.complex64]) -> Samples:

@@ -76,7 +76,8 @@ def realigned(predicted: Spectra, target: Spectra) -> Spectra:
     by_shift = np.fft.irfft(sums[:-2] + 2 * sums[1:-1] + sums[2:], _SHIFT_STEPS)
     shifts = _SHIFTS[by_shift[:, _SHIFTS].argmax(axis=1)]
     turns = np.exp(-2j * np.pi / _SHIFT_STEPS * shifts[:, None] * np.arange(bins))
-    return predicted * np.repeat(turns.astype(np.complex64), _SHIFT_FRAMES, axis=0)[: len(cross)]
+    by_frame: Spectra = np.repeat(turns.astype(np.complex64), _SHIFT_FRAMES, axis=0)
+    return predicted * by_frame[: len(predicted)]
 
 
 def _echoing_frames(source: Spectra, target: Spectra, in_spans: Flags) -> NDArray[np.intp]:
@@ -89,8 +90,9 @@ def _echoing_frames(source: Spectra, target: Spectra, in_spans: Flags) -> NDArra
     cross = target[frames, _TELEPHONE] * source[frames, _TELEPHONE].conj()
     phases = cross * (1 / (np.abs(cross) + TINY**2))
     agreement = (phases * phases.mean(axis=0).conj()).real.sum(axis=1)
-    frames = frames[agreement >= min(np.percentile(agreement, 90) / 2, agreement.max())]
-    return frames[:: -(-len(frames) // _MOST_FRAMES)]
+    enough = min(np.percentile(agreement, 90) / 2, agreement.max())
+    chosen: NDArray[np.intp] = frames[agreement >= enough]
+    return chosen[:: -(-len(chosen) // _MOST_FRAMES)]
 
 
 def _padded(source: Spectra) -> Spectra:

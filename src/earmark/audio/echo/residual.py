@@ -52,7 +52,8 @@ def _leaked(echo: Powers, heard: Powers, only_echo: Flags) -> Powers:
     shares = leaked.sum(axis=1) / alone.sum(axis=1)
     is_usual = shares <= max(_LEAK_RANGE * float(np.percentile(shares, 30)), _SMALL_LEAK)
     leak = np.percentile((leaked / alone)[is_usual], _LEAK_PERCENTILE, axis=0)
-    return echo * leak.astype(np.float32)
+    scaled: Powers = echo * leak.astype(np.float32)
+    return scaled
 
 
 def _lingering(powers: Powers, decay: Powers) -> Powers:

@@ -29,14 +29,16 @@ def analyse(samples: Samples, delay: int = 0) -> Spectra:
     lead = _SIZE - HOP
     padded = np.pad(samples, (lead + delay, lead + -len(samples) % HOP))
     frames = sliding_window_view(padded[: len(padded) - delay], _SIZE)[::HOP]
-    return np.fft.rfft(frames * _WINDOW, norm="ortho")
+    return np.fft.rfft(frames * _WINDOW, norm="ortho").astype(np.complex64, copy=False)
 
 
 def synthesize(spectra: Spectra, length: int) -> Samples:
     frames = np.fft.irfft(spectra, norm="ortho") * (_WINDOW / np.float32(1.5))
     parts = frames.reshape(len(frames), _OVERLAP, HOP)
     whole = len(frames) - _OVERLAP + 1
-    summed: Samples = sum(parts[_OVERLAP - 1 - i :, i][:whole] for i in range(_OVERLAP))
+    summed = np.zeros((whole, HOP), dtype=np.float32)
+    for part in range(_OVERLAP):
+        summed += parts[_OVERLAP - 1 - part :, part][:whole]
     return summed.ravel()[:length]
 
 
