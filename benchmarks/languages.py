@@ -118,7 +118,7 @@ def mixed(engine: WhisperEngine, model: str, english: list[Clip], others: list[C
     print("| Kind | Calls | Right language | CER | CER of the clips alone |")
     for kind, (count, right, seconds, errors, least, length) in totals.items():
         rates = (f"{rate:.1%}" for rate in (right / seconds, errors / length, least / length))
-        print("", kind, f"{count:.0f}", *rates, "", sep=" | ")
+        print(f"| {kind} | {count:.0f} | {' | '.join(rates)} |")
 
 
 def unmixed(engine: WhisperEngine, model: str, clips: list[Clip]) -> None:
