@@ -117,6 +117,7 @@ def said(steps):
         pytest.param([(ENGLISH, 9), FAR, (SPANISH, 8)], "en es", "en", id="after minutes"),
         pytest.param([(ENGLISH, 9), (SPANISH, 1), (ENGLISH, 9)], "en", "en", id="for a word"),
         pytest.param([(ENGLISH, 9), FAR, (SPANISH, 1)], "en en", "en", id="for a lone word"),
+        pytest.param([(ENGLISH, 9), FAR, (SPANISH, 2)], "en en", "en", id="for a lone phrase"),
         pytest.param([(ENGLISH, 9), FAR, (ACCENTED, 20)], "en en", "en", id="an accent"),
         pytest.param([(ENGLISH, 12), (ACCENTED, 8)], "en", "en", id="an accent in the window"),
         pytest.param([(HINDI, 9), FAR, (URDU, 8)], "hi hi", "hi", id="alike"),

@@ -14,7 +14,7 @@ _DECISIVE_LEAD = 6.0
 # To differ from its side, a stretch must pass two marks: a probability, and log odds against the
 # side's language. Each is a base, and an addition that is divided by the seconds of speech.
 _MARKS_IF_FAMILIAR = (0.35, 0.6), (1.3, 3.0)
-_MARKS_IF_NEW = (0.6, 0.6), (2.0, 4.0)
+_MARKS_IF_NEW = (0.6, 0.8), (2.0, 4.0)
 # The model wavers between these for one speaker, so they are told apart only if they are listed.
 _ALIKE = [
     set(codes.split())
