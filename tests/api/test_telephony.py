@@ -1,9 +1,13 @@
 """Headerless audio, calls in legs and archives, on every route that takes a file."""
 
+import hashlib
 import itertools
+import json
+import zipfile
 
 import pytest
 
+from earmark.api import idempotency
 from earmark.jobs import unpacking
 from tests.api.test_idempotency import dying_after, submissions
 from tests.support import media
@@ -304,3 +308,39 @@ def test_expected_languages_are_text_with_commas_or_a_list(api):
         client.post("/v1/jobs", json={"recording": job["recording"], "language": ["en", "es"]}),
     ):
         assert again.json()["id"] == job["id"]
+
+
+def test_stored_legs_keep_the_format_that_they_were_uploaded_with(api):
+    client = api.client()
+    legs = [("x-in.sln", samples(1)), ("x-out.sln", samples(2))]
+    stored = [post(client, "/v1/recordings", f, raw_format="slin:16k").json()["id"] for f in legs]
+    for ids in (stored, stored[:1]):
+        [item] = client.post("/v1/batches", json={"items": ids, "legs": "in,out"}).json()["items"]
+        assert client.get(f"/v1/jobs/{item['job']}").json()["estimated_seconds"] == 1
+
+
+def test_a_call_list_names_members_in_any_letter_case(api):
+    rows = LIST + r"D:\Export\MAY\A.WAV;7;;"
+    archive = packed("zip", [api.audio("may/a.wav"), ("calls.csv", rows.encode())])
+    answer = post(api.client(), "/v1/batches", ("x.zip", archive))
+    assert outcomes(answer) == [("x/may/a.wav", "queued")]
+    assert answer.json()["items"][0]["external_id"] == "7"
+
+
+def test_a_damaged_call_list_refuses_its_archive_and_not_only_the_calls_after_it(api):
+    files = [api.audio("a.wav"), ("calls.csv", (LIST + "a.wav;7;;").encode()), api.audio("b.wav")]
+    damaged = packed("zip", files, zipfile.ZIP_STORED).replace(b"Call ID", b"Call XX")
+    answer = post(api.client(), "/v1/batches", ("x.zip", damaged))
+    assert outcomes(answer) == [("x.zip", "damaged_archive")]
+    assert "calls.csv" in answer.json()["items"][0]["error"]["message"]
+
+
+def test_an_upload_that_an_earlier_release_answered_can_be_retried_under_its_key(api, monkeypatch):
+    client, file, key = api.client(), api.audio("a.wav"), {"Idempotency-Key": "k"}
+    meaning = ["SubmissionFields", {}, [["a.wav", hashlib.sha256(file[1]).hexdigest()]]]
+    as_released = hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
+    with monkeypatch.context() as earlier:
+        earlier.setattr(idempotency, "_fingerprint", lambda *_: as_released)
+        first = post(client, "/v1/jobs", file, headers=key)
+    again = post(client, "/v1/jobs", file, headers=key)
+    assert (again.status_code, again.json()) == (202, first.json())

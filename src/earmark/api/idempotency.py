@@ -30,6 +30,8 @@ IdempotencyKey = Annotated[
     ),
 ]
 
+# A retry may reach a newer release, so a renamed model keeps its first name in fingerprints.
+_STORED_NAMES = {"JobFields": "SubmissionFields"}
 
 Work = Callable[[Progress], tuple[int, BaseModel]]
 Respond = Callable[[BaseModel, Sequence[File], Work], Awaitable[StoredResponse]]
@@ -83,5 +85,10 @@ async def _keep_holding(service: Service, hold: Hold) -> None:
 def _fingerprint(sent: BaseModel, files: Sequence[File]) -> str:
     """Hash the parsed request, since a client picks a new multipart boundary each time."""
     contents = [(file.name, file.refusal is None and file.upload.sha256) for file in files]
-    meaning = [type(sent).__name__, sent.model_dump(mode="json", exclude_none=True), contents]
+    kind = type(sent).__name__
+    meaning = [
+        _STORED_NAMES.get(kind, kind),
+        sent.model_dump(mode="json", exclude_none=True),
+        contents,
+    ]
     return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()

@@ -11,7 +11,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from pathlib import Path, PurePath, PurePosixPath
-from posixpath import normpath
 from typing import Any, BinaryIO
 
 from earmark.audio import refusals
@@ -29,7 +28,8 @@ from earmark.domain.raw import RawFormat
 from earmark.jobs.archives import Archive, ArchiveLimits, Member, PastLimit, folder_name, is_archive
 from earmark.jobs.idempotency import NO_KEY, Progress
 from earmark.jobs.legs import Group, Legs
-from earmark.jobs.lists.listing import LIST_SUFFIXES, Listed, NoList, read_listing
+from earmark.jobs.lists.listing import Listed
+from earmark.jobs.lists.packed import PackedLists
 from earmark.jobs.lists.times import Calendar
 from earmark.jobs.recordings import Leg
 from earmark.jobs.submitting import Outcome, Submitter
@@ -207,7 +207,7 @@ class Unpacker:
                 file = member.open()
             case str(id):
                 recording = self.submitter.store.jobs.recording(tenant, id)
-                raw_format = raw_format or recording.likely_format
+                raw_format = recordings.reread(recording, part.name, raw_format).raw_format
                 file = held.enter_context(recordings.intact(recording)).open("rb")
             case refusal:
                 raise refusal
@@ -230,7 +230,7 @@ class _Finder:
             self._hint_at_legs([group.name for group in groups])
         rows: dict[PurePath, list[tuple[Listed, Details]]] = {}
         for row, details in self._rows:
-            rows.setdefault(PurePosixPath(normpath(row.path.as_posix())), []).append((row, details))
+            rows.setdefault(PurePosixPath(row.path.as_posix()), []).append((row, details))
         for group in groups:
             self._found.passed_over += len(group.mixed)
             _skip(group.mixed)
@@ -286,16 +286,16 @@ class _Finder:
             return [part]
         path, folder = part.source.path, PurePosixPath(folder_name(part.name))
         archive = Archive(lambda: path.open("rb"), self._limits, path.parent)
-        lists: list[tuple[PurePosixPath, bytes]] = []
+        lists = PackedLists(Path(folder), MAX_LIST_BYTES)
         try:
             members = self._archives.enter_context(archive).members(partial(self._wanted, lists))
-            names = {Path(folder, member.name) for member in members}
-            rows = [row for at, text in lists for row in self._read(Path(folder, at), text, names)]
+            rows = lists.rows(members, self._reading.calendar, self._note)
             self._count(recordings=max(0, len(rows) - len(members)))
             if not members:
                 raise Unusable("There is no recording in the archive.", code="not_audio")
         except (Unusable, InvalidRequest) as refusal:
             return [replace(part, source=refusal)]
+        self._found.passed_over += lists.passed_over
         self._rows += [(row, part.details) for row in rows]
         return [
             Part((folder / member.name).as_posix(), member, part.details)
@@ -304,13 +304,9 @@ class _Finder:
             for member in members
         ]
 
-    def _wanted(self, lists: list[tuple[PurePosixPath, bytes]], member: Member) -> bool:
+    def _wanted(self, lists: PackedLists, member: Member) -> bool:
         self._count(entries=1, size=member.size)
-        if member.name.suffix.lower() in LIST_SUFFIXES:
-            if sum(len(text) for _, text in lists) + member.size > MAX_LIST_BYTES:
-                raise PastLimit(f"An archive's call lists hold at most {MAX_LIST_BYTES:,} bytes.")
-            with member.open() as file:
-                lists.append((member.name, file.read()))
+        if lists.take(member):
             return False
         wanted = may_be_audio(member.name, member.open)
         self._count(recordings=wanted)
@@ -327,14 +323,6 @@ class _Finder:
         if self._recordings > MAX_UNPACKED_CALLS:
             most = f"{MAX_UNPACKED_CALLS:,} recordings"
             raise PastLimit(f"One request unpacks at most {most}. Use `earmark submit` for more.")
-
-    def _read(self, path: Path, content: bytes, names: set[Path]) -> list[Listed]:
-        calendar, note = self._reading.calendar, self._note
-        try:
-            return read_listing(path, calendar, note, content, names.__contains__)
-        except NoList:  # Recorders export other tables too.
-            self._found.passed_over += 1
-            return []
 
     def _note(self, note: str) -> None:
         if note not in self._found.notes:
@@ -363,7 +351,12 @@ def _damage(rest: Member) -> Unusable | Member:
 
 
 def _format_of(part: Part, reading: Reading) -> RawFormat | None:
-    """Go by the file's own name, since the sender may have given the call another."""
+    """Go by the file's own name, since the sender may have given the call another.
+
+    A stored recording has a format already, which its extension must not undo.
+    """
+    if isinstance(part.source, str):
+        return reading.raw_format
     return reading.raw_format or RawFormat.for_name(part.name)
 
 

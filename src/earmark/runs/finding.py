@@ -1,7 +1,7 @@
 """Finding the calls among the paths that were given. An archive is a folder."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,19 +9,18 @@ from pathlib import Path, PurePath
 from typing import Any, Self
 
 from earmark.app import App
-from earmark.domain.disks import folded_path
 from earmark.domain.errors import InvalidRequest, Unusable
 from earmark.domain.raw import RawFormat
 from earmark.jobs.archives import (
     ARCHIVE_SUFFIX,
     Archive,
     Member,
-    PastLimit,
     folder_name,
     is_archive,
 )
 from earmark.jobs.legs import Legs
-from earmark.jobs.lists.listing import LIST_SUFFIXES, Listed, NoList, read_listing
+from earmark.jobs.lists.listing import Listed, read_listing
+from earmark.jobs.lists.packed import PackedLists
 from earmark.jobs.lists.times import Calendar
 from earmark.jobs.recordings import open_regular
 from earmark.jobs.suffixes import MEDIA_SUFFIXES, NOTE_SUFFIXES, may_be_audio
@@ -110,13 +109,16 @@ class Finder(ExitStack):
         """Return an archive's members, or the file itself. An archive is refused as a whole."""
         if not holds_archive(file.path):
             return [file]
-        settings, lists = self._app.settings, list[tuple[Path, bytes]]()
+        settings, lists = self._app.settings, PackedLists(file.path, _MAX_LIST_BYTES)
+        rows: dict[Path, list[Listed]] = {}
         archive = self.enter_context(Archive(file.open, settings.archive_limits, settings.home))
         try:
-            members = archive.members(partial(self._is_wanted, file.path, lists))
-            rows = self._rows(lists, {file.path / member.name for member in members})
+            members = archive.members(partial(self._is_wanted, lists))
+            for row in lists.rows(members, self._reading.calendar, self._note):
+                rows.setdefault(row.path, []).append(row)
         except (Unusable, InvalidRequest) as refusal:
             return [replace(file, refusal=refusal)]
+        self._passed_over += lists.passed_over
         # Like a folder, an archive keeps its own name in the output unless it is all there is.
         top = PurePath() if is_alone else file.relative.with_name(folder_name(file.relative.name))
 
@@ -137,37 +139,12 @@ class Finder(ExitStack):
                 inputs.append(inside(name, row.details, refusal=missing))
         return inputs
 
-    def _is_wanted(self, archive: Path, lists: list[tuple[Path, bytes]], member: Member) -> bool:
-        if member.name.suffix.lower() not in LIST_SUFFIXES:
-            is_wanted = may_be_audio(member.name, member.open)
-            self._passed_over += not is_wanted
-            return is_wanted
-        if member.size + sum(len(content) for _, content in lists) > _MAX_LIST_BYTES:
-            raise PastLimit(f"An archive's call lists hold at most {_MAX_LIST_BYTES:,} bytes.")
-        try:
-            with member.open() as file:
-                lists.append((archive / member.name, file.read()))
-        except Unusable as error:
-            message = f"{archive / member.name}: {error.message}"
-            raise InvalidRequest(message, code=error.code) from error
-        return False
-
-    def _rows(
-        self, lists: Sequence[tuple[Path, bytes]], names: Collection[Path]
-    ) -> dict[Path, list[Listed]]:
-        rows: dict[Path, list[Listed]] = {}
-        # The list may come from a system on which letter case does not matter.
-        alike = {folded_path(name): name for name in names} if lists else {}
-        for path, content in lists:
-            try:
-                calendar = self._reading.calendar
-                for row in read_listing(path, calendar, self._note, content, names.__contains__):
-                    named = _without_steps_up(row.path, path)
-                    named = named if named in names else alike.get(folded_path(named), named)
-                    rows.setdefault(named, []).append(row)
-            except NoList:  # Recorders export other tables too.
-                self._passed_over += 1
-        return rows
+    def _is_wanted(self, lists: PackedLists, member: Member) -> bool:
+        if lists.take(member):
+            return False
+        is_wanted = may_be_audio(member.name, member.open)
+        self._passed_over += not is_wanted
+        return is_wanted
 
     def _note(self, message: str) -> None:
         if message not in self._noted:
@@ -189,16 +166,6 @@ def _may_hold_calls(path: Path) -> bool:
                 return path.is_dir()
         return holds_archive(path) or may_be_audio(path, partial(open_regular, path))
     return suffix not in NOTE_SUFFIXES
-
-
-def _without_steps_up(path: Path, listing: Path) -> Path:
-    """Resolve each `..` that a row adds to its list's folder, and keep those that lead there."""
-    if not path.is_relative_to(listing.parent):
-        return path
-    found = listing.parent
-    for part in path.relative_to(found).parts:
-        found = found.parent if part == ".." else found / part
-    return found
 
 
 def _partners(listed: Sequence[Input], legs: Legs) -> Iterator[Input]:
