@@ -285,3 +285,13 @@ def test_a_list_may_name_a_call_by_one_leg_or_by_its_name(submit, working, tmp_p
     assert [(len(line["legs"]), line["warnings"]) for line in lines] == [(2, [])] * 3
     sent = {one.details.name: one.details.external_id for one in submissions(working)}
     assert sent == {"calls/1.1": "a", "calls/2.2": "b", "calls/3.3": "c"}
+
+
+def test_a_wrong_format_is_corrected_by_leaving_it_out(submit, working, tmp_path):
+    (tmp_path / "call.ulaw").write_bytes(bytes(range(250)) * 64)
+
+    submit("call.ulaw", "--raw-format", "s16le:8000")
+    [corrected], [again] = submit("call.ulaw"), submit("call.ulaw")
+
+    assert (corrected["duplicate"], again["duplicate"]) == (False, True)
+    assert json.loads((tmp_path / "transcripts/call.json").read_text())["duration"] == 2

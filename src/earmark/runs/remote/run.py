@@ -113,7 +113,7 @@ class RemoteRun:
     def _send(self, call: _Hashed, stored: dict[str, str]) -> None:
         item, file, sha256 = call.item, call.file, call.sha256
         fields = self._options | {"name": item.name} | dict(item.details)
-        if file.raw_format:  # The server may have these bytes from a run that named another.
+        if file.raw_format:
             fields["raw_format"] = str(file.raw_format)
         if "speakers" in fields:
             fields["speakers"] = file.item.speakers(fields["speakers"])
@@ -131,7 +131,10 @@ class RemoteRun:
                 sha256 = uploaded["sha256"]  # Not the same, if the file has changed meanwhile.
                 stored[sha256] = uploaded["id"]
             submission = fields | {"recording": stored[sha256]}
-            job = self._submit(submission | {"batch": self._batch})
+            # Otherwise the server would keep a format that an earlier run gave for these bytes.
+            implied = RawFormat.for_name(item.name)
+            default = {"raw_format": str(implied)} if implied else {}
+            job = self._submit(default | submission | {"batch": self._batch})
         except (Unusable, InvalidRequest, LimitReached, NotFound, OSError) as refusal:
             if was_stored and getattr(refusal, "code", None) in _AUDIO_GONE:
                 del stored[sha256]
