@@ -4,10 +4,12 @@ import hashlib
 import io
 import json
 from dataclasses import replace
+from zipfile import ZipFile
 
 import pytest
 from sqlalchemy import update
 
+from earmark.accounts.export import export_tenant
 from earmark.audio.decode import Decoder
 from earmark.background.playback import PlaybackEncoder
 from earmark.billing.publisher import publish
@@ -206,3 +208,11 @@ def test_the_same_legs_are_one_job_whatever_their_names(service):
     assert digest == hashlib.sha256(layout).hexdigest()
     with pytest.raises(Unusable, match=r"x-out\.raw: The file has no header"):
         send(Leg("x-in.wav", io.BytesIO(wav)), Leg("x-out.raw", io.BytesIO(SAMPLES)))
+
+
+def test_an_export_says_how_to_read_headerless_audio(service, tmp_path):
+    job = service.send("call.raw", "slin:16k").job
+    export_tenant(service.store, service.recordings, "acme", tmp_path / "acme.zip")
+    with ZipFile(tmp_path / "acme.zip") as export:
+        facts = json.loads(export.read(f"recordings/{job.recording}.json"))
+        assert (facts["raw_format"], export.read(facts["audio"])) == ("s16le:16000", SAMPLES)

@@ -20,6 +20,7 @@ from earmark.db.database import Database
 from earmark.db.migrate import migrate, schema_version
 from earmark.domain.errors import Conflict, InvalidRequest, Unavailable
 from earmark.domain.jobs import Details, Status
+from earmark.domain.raw import RawFormat
 from earmark.ops.backup import back_up
 from earmark.ops.migrate import migrate_home
 from earmark.ops.restore import check_backup, restore
@@ -412,3 +413,19 @@ def test_the_commands_after_a_backup_that_was_killed(start, folder, tmp_path):
     assert "missing or wrong" in printed.stderr
     shutil.copy(tmp_path / "home/secret.key", tmp_path / "new")
     assert start("new").store.webhooks.count_secrets().unreadable == 0
+
+
+def test_each_job_keeps_its_raw_format_in_a_backup(start, folder, tmp_path):
+    app, formats = start("old"), [RawFormat.parse(codec) for codec in ("alaw", "ulaw")]
+    app.store.tenants.ensure("acme")
+    (path := tmp_path / "call.raw").write_bytes(bytes(range(250)) * 64)
+
+    def send(app, raw):
+        recording = app.recordings.link("acme", path, raw)
+        return app.store.intake.accept(recording, OPTIONS, Details(path.name)).job.id
+
+    sent = [send(app, raw) for raw in formats]
+    back_up(app, folder, print)
+    assert restore(new := start("new"), folder, print).breaches == []
+    assert [new.store.jobs.recording_of("acme", job).raw_format for job in sent] == formats
+    assert [send(new, raw) for raw in formats] == sent

@@ -102,6 +102,8 @@ def _add_recording(
         except Unusable as error:
             path, done.unreadable[recording.id] = None, error.message
     facts = {name: getattr(recording, name) for name in ("id", "name", "sha256", "bytes")}
+    if recording.raw_format:  # Without it, the exported bytes could not be read.
+        facts["raw_format"] = str(recording.raw_format)
     archive.writestr(f"recordings/{recording.id}.json", _json(facts | {"audio": path}))
 
 
