@@ -15,7 +15,7 @@ from earmark.speech.position import Position
 from earmark.speech.vad import FRAME, levels
 from earmark.speech.whisper import checks
 from earmark.speech.whisper.cpu.network import CpuNetwork
-from earmark.speech.whisper.ctranslate_parts import PartRatingNetwork
+from earmark.speech.whisper.ctranslate import CTranslateNetwork
 from earmark.speech.whisper.lead_ins import LEAD_INS
 from earmark.speech.whisper.network import Alignment, Encoded, Hypothesis
 from earmark.speech.whisper.transcription import Transcription
@@ -206,7 +206,7 @@ def test_the_model_rates_each_part_of_one_encoding_by_its_own_audio(tiny, runtim
     if runtime == "onnx":
         network = CpuNetwork(tiny.path, 1, vnni=False)
     else:
-        network = PartRatingNetwork(tiny.ctranslate_path, "cpu", threads=1)
+        network = CTranslateNetwork(tiny.ctranslate_path, "cpu", threads=1)
     speech = speak("Thank you for calling the garden center this morning.")
     speech = speech[: len(speech) // FRAME * FRAME]
     seconds = len(speech) / RATE
@@ -218,3 +218,9 @@ def test_the_model_rates_each_part_of_one_encoding_by_its_own_audio(tiny, runtim
 
     assert forwards["en"] > 0.9 > backwards["en"]
     assert again == [forwards, backwards] * 2
+
+
+def test_one_listed_language_is_used_for_all_speech(vocabulary):
+    steps, end = run(Polyglot(vocabulary), [(ENGLISH, 6)], languages=("es",))
+
+    assert (said(steps), end.main_language) == ("es", "es")

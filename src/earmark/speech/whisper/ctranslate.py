@@ -17,6 +17,7 @@ from earmark.speech.whisper.network import (
     Alignment,
     Encoded,
     Hypothesis,
+    Span,
 )
 from earmark.speech.whisper.vocabulary import Prompt, Vocabulary
 
@@ -54,6 +55,18 @@ class CTranslateNetwork:
     def languages(self, encoded: Encoded) -> dict[str, float]:
         [ranked] = self._model.detect_language(self._run_encoder([encoded]))
         return {token.strip("<|>"): probability for token, probability in ranked}
+
+    def languages_in(self, encoded: Encoded, spans: Sequence[Span]) -> list[dict[str, float]]:
+        output = self._run_encoder([encoded])
+        if self.device != "cpu":
+            output = output.to_device(ctranslate2.Device.cpu)
+        whole, rated = np.asarray(output), []
+        for span in spans:
+            # CTranslate2 knows an encoding by its shape, and does not encode it again.
+            part = np.concatenate([whole[:, at] for at in encoded.positions(span)], axis=1)
+            [ranked] = self._model.detect_language(ctranslate2.StorageView.from_array(part))
+            rated.append({token.strip("<|>"): probability for token, probability in ranked})
+        return rated
 
     def decode(
         self, windows: Sequence[Encoded], prompt: Prompt, limits: Sequence[int], no_repeat: int = 0

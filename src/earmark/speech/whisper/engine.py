@@ -14,7 +14,7 @@ from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.languages import language_code
 from earmark.speech.position import Position
 from earmark.speech.whisper.cpu.network import CpuNetwork
-from earmark.speech.whisper.ctranslate_parts import PartRatingNetwork
+from earmark.speech.whisper.ctranslate import CTranslateNetwork
 from earmark.speech.whisper.network import Network
 from earmark.speech.whisper.transcription import Transcription
 
@@ -70,7 +70,7 @@ class WhisperEngine:
         try:
             if model.has_graphs and not on_cuda:
                 return CpuNetwork(model.path, self._threads, vnni=has_vnni())
-            return PartRatingNetwork(model.ctranslate_path, device, self._threads)
+            return CTranslateNetwork(model.ctranslate_path, device, self._threads)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
             hint = " To use the CPU, set EARMARK_DEVICE=cpu." if on_cuda else ""
             raise ModelUnavailable(f"The model cannot run on {device} ({error}).{hint}") from error

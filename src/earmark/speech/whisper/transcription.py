@@ -71,9 +71,8 @@ class Transcription:
         )
         for language in options.languages:
             self._recognizer(language)  # Refuses one that the model lacks.
-        self._only_language = options.language or (
-            None if network.vocabulary.multilingual else "en"
-        )
+        choices = options.languages if network.vocabulary.multilingual else ("en",)
+        self._only_language = options.language or (choices[0] if len(choices) == 1 else None)
         self.position = start
 
     def steps(self) -> Iterator[Progress]:
