@@ -1,10 +1,12 @@
 import io
+import weakref
 
 import numpy as np
 import pytest
 
 from earmark.audio.channels import Track, choose_tracks
 from earmark.audio.decode import Decoder
+from earmark.audio.echo import cancel
 from earmark.audio.echo.cancel import without_echo
 from earmark.audio.echo.delays import find_echoes
 from earmark.domain.options import FileLimits
@@ -176,3 +178,38 @@ def test_a_resumed_buffer_holds_the_same_cleaned_samples():
     assert np.array_equal(*held)
     wanted = clean[:, CHUNK * FRAME :]
     assert decibels(held[0] - wanted, beside=wanted) < -20
+
+
+@pytest.mark.parametrize("length", [0, 1, 1024, 3000])
+def test_no_echo_is_found_beyond_the_end_of_a_scrap(length):
+    for delay in (33, 132, 205):
+        for sound in (np.ones(length), np.sin(np.arange(length))):
+            for gain in (1, 0.3, 1e-4):
+                sides = np.float32([sound, gain * np.pad(sound, (delay, 0))[:length]])
+
+                assert all(echo.delay < length for echo in find_echoes(sides))
+                assert without_echo(sides).shape == sides.shape
+
+
+def test_the_pairs_of_very_many_tracks_are_not_searched(monkeypatch):
+    monkeypatch.setattr(cancel, "find_echoes", lambda _: pytest.fail("They were searched."))
+    tracks = np.tile(voice(1, 0), (64, 1))
+
+    assert without_echo(tracks) is tracks
+
+
+def test_a_canceller_is_held_for_each_track_and_not_for_each_pair(monkeypatch):
+    held, counts = weakref.WeakSet(), []
+
+    class Counted(cancel._Canceller):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            held.add(self)
+            counts.append(len(held))
+
+    monkeypatch.setattr(cancel, "_Canceller", Counted)
+    monkeypatch.setattr(cancel, "_ROUNDS", 1)
+    without_echo(np.float32([np.pad(voice(1, 0), (400 * n, 400 * (6 - n))) for n in range(6)]))
+
+    assert len(counts) >= 15
+    assert max(counts) <= 8

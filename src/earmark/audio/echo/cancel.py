@@ -22,6 +22,8 @@ from earmark.audio.resample import Samples
 
 # A path that changes, or that has reflections far apart, takes a round for each.
 _ROUNDS = 3
+# Every pair of tracks is searched, so the time grows with the square of their number.
+_MOST_TRACKS = 8
 # A frame holds only echo if subtracting takes away this much of it.
 _CANCELLED = 0.5
 _LEAST_ECHO = hops(0.15)
@@ -30,14 +32,9 @@ _REACH = hops(1.5)
 
 def without_echo(tracks: Samples) -> Samples:
     """Return the tracks, of shape (tracks, n), cleaned. One that has no echo keeps its samples."""
-    for _ in range(_ROUNDS if len(tracks) > 1 else 0):
-        cancellers = [_Canceller(echo, tracks) for echo in find_echoes(tracks)]
-        cancellers = [each for each in cancellers if each.only_echo.sum() >= _LEAST_ECHO]
-        if not cancellers:
+    for _ in range(_ROUNDS if 1 < len(tracks) <= _MOST_TRACKS else 0):
+        if not (by_target := _best_cancellers(tracks)):
             break
-        # One path for each track in a round, since each was fitted to the track as it is now.
-        cancellers.sort(key=lambda each: each.only_echo.sum())
-        by_target = {each.echo.target: each for each in cancellers}
         cleaned = tracks.copy()
         for target, canceller in by_target.items():
             # The source holds an echo too, which may or may not have come back a second time.
@@ -85,6 +82,19 @@ class _Canceller:
         cleaned = suppress(self._left, self._predicted, self.only_echo)
         cleaned[self._is_absent] = self._target[self._is_absent]
         return synthesize(cleaned, self._length)
+
+
+def _best_cancellers(tracks: Samples) -> dict[int, _Canceller]:
+    """Choose one path for each track, since each is fitted to the track as it is now.
+
+    A canceller holds tens of megabytes, so the others are dropped at once.
+    """
+    best: dict[int, _Canceller] = {}
+    for echo in find_echoes(tracks):
+        canceller, rival = _Canceller(echo, tracks), best.get(echo.target)
+        if canceller.only_echo.sum() >= (rival.only_echo.sum() if rival else _LEAST_ECHO):
+            best[echo.target] = canceller
+    return dict(sorted(best.items(), key=lambda item: item[1].only_echo.sum()))
 
 
 def _loudness(spectra: Spectra) -> Powers:

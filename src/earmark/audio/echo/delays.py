@@ -44,7 +44,7 @@ class Echo:
 
 def find_echoes(tracks: Samples) -> list[Echo]:
     """Return the clearest echo of each track in each other one, at up to 0.6 s."""
-    blocks = -(-tracks.shape[1] // (_STEP * _BLOCK))
+    blocks = max(-(-tracks.shape[1] // (_STEP * _BLOCK)), 1)
     narrow = np.zeros((len(tracks), (blocks - 1) * _BLOCK + _SIZE + _LEVEL_STEP), np.float32)
     pairs = tracks.shape[1] // _STEP
     np.add(
@@ -74,10 +74,12 @@ def find_echoes(tracks: Samples) -> list[Echo]:
             _ignore_shared(scores, is_no_quieter[sounding])
             evidence = np.maximum(scores**2 - _CHANCE**2, 0).sum(axis=0)
             lag = int(evidence.argmax())
-            if evidence[lag] > _EVIDENCE**2:
-                starts = sounding[scores[:, lag] > _CHANCE] * _BLOCK * _STEP
+            delay = max(lag + _LAGS.start - _EARLY, 0) * _STEP
+            starts = sounding[scores[:, lag] > _CHANCE] * _BLOCK * _STEP
+            # Rounding errors in the padding can match too, but no echo lies beyond the audio.
+            starts = starts[starts + delay < tracks.shape[1]]
+            if evidence[lag] > _EVIDENCE**2 and len(starts):
                 spans = [(start, start + _BLOCK * _STEP) for start in starts.tolist()]
-                delay = max(lag + _LAGS.start - _EARLY, 0) * _STEP
                 echoes.append(Echo(source, target, delay, spans))
     return echoes
 
