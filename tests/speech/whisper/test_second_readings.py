@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from earmark.domain.transcript import Word
+from earmark.domain.transcript import Segment, Word
+from earmark.redaction.cards import mask_cards
 from earmark.speech.vad import FRAME, FRAME_SECONDS
 from earmark.speech.whisper.digits import recounted
 from earmark.speech.whisper.spelling import respelled
@@ -84,6 +85,8 @@ def test_a_number_stays_as_it_was_written_unless_its_count_is_surely_wrong(group
         words("10000"),
         words("$2000000"),
         words("2,000,000"),
+        words("10000.50."),
+        words("0,000005"),
         words("2000000", share=0.15),
         words("11111111 or 1"),
         words("no no no no no no"),
@@ -114,3 +117,20 @@ def test_letters_with_no_suspect_beside_them_cost_no_second_reading(first):
     assert text(respelled(words(first), lambda: pytest.fail("It was read again."))) == text(
         words(first)
     )
+
+
+@pytest.mark.parametrize(
+    "first", ["OK, I see~", "OK. I am~ here", "at the~ ATM", "are~ PIN, ID", "you~ OK? I"]
+)
+def test_a_doubted_word_beside_ordinary_capitals_stays_a_word(first):
+    aligned = words(first)
+
+    assert respelled(aligned, lambda: pytest.fail("It was read again.")) == aligned
+
+
+def test_a_recount_does_not_shorten_a_card_number_until_it_escapes_masking():
+    heard = hearing("4-0-0-0-5-6-6", "5-5-6-6-5-5-6")
+    written = text(recounted(WINDOW, words("4000 0566 5566 5556"), heard))
+
+    [masked] = mask_cards([Segment(0, 5, written)])
+    assert "566" not in masked.text

@@ -27,10 +27,16 @@ EXAMPLE = " 3, 8, 1, 6, 2."
 Listen = Callable[[Window], list[list[AlignedWord] | None]]
 
 _NUMBER = re.compile(r"(\W*)[0-9](?:[-0-9,.]*[0-9])?(\W*)")
-_AMOUNT = re.compile(r"[$€£¥%]|\b[1-9][0-9]{0,2}([,.])[0-9]{3}(\1[0-9]{3})*\b")
+_AMOUNT = re.compile(
+    r"[$€£¥%]"
+    r"|\b[1-9][0-9]{0,2}([,.])[0-9]{3}(\1[0-9]{3})*\b"
+    r"|^\W*([0-9]+[,.][0-9]{1,2}|0[,.][0-9]+)\W*$"
+)
 _HARD_TO_COUNT = re.compile(r"(.)\1{3}|(..)\2{2}")
 _TOO_LONG_TO_COUNT = re.compile(r"(.)\1{4}")
 _FEWEST_DIGITS = 6
+# A card number that lost digits and came to this length would be easy to guess, and not masked.
+_NEARLY_A_CARD = range(11, 15)
 # "Five million" has seven digits too, but is said in less time than they would take.
 _SECONDS_A_DIGIT = 0.15
 _SHORTEST_PAUSE = frames(0.13)
@@ -48,6 +54,8 @@ def recounted(window: Window, aligned: list[AlignedWord], listen: Listen) -> lis
             continue
         heard = _agreed(map(listen, _groups_of(window, aligned, run)), known)
         before, after = _digits(run), "".join(map(_digits, heard))
+        if len(after) < len(before) and len(after) in _NEARLY_A_CARD:
+            continue
         if before != after and _without_repeats(before) == _without_repeats(after):
             runs[index] = _rewritten(window, run, heard)
     return [each for run in runs for each in run]

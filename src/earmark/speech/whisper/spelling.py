@@ -12,6 +12,7 @@ EXAMPLE = " K-R-W-O-L, J-E-N-S."
 
 _SPELLED = re.compile(r"[A-Z][-A-Z,.?!]*")
 _FEWEST_LETTERS = 3
+_WORDS = frozenset({"I", "A", "OK"})
 # The longest that the name of a letter is written as a word: "you", "see", "why".
 _LONGEST_NAME = 3
 _DOUBTED = 0.5
@@ -45,7 +46,7 @@ def _suspects(aligned: list[AlignedWord]) -> set[int]:
     beside = set()
     for spelled, group in groupby(range(len(aligned)), lambda i: _is_spelled(aligned[i])):
         run = list(group)
-        if spelled and sum(len(_letters(aligned[i])) for i in run) >= _FEWEST_LETTERS:
+        if spelled and _is_spelling([aligned[index] for index in run]):
             beside |= {run[0] - 1, run[-1] + 1}
     return {
         index
@@ -54,6 +55,14 @@ def _suspects(aligned: list[AlignedWord]) -> set[int]:
         and re.fullmatch(rf"[A-Za-z]{{1,{_LONGEST_NAME}}}\W*", each.word.text)
         and each.word.probability < _DOUBTED
     }
+
+
+def _is_spelling(run: list[AlignedWord]) -> bool:
+    """Tell letters said one by one from ordinary capitals, as in "OK, I" and "a PIN"."""
+    unusual = [each for each in run if _letters(each) not in _WORDS]
+    pieces = [piece for each in unusual for piece in re.findall("[A-Z]+", each.word.text)]
+    is_apart = len(pieces) > 1 and any(len(piece) == 1 for piece in pieces)
+    return is_apart and sum(len(_letters(each)) for each in run) >= _FEWEST_LETTERS
 
 
 def _units(aligned: list[AlignedWord]) -> tuple[list[int], list[str]]:
