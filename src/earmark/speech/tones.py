@@ -37,7 +37,7 @@ def without_tones(samples: Floats) -> Floats:
     """Return the audio with its tones filtered out. All other samples stay as they are."""
     padded = np.pad(samples, (_HOP, _HOP + -len(samples) % _HOP))
     spectra = np.fft.rfft(sliding_window_view(padded, _SIZE)[::_HOP] * _HANN)
-    power = spectra.real**2 + spectra.imag**2
+    power = (spectra.real**2 + spectra.imag**2).astype(np.float32, copy=False)
     cleaned = padded.copy()
     for first, last in _pure_runs(power):
         # The outer halves of the first and last frames may lie beyond the tone.
