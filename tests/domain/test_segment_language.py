@@ -17,12 +17,16 @@ def test_segments_keep_their_languages_when_stored():
     assert Transcript.from_json(CALL.to_json()) == CALL
 
 
-def test_segments_stored_without_a_language_have_the_transcripts():
+def test_segments_stored_without_a_language_read_as_they_were():
     stored = CALL.to_json()
     for segment in stored["segments"]:
         del segment["language"]
 
-    assert languages(Transcript.from_json(stored).segments) == ["en", "en"]
+    assert Transcript.from_json(stored).to_json() == stored
+
+
+def test_a_newer_servers_segment_can_be_read():
+    assert Segment.from_json(SPANISH.to_json() | {"mood": "calm"}) == SPANISH
 
 
 def test_a_correction_keeps_the_language_even_if_it_was_stored_without_one():

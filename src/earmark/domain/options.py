@@ -47,8 +47,9 @@ class Options:
         if stored.keys() - OPTION_NAMES or stored.get("channels", "auto") not in CHANNEL_MODES:
             message = "These options need a newer version of earmark than this process runs."
             raise Conflict(message, code="options_too_new")
-        lists = {name: tuple(stored.get(name, ())) for name in ("glossary", "languages")}
-        return cls(**stored | lists)
+        lists = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+        given: dict[str, Any] = stored | lists
+        return cls(**given)
 
     @property
     def digest(self) -> str:

@@ -31,13 +31,20 @@ class Segment:
 
     def to_json(self) -> dict[str, Any]:
         words = None if self.words is None else [dict(vars(word)) for word in self.words]
-        return vars(self) | {"words": words}
+        document = vars(self) | {"words": words}
+        if self.language is None:  # So that a transcript from before this key reads as it did.
+            del document["language"]
+        return document
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any], language: str | None = None) -> Self:
-        """Read a segment. `language` is for one that was stored without its own."""
+        """Read a segment. `language` is for one that was stored without its own.
+
+        Unknown keys are left out, so that this client can read a newer server's transcripts.
+        """
+        known = {key: stored[key] for key in stored.keys() & cls.__dataclass_fields__}
         words = None if stored["words"] is None else tuple(Word(**w) for w in stored["words"])
-        return cls(**{"language": language, **stored, "words": words})
+        return cls(**{"language": language, **known, "words": words})
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,7 @@ class Transcript:
         plain = ("tenant", "job", "profile", "usage_event", "language", "duration", "revision")
         return cls(
             **{name: stored[name] for name in plain},
-            segments=tuple(Segment.from_json(s, stored["language"]) for s in stored["segments"]),
+            segments=tuple(Segment.from_json(segment) for segment in stored["segments"]),
             warnings=tuple(Notice(**warning) for warning in stored["warnings"]),
         )
 
