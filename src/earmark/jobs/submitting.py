@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
 from earmark.broker import LocalWakeups
@@ -148,9 +147,10 @@ class Submitter:
             found = self.store.jobs.recordings(tenant, ids={reference for _, reference, _ in some})
             by_id = {recording.id: recording for recording in found}
             wanted = [(by_id.get(reference), details) for _, reference, details in some]
-            check = partial(self._checked, raw_format=raw_format)
             with ThreadPoolExecutor(_CHECKS_AT_ONCE) as aside:
-                checked = list(aside.map(lambda item: check(*item), wanted))
+                checked = list(
+                    aside.map(lambda item: self._checked(item[0], item[1], raw_format), wanted)
+                )
             numbered = zip(some, checked, strict=True)
             good = {number: item for (number, *_), item in numbered if isinstance(item, tuple)}
             accept, record = self.store.intake.accept_saved, progress.recorder(*good)
