@@ -9,6 +9,7 @@ import pytest
 
 from earmark.audio import track
 from earmark.audio.bookmarks import Bookmark
+from earmark.audio.channels import choose_tracks
 from earmark.audio.formats import legs
 from earmark.audio.formats.signatures import has_header
 from earmark.audio.probe import probe
@@ -269,3 +270,18 @@ def test_a_bookmark_from_before_there_were_tracks_still_works():
     resumed, rest = read(io.BytesIO(data), Bookmark.from_json(stored))
     assert resumed.first_sample > 0
     assert np.array_equal(rest, whole[:, resumed.first_sample :])
+
+
+def test_an_mp3_behind_padding_ignores_the_raw_format_of_its_folder():
+    assert has_header(bytes(5000) + encode(babble(2), "mp3", "mp3", options=BARE_MP3))
+    assert not has_header(bytes(5000) + headerless(babble(2), "s16le", "pcm_s16le"))
+
+
+def test_tracks_stay_apart_if_both_talk_at_once_but_not_if_they_are_one_signal():
+    def channels(*tracks):
+        chosen = choose_tracks(io.BytesIO(several_tracks(tracks, default=0)), "auto", LIMITS)
+        return [each.channel for each in chosen]
+
+    first, second = (babble(3, seed) for seed in (1, 2))
+    assert channels(first, second) == [0, 1]
+    assert channels(first, 0.5 * first) == [None]

@@ -216,3 +216,14 @@ def test_an_export_says_how_to_read_headerless_audio(service, tmp_path):
     with ZipFile(tmp_path / "acme.zip") as export:
         facts = json.loads(export.read(f"recordings/{job.recording}.json"))
         assert (facts["raw_format"], export.read(facts["audio"])) == ("s16le:16000", SAMPLES)
+
+
+@pytest.mark.slow
+def test_erasing_the_last_job_removes_what_was_played_in_every_format(service):
+    jobs = [service.send(name).job for name in ("call.sln", "call.sln16")]
+    for job in jobs:
+        service.heard_seconds(job)
+    stored = set(service.recordings.storage.keys())
+    freed = [service.store.erasure.job("acme", job.id) for job in jobs]
+    assert (len(stored), freed[0], set(freed[1])) == (5, [], stored)
+    assert service.charges() == []

@@ -66,6 +66,8 @@ def choose_tracks(file: BinaryIO, mode: ChannelMode, limits: FileLimits) -> tupl
             survey.likeness(audible[0], audible[1], within=SHORTEST_DELAY) < _SIMULTANEOUS
         )
         sides = _sides_under_echo(file, limits, audible) if may_be_echo else []
+        if may_be_echo and not sides and decoder.tracks > 1:
+            sides = audible  # Legs and tracks were recorded apart, so they need not take turns.
         if len(sides) == 2:
             return tuple(_alone(channel, count) for channel in sides)
         return (Track(None, _weights(survey, sides or audible, names)),)

@@ -60,6 +60,7 @@ class Decoder:
             self._opened = opened.pop_all()
         self._tracks, is_one = tracks, len(tracks) == 1
         self.channels: int = first.channels if is_one else len(tracks)
+        self.tracks = len(tracks)
         self.channel_names = first.channel_names if is_one else ("NONE",) * len(tracks)
         self.is_repeatable = all(track.is_repeatable for track in tracks)
         self.first_sample = max(track.first_sample for track in tracks)

@@ -43,6 +43,7 @@ def has_header(head: bytes) -> bool:
         or is_gsm(head)
         or _is_transport_stream(head)
         or has_frames(head, within=4096)
+        or has_frames(head.lstrip(b"\0"), within=3)  # Padding, as where a tag was wiped.
     )
 
 
