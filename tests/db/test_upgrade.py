@@ -60,6 +60,12 @@ def pgvector():
         yield url
 
 
+def with_added_keys(released):
+    """Return a released transcript with the keys that the format has gained since."""
+    segments = [segment | {"language": released["language"]} for segment in released["segments"]]
+    return released | {"segments": segments}
+
+
 def upgrade_and_check(released, home, url):
     paths = os.pathsep.join(map(str, (released / "src", released)))
     given = {"PYTHONPATH": paths, "EARMARK_HOME": str(home), "EARMARK_DATABASE_URL": url}
@@ -70,7 +76,8 @@ def upgrade_and_check(released, home, url):
     with App(Settings(home=home, database_url=url)) as app:
         store = app.store
         for name, transcript in held["transcripts"].items():
-            assert render(store.jobs.transcript("acme", held["jobs"][name]), "json") == transcript
+            read = render(store.jobs.transcript("acme", held["jobs"][name]), "json")
+            assert json.loads(read) == with_added_keys(json.loads(transcript))
         assert store.jobs.transcript("acme", jobs.corrected, 0).text == "a red car"
         assert isinstance(app.jobs.story("acme", jobs.erased), Tombstone)
         kept = [home / f"{name}.wav" for name in held["jobs"] if name != "erased"]

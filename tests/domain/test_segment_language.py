@@ -17,12 +17,12 @@ def test_segments_keep_their_languages_when_stored():
     assert Transcript.from_json(CALL.to_json()) == CALL
 
 
-def test_segments_stored_without_a_language_read_as_they_were():
+def test_segments_stored_without_a_language_have_the_transcripts():
     stored = CALL.to_json()
     for segment in stored["segments"]:
         del segment["language"]
 
-    assert Transcript.from_json(stored).to_json() == stored
+    assert languages(Transcript.from_json(stored).segments) == ["en", "en"]
 
 
 def test_a_newer_servers_segment_can_be_read():

@@ -31,10 +31,7 @@ class Segment:
 
     def to_json(self) -> dict[str, Any]:
         words = None if self.words is None else [dict(vars(word)) for word in self.words]
-        document = vars(self) | {"words": words}
-        if self.language is None:  # So that a transcript from before this key reads as it did.
-            del document["language"]
-        return document
+        return vars(self) | {"words": words}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any], language: str | None = None) -> Self:
@@ -110,7 +107,7 @@ class Transcript:
         plain = ("tenant", "job", "profile", "usage_event", "language", "duration", "revision")
         return cls(
             **{name: stored[name] for name in plain},
-            segments=tuple(Segment.from_json(segment) for segment in stored["segments"]),
+            segments=tuple(Segment.from_json(s, stored["language"]) for s in stored["segments"]),
             warnings=tuple(Notice(**warning) for warning in stored["warnings"]),
         )
 
