@@ -25,8 +25,14 @@ class Choices:
     words: bool | None = None
     revision: int | None = None
     mask_cards: bool | None = None
+    diarize: bool | None = None
+    num_speakers: int | None = None
 
     def applied_to(self, options: Options) -> Options:
+        if self.diarize is False:
+            if self.num_speakers:
+                raise InvalidRequest("A number of speakers cannot be given with diarization off.")
+            options = replace(options, num_speakers=None)
         return resolve_options(**vars(options) | self.given())
 
     def given(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ from earmark.domain.raw import RawFormat
 from earmark.domain.serializing import storable
 from earmark.jobs.legs import MAX_LEGS, Legs
 from earmark.jobs.lists.times import Calendar
-from earmark.jobs.options import listed, resolve_speakers
+from earmark.jobs.options import MAX_SPEAKERS, listed, resolve_speakers
 from earmark.jobs.unpacking import Part, Reading
 
 MAX_BATCH_REFERENCES = 10_000
@@ -134,6 +134,10 @@ class OptionFields(Sent):
     glossary: Words | None = Field(None, description="Names and terms to expect.")
     words: bool | None = Field(None, description="Give each word its times.")
     mask_cards: bool | None = Field(None, description="Mask payment card numbers in the text.")
+    diarize: bool | None = Field(None, description="Tell apart the speakers of a mono recording.")
+    num_speakers: int | None = Field(
+        None, ge=0, le=MAX_SPEAKERS, description="How many speak, or 0 to find out. Sets `diarize`."
+    )
     revision: int | None = Field(
         None, ge=1, le=1_000_000, description="Raise it to transcribe the same audio again."
     )

@@ -25,6 +25,16 @@ Words = Annotated[
 MaskCards = Annotated[
     bool, typer.Option("--mask-cards", help="Mask payment card numbers in the text.")
 ]
+Diarize = Annotated[
+    bool | None,
+    typer.Option(
+        "--diarize/--no-diarize", help=f"Tell apart the speakers of mono recordings. {AS_PROFILE}"
+    ),
+]
+NumSpeakers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, help="How many speak, or 0 to find out. Sets --diarize."),
+]
 Revision = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Raise it to transcribe files again.")
 ]

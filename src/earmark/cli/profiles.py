@@ -50,6 +50,8 @@ def set_profile(
         bool | None,
         typer.Option("--mask-cards/--no-mask-cards", help="Mask payment card numbers in the text."),
     ] = None,
+    diarize: flags.Diarize = None,
+    num_speakers: flags.NumSpeakers = None,
     revision: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, max=1_000_000, help="Raise it to transcribe again."),
@@ -61,7 +63,9 @@ def set_profile(
     from earmark.jobs.options import listed
 
     terms = None if glossary is None else listed(glossary)
-    choices = Choices(None, language, channels, terms, words, revision, mask_cards)
+    choices = Choices(
+        None, language, channels, terms, words, revision, mask_cards, diarize, num_speakers
+    )
 
     def edit(profile: Profile) -> Profile:
         options = choices.applied_to(_with_engine(earmark, profile.options, provider, model))

@@ -40,6 +40,8 @@ def submit(
     channels: flags.Channels = None,
     words: flags.Words = None,
     mask_cards: flags.MaskCards = False,
+    diarize: flags.Diarize = None,
+    num_speakers: flags.NumSpeakers = None,
     glossary: flags.Glossary = None,
     speakers: flags.Speakers = "",
     revision: flags.Revision = None,
@@ -67,7 +69,9 @@ def submit(
     from earmark.runs.remote.run import run
 
     mode, terms = channels and channels.strip().lower(), listed(glossary or "") or None
-    choices = Choices(model, language, mode, terms, words, revision, mask_cards or None)
+    choices = Choices(
+        model, language, mode, terms, words, revision, mask_cards or None, diarize, num_speakers
+    )
     details = {"speakers": resolve_speakers(listed(speakers)) or None, "priority": priority}
     fields = choices.given() | {"profile": profile}
     fields |= {name: value for name, value in details.items() if value is not None}

@@ -24,6 +24,8 @@ def transcribe(
     channels: flags.Channels = None,
     words: flags.Words = None,
     mask_cards: flags.MaskCards = False,
+    diarize: flags.Diarize = None,
+    num_speakers: flags.NumSpeakers = None,
     glossary: flags.Glossary = None,
     speakers: flags.Speakers = "",
     revision: flags.Revision = None,
@@ -49,7 +51,17 @@ def transcribe(
     for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"
     summary = Summary(out, lambda job: f"earmark jobs replay {job}{for_tenant}", as_json)
     terms = listed(glossary or "") or None
-    choices = Choices(model or None, language, channels, terms, words, revision, mask_cards or None)
+    choices = Choices(
+        model or None,
+        language,
+        channels,
+        terms,
+        words,
+        revision,
+        mask_cards or None,
+        diarize,
+        num_speakers,
+    )
     reading = Reading.checked(raw_format, legs, date_order, timezone)
     request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers, reading)
     destination = Destination.checked(out, ",".join(formats or FORMATS))

@@ -22,6 +22,7 @@ class Options:
     """One revision of a profile. Raise `revision` to transcribe the same audio again.
 
     `language` is forced on all speech. `languages` holds two or more to choose among, sorted.
+    `diarize` finds the speakers of a mono recording, and is always set with `num_speakers`.
     """
 
     model: str
@@ -33,6 +34,8 @@ class Options:
     revision: int = 1
     mask_cards: bool = False
     languages: tuple[str, ...] = ()
+    diarize: bool = False
+    num_speakers: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         # Defaults are left out, so that adding an option later changes no existing digest.

@@ -25,6 +25,8 @@ def resolve_options(model: str, **given: Any) -> Options:
         raise InvalidRequest(f"A glossary holds at most {MAX_GLOSSARY_CHARACTERS} characters.")
     if raw.revision < 1:
         raise InvalidRequest("Revisions are numbered from 1.")
+    if not 0 <= (raw.num_speakers or 0) <= MAX_SPEAKERS:
+        raise InvalidRequest(f"The number of speakers is 1 to {MAX_SPEAKERS}, or 0 to find it.")
     codes = _language_codes(",".join(raw.languages) if raw.language is None else raw.language)
     if model.endswith(".en") and codes not in ((), ("en",)):
         raise InvalidRequest(f"The model {model} knows only English.")
@@ -34,6 +36,8 @@ def resolve_options(model: str, **given: Any) -> Options:
         languages=codes if len(codes) > 1 else (),
         channels=cast(ChannelMode, mode),
         glossary=terms,
+        diarize=bool(raw.diarize or raw.num_speakers),
+        num_speakers=raw.num_speakers or None,
     )
 
 

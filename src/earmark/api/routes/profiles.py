@@ -31,6 +31,8 @@ class ProfileView(View):
     glossary: list[str]
     words: bool
     mask_cards: bool
+    diarize: bool
+    num_speakers: int | None
     revision: int
     price_per_minute: Money | None
     models: dict[str, Money | None] = Field(

@@ -56,6 +56,8 @@ def transcribe(
     channels: str | None = None,
     words: bool | None = None,
     mask_cards: bool = False,
+    diarize: bool | None = None,
+    num_speakers: int | None = None,
     glossary: str | Iterable[str] | None = None,
     speakers: str | Iterable[str] = (),
     revision: int | None = None,
@@ -77,7 +79,17 @@ def transcribe(
     """
     terms = listed(glossary or "") or None
     # False only means that the caller asks for no masking. It never turns off the profile's.
-    choices = Choices(model or None, language, channels, terms, words, revision, mask_cards or None)
+    choices = Choices(
+        model or None,
+        language,
+        channels,
+        terms,
+        words,
+        revision,
+        mask_cards or None,
+        diarize,
+        num_speakers,
+    )
     reading = Reading.checked(raw_format, legs, date_order, timezone)
     request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers, reading)
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
