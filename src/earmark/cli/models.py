@@ -1,10 +1,12 @@
 """`earmark models`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
+from earmark.domain.errors import InvalidRequest
 
 app = typer.Typer(no_args_is_help=True, help="List and download models.")
 
@@ -15,7 +17,7 @@ def list_models(as_json: JsonOption = False) -> None:
     from rich.filesize import decimal
 
     from earmark import models
-    from earmark.models import cache, kinds
+    from earmark.models import cache, kinds, speakers
     from earmark.settings import Settings
 
     settings = Settings()
@@ -35,6 +37,8 @@ def list_models(as_json: JsonOption = False) -> None:
     if name := settings.embedder_name:
         state = "ready" if cache.locate(kinds.EMBEDDING, name, folder) else "not pulled"
         show(f"The embedding model {name} is {state}.")
+    state = "ready" if speakers.locate(folder) else "not pulled"
+    show(f"The diarization models are {state}: {_licences()}.")
     show(f"Models are kept in {folder}.")
 
 
@@ -44,27 +48,46 @@ def pull(
         list[str] | None,
         typer.Argument(metavar="[NAME]...", help="Short names, repositories or folders."),
     ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="DIR", help="With `speakers`: a folder with the two original files."
+        ),
+    ] = None,
 ) -> None:
-    """Download and convert speech models (or the default) and the embedding model, for offline use.
+    """Download and convert speech models and the embedding model, for offline use.
 
-    The name `embedding` stands for that model alone.
+    `embedding` stands for that model alone, and `speakers` for the diarization models alone.
+    Without a name, it pulls those and the default speech model.
     """
     from earmark import models
     from earmark.cli.progress import RunDisplay
-    from earmark.models import install, kinds
+    from earmark.models import install, kinds, speakers
     from earmark.settings import Settings
 
     settings = Settings()
+    if source and "speakers" not in (names or ()):
+        raise InvalidRequest("--from is only for `earmark models pull speakers`.")
     if not names:
         with open_app() as earmark:
-            names = [earmark.model_name()]
-    for name in (name for name in names if name != "embedding"):
+            names = [earmark.model_name(), "speakers"]
+    for name in (name for name in names if name not in ("embedding", "speakers")):
         with RunDisplay() as display:
             model = models.pull(models.canonical_name(name), settings.models, display.pulling)
         show(f"{model.name} is ready in {model.path}")
-    if embedder := settings.embedder_name:
+    if set(names) != {"speakers"} and (embedder := settings.embedder_name):
         with RunDisplay() as display:
             path = install.pull(kinds.EMBEDDING, embedder, settings.models, display.pulling).path
         show(f"{embedder} is ready in {path}")
     elif "embedding" in names:
         show("EARMARK_EMBEDDING_MODEL is none, so there is no embedding model to pull.")
+    if "speakers" in names:
+        with RunDisplay() as display:
+            path = speakers.pull(settings.models, display.pulling, source)
+        show(f"{_licences()} are ready in {path}")
+
+
+def _licences() -> str:
+    from earmark.models.speakers import LICENCES
+
+    return " and ".join(f"{model} ({licence})" for model, licence in LICENCES.items())

@@ -44,9 +44,9 @@ def download_model(repository: str, folder: Path, report: OnProgress) -> str:
     return str(info.sha)
 
 
-def download_file(repository: str, name: str, folder: Path) -> Path:
+def download_file(repository: str, name: str, folder: Path, commit: str | None = None) -> Path:
     with _explained():
-        return Path(hf_hub_download(repository, name, local_dir=folder))
+        return Path(hf_hub_download(repository, name, revision=commit, local_dir=folder))
 
 
 def _bar(advance: Callable[[int], None]) -> type[tqdm]:

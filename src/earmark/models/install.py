@@ -26,16 +26,25 @@ OnProgress = Callable[[str, int, int | None], None]
 
 
 def pull(
-    kind: Kind, name: str, models_dir: Path, on_progress: OnProgress | None = None
+    kind: Kind,
+    name: str,
+    models_dir: Path,
+    on_progress: OnProgress | None = None,
+    origin: str | None = None,
 ) -> cache.Entry:
-    """Return the entry for a canonical name, downloading and converting the model if necessary."""
+    """Return the entry for a canonical name, downloading and converting the model if necessary.
+
+    `origin` is a folder that holds the files which would be downloaded.
+    """
     report = on_progress or (lambda *_: None)
     try:
         while (entry := cache.locate(kind, name, models_dir)) is None:
             with _workspace(models_dir / kind.folder, report) as workspace:
                 # Another process may have pulled it while this one waited for the lock.
                 if cache.locate(kind, name, models_dir) is None:
-                    made = _build(kind, name, workspace, report)
+                    made = _build(
+                        kind, name, origin or REPOSITORIES.get(name, name), workspace, report
+                    )
                     _move_in(made, cache.entry_path(kind, name, models_dir))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -71,12 +80,12 @@ def _workspace(folder: Path, report: OnProgress) -> Iterator[Path]:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _build(kind: Kind, name: str, workspace: Path, report: OnProgress) -> Path:
+def _build(kind: Kind, name: str, origin: str, workspace: Path, report: OnProgress) -> Path:
     # Taken first, so that a folder that changes during the conversion is converted again.
     fingerprint = cache.fingerprint(Path(name)) if is_folder(name) else None
     made = workspace / "model"
     metadata = {"name": name, kind.fingerprint_key: fingerprint}
-    metadata |= _run_converter(kind, REPOSITORIES.get(name, name), made, report)
+    metadata |= _run_converter(kind, origin, made, report)
     (made / cache.METADATA_FILE).write_text(json.dumps(metadata))
     return made
 

@@ -39,3 +39,10 @@ EMBEDDING = Kind(
     converter="earmark.models.embedding.convert",
     layouts=(("weights.bin", "tokenizer.json", "vnni.onnx", "portable.onnx"),),
 )
+
+SPEAKERS = Kind(
+    label="diarization model",
+    folder="speakers",
+    converter="earmark.models.speakers.convert",
+    layouts=(("segmentation.onnx", "embedding.onnx", "weights.bin"),),
+)
