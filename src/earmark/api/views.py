@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="Items on a page.")]
 Cursor = Annotated[str | None, Query(max_length=200, description="A page's `next_cursor`.")]
-Format = Literal["json", "txt", "srt", "vtt"]
+Format = Literal["json", "txt", "srt", "vtt", "rttm"]
 Money = Annotated[Decimal, PlainSerializer(lambda amount: format(amount, "f"), str)]
 
 

@@ -51,7 +51,8 @@ def transcripts_zip(store: Store, tenant: str, batch: str, format: str) -> Itera
                 except NotFound:  # Erased since its page was read.
                     continue
                 path = paths.take(item.submission, format)
-                archive.writestr(path, render(transcript.with_speakers(details.speakers), format))
+                named = transcript.with_speakers(details.speakers)
+                archive.writestr(path, render(named, format, PurePosixPath(path).stem))
                 yield pipe.empty()
             line = {"name": details.name, "external_id": details.external_id, "job": item.job.id}
             manifest.append(

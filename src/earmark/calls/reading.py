@@ -1,6 +1,7 @@
 """Reading, exporting and correcting transcripts."""
 
 from functools import partial
+from pathlib import PureWindowsPath
 
 from earmark.calls.archive import transcripts_zip
 from earmark.calls.corrections import correct
@@ -18,7 +19,8 @@ class Transcripts:
         self.zip_of_batch = partial(transcripts_zip, store)
 
     def export(self, tenant: str, job: str, format: str, revision: int | None = None) -> str:
-        return render(self.named(tenant, job, revision), format)
+        name = self._store.jobs.get(tenant, job).name if format == "rttm" else ""
+        return render(self.named(tenant, job, revision), format, PureWindowsPath(name).stem)
 
     def billable_seconds(self, tenant: str, job: str) -> float | None:
         # From the attempt, because the ledger may be a moment behind.

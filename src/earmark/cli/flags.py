@@ -65,5 +65,7 @@ DEFAULT_OUT = Path("transcripts")
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the transcripts go.")]
 Formats = Annotated[
     list[str] | None,
-    typer.Option("--format", metavar="LIST", help="Some of json,txt,srt,vtt. Default: all."),
+    typer.Option(
+        "--format", metavar="LIST", help="Of json,txt,srt,vtt,rttm. Default: all but rttm."
+    ),
 ]

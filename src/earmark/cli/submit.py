@@ -62,7 +62,7 @@ def submit(
     from earmark.cli.summary import Summary
     from earmark.client.connection import Connection, checked_url
     from earmark.client.server import Server
-    from earmark.exports import FORMATS
+    from earmark.exports import DEFAULT_FORMATS
     from earmark.jobs.options import listed, resolve_speakers
     from earmark.runs.finding import Reading
     from earmark.runs.outputs import Destination
@@ -75,7 +75,7 @@ def submit(
     details = {"speakers": resolve_speakers(listed(speakers)) or None, "priority": priority}
     fields = choices.given() | {"profile": profile}
     fields |= {name: value for name, value in details.items() if value is not None}
-    destination = Destination.checked(out, ",".join(formats or FORMATS))
+    destination = Destination.checked(out, ",".join(formats or DEFAULT_FORMATS))
     reading, url = Reading.checked(raw_format, legs, date_order, timezone), checked_url(server)
     summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json)
     with Connection(url, key, patience, summary.noted) as connection, open_app() as app:

@@ -41,7 +41,7 @@ def transcribe(
     from earmark.accounts.profiles import Choices
     from earmark.cli.logs import log_plainly
     from earmark.cli.summary import Summary
-    from earmark.exports import FORMATS
+    from earmark.exports import DEFAULT_FORMATS
     from earmark.jobs.options import listed, resolve_speakers
     from earmark.runs.finding import Reading
     from earmark.runs.local.run import Request, run
@@ -64,6 +64,6 @@ def transcribe(
     )
     reading = Reading.checked(raw_format, legs, date_order, timezone)
     request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers, reading)
-    destination = Destination.checked(out, ",".join(formats or FORMATS))
+    destination = Destination.checked(out, ",".join(formats or DEFAULT_FORMATS))
     with open_app() as app:
         summary.follow(lambda: run(app, paths, destination, request, summary))

@@ -14,7 +14,7 @@ from earmark.db.calls.outputs import Owner
 from earmark.domain.disks import file_lock, folded_path, writing_to
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.transcript import Transcript
-from earmark.exports import FORMATS, render
+from earmark.exports import DEFAULT_FORMATS, FORMATS, render
 from earmark.jobs.options import listed
 from earmark.runs.inputs import Input
 from earmark.storage.links import link_to
@@ -74,7 +74,7 @@ class OutputFolder:
             # Record the owner first: after a kill, a file without one looks like the user's.
             self._owners.assign([path.resolve() for path in paths.values()], owner)
             for format, path in paths.items():
-                _replace(path, render(transcript, format).encode())
+                _replace(path, render(transcript, format, base.name).encode())
         return paths
 
     def _candidates(self, item: Input, owner: Owner) -> Iterator[PurePath]:
@@ -90,7 +90,9 @@ class OutputFolder:
             yield relative.with_name(f"{name}-{mark}")
 
     def _is_free(self, base: PurePath, owner: Owner) -> bool:
-        return all(self._may_write(self._root / f"{base}.{format}", owner) for format in FORMATS)
+        # A reference RTTM beside its recording takes the name only from a run that writes RTTM.
+        formats = {*DEFAULT_FORMATS, *self._formats}
+        return all(self._may_write(self._root / f"{base}.{format}", owner) for format in formats)
 
     def _may_write(self, path: Path, owner: Owner) -> bool:
         if not os.path.lexists(path):

@@ -17,7 +17,7 @@ from earmark.domain.jobs import Accepted, Details, Job, Recording, Status
 from earmark.domain.leases import Scope
 from earmark.domain.options import Options, Profile
 from earmark.domain.tenants import LOCAL_TENANT
-from earmark.exports import FORMATS
+from earmark.exports import DEFAULT_FORMATS
 from earmark.jobs.options import listed, resolve_speakers
 from earmark.models import hardware
 from earmark.runs.finding import Finder, Reading
@@ -50,7 +50,7 @@ def transcribe(
     paths: StrPath | Iterable[StrPath],
     *,
     out: StrPath | None = None,
-    formats: str | Iterable[str] = FORMATS,
+    formats: str | Iterable[str] = DEFAULT_FORMATS,
     model: str | None = None,
     language: str | None = None,
     channels: str | None = None,
