@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from earmark.domain.errors import EarmarkError
-from earmark.domain.transcript import Notice, Segment, Transcript, Word
+from earmark.domain.transcript import Notice, Segment, Speaker, Transcript, Word
 
 if TYPE_CHECKING:
     from earmark.runs.local.run import transcribe
@@ -22,6 +22,7 @@ __all__ = [
     "Result",
     "Segment",
     "Settings",
+    "Speaker",
     "Transcript",
     "Word",
     "transcribe",

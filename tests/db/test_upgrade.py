@@ -63,7 +63,7 @@ def pgvector():
 def with_added_keys(released):
     """Return a released transcript with the keys that the format has gained since."""
     segments = [segment | {"language": released["language"]} for segment in released["segments"]]
-    return released | {"segments": segments}
+    return released | {"segments": segments, "speakers": []}
 
 
 def upgrade_and_check(released, home, url):

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 from earmark.domain.jobs import Accepted, Status, Submission
 from earmark.domain.providers import CallOutcome
 from earmark.domain.tasks import TaskKind
-from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment
+from earmark.domain.transcript import FORMAT_VERSION, Notice, Segment, Speaker
 from earmark.domain.usage import Outcome
 
 Item = TypeVar("Item")
@@ -62,6 +62,7 @@ class TranscriptView(View):
     duration: float
     text: str
     warnings: list[Notice]
+    speakers: list[Speaker] = Field(description="The segments' speakers, in order of first word.")
     segments: list[Segment]
 
 

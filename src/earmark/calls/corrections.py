@@ -1,12 +1,13 @@
-"""Correcting a transcript's text and renaming its speakers."""
+"""Correcting a transcript's text and its speakers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from earmark.calls.speakers import SpeakerRequest, resolve
 from earmark.db import Store
 from earmark.db.calls.corrections import require_revision
 from earmark.domain.corrections import Edit, reworded
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.transcript import Segment
+from earmark.domain.transcript import Segment, roster_of
 from earmark.jobs.options import resolve_speakers
 from earmark.redaction.cards import mask_cards
 
@@ -17,26 +18,30 @@ def correct(
     job: str,
     based_on: int,
     texts: Mapping[int, str],
-    speakers: Mapping[int, str],
+    speakers: Sequence[SpeakerRequest],
+    moves: Mapping[int, str | None],
 ) -> Edit:
-    """Store a new revision. `texts` are keyed by segment index, and `speakers` by channel."""
-    transcript = store.jobs.transcript(tenant, job)
+    """Store a new revision. `texts` and `moves`, which are labels, are keyed by segment index."""
+    transcript = store.jobs.named_transcript(tenant, job)
     require_revision(transcript.revision, based_on)
     segments = list(transcript.segments)
-    for index, text in texts.items():
+    for index in (*texts, *moves):
         if not 0 <= index < len(segments):
             raise InvalidRequest(f"There is no segment {index}. They are counted from 0.")
+    for index, text in texts.items():
         segments[index] = reworded(segments[index], " ".join(text.split()))
-    if unknown := speakers.keys() - {segment.channel for segment in segments if segment.speaker}:
-        raise InvalidRequest(f"No speaker is on channel {min(unknown)}.")
-    names = dict(zip(speakers, resolve_speakers(speakers.values()), strict=True))
-    if store.jobs.options(tenant, job).mask_cards:
+    if masked := store.jobs.options(tenant, job).mask_cards:
         # Mask all segments again, since an edit may complete a number begun in another.
         segments = list(mask_cards(segments))
-        names = {key: mask_cards([Segment(0, 0, name)])[0].text for key, name in names.items()}
+
+    def clean(name: str) -> str:
+        [name] = resolve_speakers([name])
+        return mask_cards([Segment(0, 0, name)])[0].text if masked else name
+
+    names, changes = resolve(roster_of(transcript), based_on + 1, speakers, moves, clean)
     changed = {
         index: segment
         for index, segment in enumerate(segments)
         if segment != transcript.segments[index]
     }
-    return store.corrections.add(tenant, job, based_on, changed, names)
+    return store.corrections.add(tenant, job, based_on, changed, names, changes)

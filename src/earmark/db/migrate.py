@@ -11,7 +11,7 @@ from earmark.domain.disks import file_lock
 from earmark.domain.errors import Conflict
 
 # Named here so that an ordinary start need not import Alembic. A test keeps them true.
-SCHEMA_VERSION = "0005"
+SCHEMA_VERSION = "0006"
 VECTORS_VERSION = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
 # The vector table has a history of its own, because pgvector may be installed at any later time.

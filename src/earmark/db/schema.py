@@ -299,6 +299,7 @@ corrections = Table(
     _required("speakers", Document),
     _required("characters", Integer),
     _required("created_at", Moment),
+    Column("speaker_changes", Document),
 )
 
 events = Table(
@@ -495,8 +496,10 @@ indexed_jobs = Table(
     Column("language", CleanText),
     _required("passages", Integer),
     _required("embedder", CleanText),
+    Column("version", Integer, nullable=False, server_default="0"),
     UniqueConstraint("tenant", "sha256"),
     Index("indexed_jobs_by_embedder", "embedder"),
+    Index("indexed_jobs_by_version", "version"),
 )
 
 _SERIAL = BigInteger().with_variant(Integer(), "sqlite")
@@ -522,6 +525,8 @@ passage_terms = Table(
     _required("passage", BigInteger),
     _required("speaker", CleanText),
     _required("terms", Terms),
+    Column("role", CleanText),
+    Index("passage_terms_by_role", "tenant", "role", "passage"),
     Index("passage_terms_by_job", "job"),
     Index("passage_terms_by_speaker", "tenant", "speaker", "passage"),
     Index("passage_terms_by_word", "terms", postgresql_using="gin").ddl_if(dialect="postgresql"),

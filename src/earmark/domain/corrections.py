@@ -1,15 +1,16 @@
 """A tenant's edits of a transcript. Revision 0 is the model's, and each edit makes the next."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import accumulate, groupby, pairwise
 
 from rapidfuzz.distance import LCSseq
 
 from earmark.domain.spacing import is_unspaced
-from earmark.domain.transcript import Segment, Transcript, Word
+from earmark.domain.speakers.roster import SpeakerChanges, SpeakerId
+from earmark.domain.transcript import Segment, Transcript, Word, roster_of, with_roster
 
 MAX_REVISIONS = 1000
 MAX_SEGMENTS_AN_EDIT = 200
@@ -20,30 +21,28 @@ MAX_CHARACTERS_A_JOB = 1_000_000
 
 @dataclass(frozen=True)
 class Edit:
-    """One revision's changes: segments by their index, and speakers' names by their channel."""
+    """One revision's changes: segments by their index, and speakers' names by their id."""
 
     revision: int
     segments: Mapping[int, Segment]
-    speakers: Mapping[int, str]
+    speakers: Mapping[SpeakerId, str]
     created_at: datetime
+    speaker_changes: SpeakerChanges = field(default_factory=SpeakerChanges)
 
 
-def edited(original: Transcript, edits: Iterable[Edit]) -> Transcript:
-    segments, names, revision = list(original.segments), dict[int, str](), 0
+def edited(original: Transcript, edits: Sequence[Edit]) -> Transcript:
+    if not edits:
+        return original
+    segments, roster = list(original.segments), roster_of(original)
     for edit in edits:
         for index, segment in edit.segments.items():
-            segments[index] = replace(segment, language=segments[index].language)
-        names |= edit.speakers
-        revision = edit.revision
-    if not revision:
-        return original
-    named = (
-        replace(segment, speaker=names[segment.channel])
-        if segment.channel is not None and segment.channel in names
-        else segment
-        for segment in segments
+            segments[index] = replace(segments[index], text=segment.text, words=segment.words)
+        roster = roster.revised(edit.speakers, edit.speaker_changes)
+    renamed = frozenset(id for edit in edits for id in edit.speakers if isinstance(id, int))
+    revised = replace(
+        original, segments=tuple(segments), revision=edits[-1].revision, renamed=renamed
     )
-    return replace(original, segments=tuple(named), revision=revision, renamed=frozenset(names))
+    return with_roster(revised, roster)
 
 
 def reworded(segment: Segment, text: str) -> Segment:

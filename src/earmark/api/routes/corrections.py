@@ -12,24 +12,58 @@ from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
 from earmark.api.views import Format, TranscriptView, View
+from earmark.calls.speakers import SpeakerRequest
 from earmark.domain.corrections import MAX_SEGMENT_CHARACTERS, MAX_SEGMENTS_AN_EDIT, Edit
 from earmark.domain.serializing import storable
+from earmark.domain.speakers.roles import Role
 from earmark.exports import MEDIA_TYPES
 from earmark.jobs.options import MAX_SPEAKER_CHARACTERS, MAX_SPEAKERS
 
 router = tenant_router("corrections")
 
 Text = Annotated[str, AfterValidator(storable)]
+Name = Annotated[Text, Field(max_length=MAX_SPEAKER_CHARACTERS)]
 
 
 class SegmentCorrection(Sent):
     index: int = Field(ge=0, description="Its place in the transcript's `segments`, from 0.")
-    text: Text = Field(max_length=MAX_SEGMENT_CHARACTERS, description="May be empty.")
+    text: Annotated[Text, Field(max_length=MAX_SEGMENT_CHARACTERS)] | None = Field(
+        None, description="May be empty."
+    )
+    speaker: Name | None = Field(
+        None, description="Moves the segment to this label, which may be new. Null is nobody."
+    )
+
+    @property
+    def moves(self) -> bool:
+        return "speaker" in self.model_fields_set
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.text is None and not self.moves:
+            raise ValueError("give text, speaker or both")
+        return self
 
 
 class SpeakerCorrection(Sent):
-    channel: int = Field(ge=0)
-    name: Text = Field(max_length=MAX_SPEAKER_CHARACTERS)
+    label: Name | None = Field(None, description="The speaker's label in the transcript you read.")
+    channel: int | None = Field(None, ge=0, description="In place of `label`.")
+    name: Name | None = Field(None, description="The new label.")
+    role: Role | None = Field(None, description="Null clears the role. Leave it out to keep it.")
+    merge_into: Name | None = Field(None, description="The label that takes all of their lines.")
+
+    @model_validator(mode="after")
+    def _is_one_change_to_one_speaker(self) -> Self:
+        if (self.label is None) == (self.channel is None):
+            raise ValueError("give either label or channel")
+        if (self.name is not None or "role" in self.model_fields_set) == bool(self.merge_into):
+            raise ValueError("give name, role or both, or else merge_into")
+        return self
+
+    def to_request(self) -> SpeakerRequest:
+        who = self.label or "" if self.channel is None else self.channel
+        sets_role = "role" in self.model_fields_set
+        return SpeakerRequest(who, self.name, self.role, sets_role, self.merge_into)
 
 
 class CorrectionRequest(Sent):
@@ -39,7 +73,8 @@ class CorrectionRequest(Sent):
 
     @model_validator(mode="after")
     def _says_each_thing_once(self) -> Self:
-        targets = len({s.index for s in self.segments}) + len({s.channel for s in self.speakers})
+        speakers = {(s.label, s.channel) for s in self.speakers}
+        targets = len({s.index for s in self.segments}) + len(speakers)
         if not targets or targets < len(self.segments) + len(self.speakers):
             raise ValueError("give at least one segment or speaker, and none twice")
         return self
@@ -48,13 +83,20 @@ class CorrectionRequest(Sent):
 class RevisionView(View):
     revision: int = Field(description="0 is the model's original.")
     created_at: datetime
-    segments: list[int] = Field(description="The indexes of the segments that it changed.")
+    segments: list[int] = Field(description="The indexes of the segments that it changed or moved.")
     speakers: list[int] = Field(description="The channels that it named.")
+    changed_speakers: bool = Field(description="Whether it changed a name, a role or who spoke.")
 
     @classmethod
     def of(cls, edit: Edit) -> Self:
-        changed = {"segments": sorted(edit.segments), "speakers": sorted(edit.speakers)}
-        return cls.model_validate(vars(edit) | changed)
+        changes = edit.speaker_changes
+        return cls(
+            revision=edit.revision,
+            created_at=edit.created_at,
+            segments=sorted({*edit.segments, *changes.moves}),
+            speakers=sorted(id for id in edit.speakers if isinstance(id, int)),
+            changed_speakers=any((edit.speakers, changes.roles, changes.merges, changes.moves)),
+        )
 
 
 class Revisions(View):
@@ -65,11 +107,12 @@ class Revisions(View):
 async def correct_transcript(
     id: str, sent: CorrectionRequest, request: Request, service: Services, tenant: TenantName
 ) -> RevisionView:
-    """Correct segments and rename speakers, unless another edit came first. Nothing is billed."""
-    texts = {segment.index: segment.text for segment in sent.segments}
-    names = {speaker.channel: speaker.name for speaker in sent.speakers}
+    """Correct segments and speakers, unless another edit came first. Nothing is billed."""
+    texts = {segment.index: segment.text for segment in sent.segments if segment.text is not None}
+    moves = {segment.index: segment.speaker for segment in sent.segments if segment.moves}
+    speakers = [speaker.to_request() for speaker in sent.speakers]
     edit = await service.offload(
-        tenant, service.transcripts.correct, tenant, id, sent.revision, texts, names
+        tenant, service.transcripts.correct, tenant, id, sent.revision, texts, speakers, moves
     )
     request.state.job = id
     return RevisionView.of(edit)

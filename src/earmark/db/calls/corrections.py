@@ -10,6 +10,7 @@ from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import corrections, jobs, transcripts
 from earmark.domain.corrections import MAX_CHARACTERS_A_JOB, MAX_REVISIONS, Edit
 from earmark.domain.errors import Conflict, NotFound
+from earmark.domain.speakers.roster import SpeakerChanges, SpeakerId
 from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import Segment
 
@@ -27,13 +28,17 @@ class Corrections(Queries):
         job: str,
         based_on: int,
         segments: Mapping[int, Segment],
-        speakers: Mapping[int, str],
+        speakers: Mapping[SpeakerId, str],
+        changes: SpeakerChanges | None = None,
     ) -> Edit:
         """Make the revision after `based_on`, unless another edit or an erasure came first."""
         characters = sum(len(segment.text) for segment in segments.values())
+        changes = changes or SpeakerChanges()
         row = {
             "segments": [[index, segment.to_json()] for index, segment in segments.items()],
             "speakers": list(speakers.items()),
+            # As pairs, because JSON would turn a channel or an index into a string.
+            "speaker_changes": {kind: list(made.items()) for kind, made in vars(changes).items()},
             "characters": characters,
             "revision": based_on + 1,
         }
@@ -51,7 +56,7 @@ class Corrections(Queries):
             mark = {"tenant": tenant, "job": job, "created_at": tx.now}
             tx.execute(insert(corrections), row | mark)
             tasks.queue(tx, TaskKind.INDEX, [(tenant, job)])
-            return Edit(based_on + 1, segments, speakers, tx.now)
+            return Edit(based_on + 1, segments, speakers, tx.now, changes)
 
 
 def require_revision(current: int, based_on: int) -> None:
@@ -72,6 +77,7 @@ def read_edits(tx: Transaction, tenant: str, job: str) -> list[Edit]:
             {index: Segment.from_json(segment) for index, segment in row.segments},
             dict(row.speakers),
             row.created_at,
+            SpeakerChanges(**{k: dict(pairs) for k, pairs in (row.speaker_changes or {}).items()}),
         )
         for row in tx.execute(_EDITS, {"tenant": tenant, "job": job})
     ]

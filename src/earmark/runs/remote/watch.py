@@ -52,6 +52,6 @@ class RemoteWatch:
         document = job.get("transcript") or self._server.job(job["id"])["transcript"]
         transcript = Transcript.from_json(document)
         if transcript.revision:  # Keep the server's names, as a correction may have set them.
-            channels = {s.channel for s in transcript.segments if s.channel is not None}
+            channels = {segment.channel for segment in transcript.segments}
             return replace(transcript, renamed=frozenset(channels))
         return transcript

@@ -1,0 +1,1 @@
+"""Who the speakers of a transcript are: their roles, and the names that users give them."""
