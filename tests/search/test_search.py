@@ -192,7 +192,7 @@ def test_a_job_erased_while_it_is_cut_or_embedded_leaves_no_row(store, monkeypat
     job = call(store, "car")
     index_now(store, Erasing())
     job, cut = call(store, "car"), indexing.cut
-    monkeypatch.setattr(indexing, "cut", lambda s: (store.erasure.job("acme", job), cut(s))[1])
+    monkeypatch.setattr(indexing, "cut", lambda *s: (store.erasure.job("acme", job), cut(*s))[1])
     index_now(store, Synonyms())
     with store.database.read() as tx:
         for table in (
@@ -228,7 +228,7 @@ def test_erased_terms_leave_the_segments_of_fts5(store, monkeypatch, large):
 def test_a_job_that_fails_to_index_holds_up_neither_ledger_nor_others(store, clock, monkeypatch):
     bad, good, cut = call(store, "bad car"), call(store, "car"), indexing.cut
     with monkeypatch.context() as patched:
-        patched.setattr(indexing, "cut", lambda s: 1 / 0 if "bad" in s[0].text else cut(s))
+        patched.setattr(indexing, "cut", lambda s, _: 1 / 0 if "bad" in s[0].text else cut(s))
         assert jobs(store, "car") == [good]
     assert len(bill(store)) == 2
     clock.advance(60)
@@ -339,7 +339,7 @@ def test_a_failed_task_is_listed_and_retried_by_command(earmark, monkeypatch):
     earmark.home.mkdir(exist_ok=True)
     with closing(Store(earmark.home / "earmark.db")) as store, monkeypatch.context() as patched:
         job = call(store, "car", tenant="local")
-        patched.setattr(indexing, "cut", lambda segments: 1 / 0)
+        patched.setattr(indexing, "cut", lambda *_: 1 / 0)
         index_now(store, None)
     [task] = earmark.json("jobs", "tasks")
     assert (task["job"], task["kind"], task["error_code"]) == (job, "index", "internal_error")

@@ -89,6 +89,7 @@ def services(
         with running(
             Routine("webhooks", lambda _: webhooks.dispatch(), 1.0, wake=webhooks.has_room),
             Routine("pull", pull_embedder, every=None),
+            Routine("outdated passages", lambda _: store.passages.queue_outdated(), 5.0),
             Routine("outdated vectors", lambda _: meaning.queue_outdated(), _MINUTE),
             Routine("idempotency keys", lambda _: store.idempotency.drop_expired(), 60 * _MINUTE),
             *(Routine(runner.kind, runner.run_next, POLL_SECONDS) for runner in runners),
@@ -103,6 +104,7 @@ def index_now(store: Store, embedder: Embedder | None, tenant: str | None = None
     publish(store)
     meaning = MeaningIndexer(store, lambda: embedder)
     meaning.queue_outdated(tenant)
+    store.passages.queue_outdated(tenant)
     for handler in (WordIndexer(store), meaning):
         TaskRunner(store.tasks, handler, timedelta(seconds=30)).run_all(tenant)
     store.passages.scrub()

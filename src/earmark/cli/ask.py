@@ -12,8 +12,10 @@ from earmark.cli.filters import (
     LanguageFilter,
     MetadataFilter,
     PeriodFilter,
+    RoleFilter,
     SpeakerFilter,
     chosen_filter,
+    who_spoke,
 )
 from earmark.domain.tenants import LOCAL_TENANT
 
@@ -25,6 +27,7 @@ def ask(
     end: BeforeFilter = None,
     batch: BatchFilter = None,
     speaker: SpeakerFilter = None,
+    role: RoleFilter = None,
     language: LanguageFilter = None,
     metadata: MetadataFilter = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=20, help="The most passages.")] = 5,
@@ -32,9 +35,11 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Answer a question with passages from the calls, each with its job and time."""
-    only = chosen_filter(period, start, end, batch, speaker, language, metadata)
+    only = chosen_filter(period, start, end, batch, speaker, role, language, metadata)
     with open_app() as app:
         app.require_tenant(tenant)
+        if role:  # A job that an earlier release indexed has no roles yet.
+            app.store.passages.queue_outdated(tenant, limit=None)
         app.update_index(tenant)
         answer = app.asker.ask(tenant, " ".join(question), only, limit)
     if as_json:
@@ -44,7 +49,7 @@ def ask(
         show(" ".join(answer.answer.split()))
         show()
     for number, hit in enumerate(answer.passages, 1):
-        source = (f"[{number}] {hit.name}", clock_time(hit.start), hit.speaker, hit.job)
+        source = (f"[{number}] {hit.name}", clock_time(hit.start), who_spoke(hit), hit.job)
         show("  ".join(filter(None, source)), "bold")
         show(f"“{hit.text}”")
         show()

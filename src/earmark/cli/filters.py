@@ -1,11 +1,12 @@
-"""The options that narrow `earmark search` and `earmark ask`."""
+"""What `earmark search` and `earmark ask` share, chiefly the options that narrow them."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from earmark.domain.search import SearchFilter
+from earmark.domain.search import Hit, SearchFilter
+from earmark.domain.speakers.roles import role_named
 
 PeriodFilter = Annotated[
     str | None, typer.Option(metavar="WHEN", help="Recorded in 2026, 2026-03 or 2026-03-14.")
@@ -18,10 +19,17 @@ BeforeFilter = Annotated[
 ]
 BatchFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")]
 SpeakerFilter = Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")]
+RoleFilter = Annotated[Literal["agent", "customer"] | None, typer.Option(help="Their role.")]
 LanguageFilter = Annotated[str | None, typer.Option(metavar="CODE", help="Such as en.")]
 MetadataFilter = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="May be repeated.")
 ]
+
+
+def who_spoke(hit: Hit) -> str | None:
+    """Return a hit's speaker, with their role unless the name says it."""
+    adds_role = hit.role and hit.role != role_named(hit.speaker)
+    return f"{hit.speaker} ({hit.role})" if adds_role else hit.speaker
 
 
 def chosen_filter(
@@ -30,6 +38,7 @@ def chosen_filter(
     end: datetime | None,
     batch: str | None,
     speaker: str | None,
+    role: str | None,
     language: str | None,
     metadata: list[str] | None,
 ) -> SearchFilter:
@@ -41,6 +50,7 @@ def chosen_filter(
         end=end and end.replace(tzinfo=UTC),
         batch=batch,
         speaker=speaker,
+        role=role,
         language=language,
         metadata=metadata or (),
     )

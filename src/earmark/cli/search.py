@@ -23,8 +23,10 @@ from earmark.cli.filters import (
     LanguageFilter,
     MetadataFilter,
     PeriodFilter,
+    RoleFilter,
     SpeakerFilter,
     chosen_filter,
+    who_spoke,
 )
 from earmark.domain.search import MAX_HITS, Hit
 from earmark.domain.tasks import TaskKind
@@ -38,6 +40,7 @@ def search(
     end: BeforeFilter = None,
     batch: BatchFilter = None,
     speaker: SpeakerFilter = None,
+    role: RoleFilter = None,
     language: LanguageFilter = None,
     metadata: MetadataFilter = None,
     mode: Annotated[
@@ -48,9 +51,11 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find what was said, by words, quoted phrases and meaning."""
-    only = chosen_filter(period, start, end, batch, speaker, language, metadata)
+    only = chosen_filter(period, start, end, batch, speaker, role, language, metadata)
     with open_app() as app:
         app.require_tenant(tenant)
+        if role:  # A job that an earlier release indexed has no roles yet.
+            app.store.passages.queue_outdated(tenant, limit=None)
         app.update_index(tenant, by_meaning=mode != "words")
         notice = None if mode == "words" else app.finder.why_words_only()
         hits = app.finder.search(tenant, " ".join(query), only, limit, mode)
@@ -90,7 +95,9 @@ def reindex(
 def _show_hit(hit: Hit) -> None:
     from rich.text import Text
 
-    show("  ".join(filter(None, (hit.name, clock_time(hit.start), hit.speaker, hit.job))), "bold")
+    show(
+        "  ".join(filter(None, (hit.name, clock_time(hit.start), who_spoke(hit), hit.job))), "bold"
+    )
     text = Text(printable(hit.text))
     for start, end in hit.highlights:
         text.stylize("reverse", start, end)

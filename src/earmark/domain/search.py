@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from earmark.domain.spacing import join_text
+from earmark.domain.speakers.roles import Role
 from earmark.domain.usage import Period
 
 Mode = Literal["both", "words", "meaning"]
@@ -25,6 +26,7 @@ class SearchFilter:
     speaker: str | None = None
     language: str | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
+    role: Role | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Line:
     speaker: str | None
     text: str
     marks: tuple[tuple[int, float], ...] = ()
+    role: Role | None = None
 
     def second_at(self, offset: int) -> float:
         return max((second for at, second in self.marks if at <= offset), default=self.start)
@@ -52,7 +55,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Hit:
-    """`text` is the whole passage. `start` and `speaker` are those of the words that matched."""
+    """`text` is the whole passage. `start`, `speaker` and `role` are of the matching words."""
 
     job: str
     name: str
@@ -65,3 +68,4 @@ class Hit:
     score: float
     similarity: float | None
     word_share: float
+    role: Role | None = None

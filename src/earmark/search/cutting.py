@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from earmark.domain.search import Line, Passage
-from earmark.domain.transcript import Segment
+from earmark.domain.speakers.roles import Role
+from earmark.domain.transcript import Segment, Speaker
 from earmark.search.words import fold, tokens
 
 # In UTF-8, where a byte holds about as much meaning in Chinese as in English.
@@ -12,12 +13,13 @@ _LINE_BYTES = 200
 _PASSAGE_BYTES = 480
 
 
-def cut(segments: Sequence[Segment]) -> list[Passage]:
+def cut(segments: Sequence[Segment], speakers: Sequence[Speaker] = ()) -> list[Passage]:
     """Cut into passages that overlap by one line, so that no phrase falls between two."""
     passages: list[Passage] = []
     lines: list[Line] = []
     size = 0
-    for line in (line for segment in segments for line in _lines(segment)):
+    roles = {speaker.label: speaker.role for speaker in speakers}
+    for line in (line for s in segments for line in _lines(s, roles.get(s.speaker or ""))):
         if size + _size(line.text) > _PASSAGE_BYTES:
             passages.append(Passage(tuple(lines)))
             lines, size = lines[-1:], _size(lines[-1].text)
@@ -26,11 +28,12 @@ def cut(segments: Sequence[Segment]) -> list[Passage]:
     return [*passages, Passage(tuple(lines))] if lines else passages
 
 
-def words_by_speaker(passage: Passage) -> dict[str, list[str]]:
+def words_by_speaker(passage: Passage) -> dict[tuple[str, Role | None], list[str]]:
     """Group words by speaker, so a phrase survives an "uh-huh" and never spans two people."""
-    words: dict[str, list[str]] = {}
+    words: dict[tuple[str, Role | None], list[str]] = {}
     for line in passage.lines:
-        words.setdefault(fold(line.speaker or ""), []).extend(t.word for t in tokens(line.text))
+        who = fold(line.speaker or ""), line.role
+        words.setdefault(who, []).extend(t.word for t in tokens(line.text))
     return words
 
 
@@ -38,7 +41,7 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace")) + 1
 
 
-def _lines(segment: Segment) -> Iterator[Line]:
+def _lines(segment: Segment, role: Role | None) -> Iterator[Line]:
     text = segment.text.strip()
     marks = list(_marks(segment, text))
 
@@ -51,7 +54,8 @@ def _lines(segment: Segment) -> Iterator[Line]:
     for start, end in _spans(text):
         own = marks[bisect_left(marks, (start,)) : bisect_left(marks, (end,))]
         shifted = tuple((offset - start, at) for offset, at in own)
-        yield Line(second(start), second(end), segment.speaker, text[start:end].rstrip(), shifted)
+        said = text[start:end].rstrip()
+        yield Line(second(start), second(end), segment.speaker, said, shifted, role)
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:

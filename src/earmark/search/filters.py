@@ -6,6 +6,7 @@ from datetime import datetime
 from earmark.billing.periods import choose_period
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import SearchFilter
+from earmark.domain.speakers.roles import role_named
 
 MAX_METADATA_FILTERS = 20
 
@@ -17,6 +18,7 @@ def search_filter(
     end: datetime | None = None,
     batch: str | None = None,
     speaker: str | None = None,
+    role: str | None = None,
     language: str | None = None,
     metadata: Sequence[str] = (),
 ) -> SearchFilter:
@@ -27,10 +29,14 @@ def search_filter(
         raise InvalidRequest(
             f"Write metadata as KEY=VALUE, with each key once and at most {MAX_METADATA_FILTERS}."
         )
+    named = role_named(role)
+    if role and not named:
+        raise InvalidRequest("A role is agent or customer.")
     return SearchFilter(
         recorded=choose_period(period, start, end),
         batch=batch or None,
         speaker=speaker or None,
         language=language.lower() if language else None,
         metadata=wanted,
+        role=named,
     )

@@ -6,19 +6,32 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from earmark.db import Store
 from earmark.db.search.filters import Narrowed
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.search import MAX_HITS, MAX_QUERY_CHARACTERS, Hit, Mode, Phrase, SearchFilter
+from earmark.domain.search import (
+    MAX_HITS,
+    MAX_QUERY_CHARACTERS,
+    Hit,
+    Mode,
+    Passage,
+    Phrase,
+    SearchFilter,
+)
 from earmark.domain.serializing import storable
-from earmark.search.matching import Match, match
+from earmark.search.matching import Match, is_wanted, match
 from earmark.search.words import Query, fold, parse
+
+if TYPE_CHECKING:
+    from earmark.db.search.vectors import Matrix
 
 EVERYTHING = SearchFilter()
 _COMMON_FROM = 2000  # No more of a word's passages are read, which bounds the time of a search.
 _LEAST_CANDIDATES = 50
+_SPARE_FOR_A_ROLE = 10  # Passages beyond the limit that are embedded again for one role.
 _UNRELATED_BELOW = 0.15
 # Over half, so that a passage with all the words comes before one that is merely near in meaning.
 _WORDS_WEIGHT = 0.55
@@ -58,6 +71,7 @@ class Finder:
 
         narrowed = self.store.search.narrow(tenant, only)
         near: dict[int, float] = {}
+        is_all = True
         with ThreadPoolExecutor(1) as pool:
             by_words = pool.submit(self._by_words, tenant, parsed, narrowed, wanted)
             among = by_words.result()[2] if parsed.quoted else None
@@ -65,14 +79,18 @@ class Finder:
                 [vector] = embedder.embed([query])
                 vectors = self.store.vectors
                 near = vectors.nearest(tenant, embedder.name, vector, narrowed, among, wanted)
+                is_all = len(near) < wanted
+                if only.role:
+                    best = heapq.nlargest(limit + _SPARE_FOR_A_ROLE, near, near.__getitem__)
+                    near = self._near_in_role(tenant, embedder, vector, best, only)
             weights, sums, _ = by_words.result()
         ids = {id for id, cosine in near.items() if cosine >= _UNRELATED_BELOW}
         if mode != "meaning":
             ids.update(heapq.nlargest(wanted, sums, lambda id: (sums[id], id)))
 
         passages = self.store.search.passages(tenant, ids)
-        matches = {id: match(found, weights, only.speaker) for id, (_, found) in passages.items()}
-        scores = _fuse(matches, near, mode, is_all=len(near) < wanted)
+        matches = {id: match(found, weights, only) for id, (_, found) in passages.items()}
+        scores = _fuse(matches, near, mode, is_all=is_all or not near)
         files = self.store.search.files(tenant, {job for job, _ in passages.values()}, only)
         hits: dict[object, Hit] = {}
         for id in sorted(scores, key=lambda id: (-scores[id], -id)):
@@ -89,9 +107,22 @@ class Finder:
                     score=scores[id],
                     similarity=near.get(id),
                     word_share=found.share,
+                    role=found.line.role,
                 )
                 hits.setdefault((job, found.line), hit)
         return list(hits.values())[:limit]
+
+    def _near_in_role(
+        self, tenant: str, embedder: Embedder, vector: "Matrix", ids: list[int], only: SearchFilter
+    ) -> dict[int, float]:
+        """Return the cosines of the wanted lines alone, since most passages have both roles."""
+        said = {
+            id: Passage(lines).text
+            for id, (_, passage) in self.store.search.passages(tenant, ids).items()
+            if (lines := tuple(line for line in passage.lines if is_wanted(line, only)))
+        }
+        cosines = (embedder.embed(list(said.values())) * vector).sum(axis=1) if said else []
+        return dict(zip(said, map(float, cosines), strict=True))
 
     def _by_words(
         self, tenant: str, query: Query, only: Narrowed, wanted: int

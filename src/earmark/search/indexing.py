@@ -19,7 +19,7 @@ class WordIndexer(Handler):
 
     def run(self, lease: TaskLease, pulse: Callable[[], None]) -> None:
         transcript = self.store.jobs.named_transcript(lease.tenant, lease.job)
-        passages = [(passage, words_by_speaker(passage)) for passage in cut(transcript.segments)]
+        passages = [(p, words_by_speaker(p)) for p in cut(transcript.segments, transcript.speakers)]
         pulse()
         self.store.passages.save(lease, transcript.language, passages)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from earmark.domain.search import Line, Passage, Phrase
+from earmark.domain.search import Line, Passage, Phrase, SearchFilter
 from earmark.search.words import Token, fold, tokens
 
 _SATURATION, _LENGTH_EFFECT, _USUAL_WORDS = 1.2, 0.75, 70  # BM25's k1, b and mean length
@@ -21,15 +21,20 @@ class Match:
     strength: float
 
 
-def match(passage: Passage, weights: Mapping[Phrase, float], speaker: str | None) -> Match:
+def is_wanted(line: Line, only: SearchFilter) -> bool:
+    """Tell whether a line has the filter's speaker, which is folded, and its role."""
+    return only.speaker in (None, fold(line.speaker or "")) and only.role in (None, line.role)
+
+
+def match(passage: Passage, weights: Mapping[Phrase, float], only: SearchFilter) -> Match:
     lines, text = passage.lines, passage.text
     spoken: dict[str, list[tuple[int, Token]]] = defaultdict(list)
     offsets, position = [], 0
     for number, line in enumerate(lines):
         offsets.append(text.index(line.text, position))
         position = offsets[-1] + len(line.text)
-        if speaker in (None, who := fold(line.speaker or "")):
-            spoken[who] += [(number, token) for token in tokens(line.text)]
+        if is_wanted(line, only):
+            spoken[fold(line.speaker or "")] += [(number, token) for token in tokens(line.text)]
 
     counts: dict[Phrase, int] = defaultdict(int)
     starts: dict[int, dict[Phrase, int]] = defaultdict(dict)
@@ -44,7 +49,7 @@ def match(passage: Passage, weights: Mapping[Phrase, float], speaker: str | None
                     starts[found[0][0]].setdefault(phrase, found[0][1].start)
                     spans += [(offsets[n] + t.start, offsets[n] + t.end) for n, t in found]
     if not counts:
-        first = next((x for x in lines if speaker in (None, fold(x.speaker or ""))), lines[0])
+        first = next((line for line in lines if is_wanted(line, only)), lines[0])
         return Match(first, first.start, (), 0.0, 0.0)
 
     best = max(sorted(starts), key=lambda n: sum(weights[phrase] for phrase in starts[n]))

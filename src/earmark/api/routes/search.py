@@ -1,7 +1,7 @@
 """Searching the transcripts, and asking a question of them."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,6 +10,7 @@ from earmark.api.access import TenantName, any_tenant_key, router_for
 from earmark.api.requests import Moment
 from earmark.api.service import Services
 from earmark.domain.search import MAX_HITS, MAX_QUERY_CHARACTERS, Mode, SearchFilter
+from earmark.domain.speakers.roles import Role
 from earmark.domain.transcript import Notice
 from earmark.search.ask import DEFAULT_PASSAGES, MAX_PASSAGES, Citation
 from earmark.search.filters import MAX_METADATA_FILTERS, search_filter
@@ -22,6 +23,7 @@ class FilterFields(BaseModel):
     recorded_before: Moment | None = None
     batch: str | None = None
     speaker: str | None = Field(None, description="Who said it.")
+    role: Literal["agent", "customer", ""] | None = Field(None, description="Their role.")
     language: str | None = Field(None, description="A code, such as en.")
     metadata: list[str] = Field(
         [], max_length=MAX_METADATA_FILTERS, description="KEY=VALUE. All must hold."
@@ -33,6 +35,7 @@ class FilterFields(BaseModel):
             end=self.recorded_before,
             batch=self.batch,
             speaker=self.speaker,
+            role=self.role,
             language=self.language,
             metadata=self.metadata,
         )
@@ -51,6 +54,7 @@ class HitView(BaseModel):
     start: float = Field(description="The second at which the matching words were said.")
     end: float = Field(description="The end of the passage.")
     speaker: str | None
+    role: Role | None
     text: str = Field(description="The whole passage, as plain text.")
     highlights: list[tuple[int, int]] = Field(description="From and to, in code points of `text`.")
     score: float

@@ -20,9 +20,10 @@ from sqlalchemy import (
 
 from earmark.db.calls.jobs import within
 from earmark.db.database import Transaction
-from earmark.db.schema import indexed_jobs, jobs, submissions
+from earmark.db.schema import indexed_jobs, jobs, passage_terms, submissions
 from earmark.domain.search import SearchFilter
 from earmark.domain.serializing import storable
+from earmark.domain.speakers.roles import Role
 
 # A recording is indexed once, and is known by the submissions of all its jobs.
 SUBMITTED = indexed_jobs.join(
@@ -43,6 +44,11 @@ class Narrowed:
 
     jobs: Sequence[str] | None
     speaker: str | None
+    role: Role | None = None
+
+    def of_speakers(self) -> list[ColumnElement[bool]]:
+        wanted = {passage_terms.c.speaker: self.speaker, passage_terms.c.role: self.role}
+        return [column == value for column, value in wanted.items() if value is not None]
 
     def of_jobs(self, tx: Transaction, job: ColumnElement[Any]) -> list[ColumnElement[bool]]:
         if self.jobs is None:
@@ -62,7 +68,7 @@ def narrow(tx: Transaction, tenant: str, only: SearchFilter) -> Narrowed:
     if only.language is not None:
         wanted.append(indexed_jobs.c.language == only.language)
     found = tx.execute(allowed.where(*wanted)).scalars().all() if wanted else None
-    return Narrowed(found, only.speaker)
+    return Narrowed(found, only.speaker, only.role)
 
 
 def _has(tx: Transaction, key: str, value: str) -> ColumnElement[bool]:

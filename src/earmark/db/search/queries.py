@@ -29,9 +29,7 @@ class Search(Queries):
         """Find the passages in which one speaker says all of these, once for each such speaker."""
         with self.database.read() as tx:
             query = matching(tx, tenant, phrases)
-            query = query.where(*only.of_jobs(tx, passage_terms.c.job))
-            if only.speaker is not None:
-                query = query.where(passage_terms.c.speaker == only.speaker)
+            query = query.where(*only.of_jobs(tx, passage_terms.c.job), *only.of_speakers())
             found = query.limit(limit).subquery()
             # As one value: making a row of each id would take longer than finding it.
             ids = tx.execute(select(func.aggregate_strings(cast(found.c.passage, Text), ",")))

@@ -100,15 +100,14 @@ class Vectors:
         limit: int,
     ) -> dict[int, float]:
         """Return the nearest passages, with their cosines."""
-        spoken = select(passage_terms.c.passage).where(
-            passage_terms.c.tenant == tenant, passage_terms.c.speaker == only.speaker
-        )
+        said_by = only.of_speakers()
+        spoken = select(passage_terms.c.passage).where(passage_terms.c.tenant == tenant, *said_by)
         with self._database.read() as tx:
             wanted = [_VECTORS.c.tenant == tenant, _VECTORS.c.embedder == embedder]
             wanted += only.of_jobs(tx, _VECTORS.c.job)
             if tx.embedded:
                 ids, cosines = _scan(tx, wanted, vector)
-                if among is None and only.speaker is not None:
+                if among is None and said_by:
                     # A speaker with too many passages to list has enough among the nearest.
                     nearest = list(_best(ids, cosines, None, 20 * limit))
                     some = spoken.where(passage_terms.c.passage.in_(nearest))
@@ -118,7 +117,7 @@ class Vectors:
                 return _best(ids, cosines, among, limit)
             if among is not None:
                 wanted.append(_VECTORS.c.passage == any_(literal(list(among), ARRAY(BigInteger))))
-            elif only.speaker is not None:
+            elif said_by:
                 wanted.append(_VECTORS.c.passage.in_(spoken))
             distance = text(
                 f"embedding OPERATOR({self._schema}.<#>) CAST(:vector AS {self._schema}.halfvec)"
