@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli.common import JsonOption, open_app, show, show_json, show_table
-from earmark.domain.errors import InvalidRequest
+from earmark.cli.common import JsonOption, open_app, say, show, show_json, show_table
+from earmark.domain.errors import InvalidRequest, ModelUnavailable, NotFound
 
-app = typer.Typer(no_args_is_help=True, help="List and download models.")
+app = typer.Typer(no_args_is_help=True, help="List, download and remove models.")
 
 
 @app.command("list")
@@ -38,7 +38,7 @@ def list_models(as_json: JsonOption = False) -> None:
         state = "ready" if cache.locate(kinds.EMBEDDING, name, folder) else "not pulled"
         show(f"The embedding model {name} is {state}.")
     state = "ready" if speakers.locate(folder) else "not pulled"
-    show(f"The diarization models are {state}: {_licences()}.")
+    show(f"The diarization models are {state}: {speakers.DESCRIPTION}.")
     show(f"Models are kept in {folder}.")
 
 
@@ -68,6 +68,7 @@ def pull(
     settings = Settings()
     if source and "speakers" not in (names or ()):
         raise InvalidRequest("--from is only for `earmark models pull speakers`.")
+    is_everything = not names
     if not names:
         with open_app() as earmark:
             names = [earmark.model_name(), "speakers"]
@@ -82,12 +83,36 @@ def pull(
     elif "embedding" in names:
         show("EARMARK_EMBEDDING_MODEL is none, so there is no embedding model to pull.")
     if "speakers" in names:
-        with RunDisplay() as display:
-            path = speakers.pull(settings.models, display.pulling, source)
-        show(f"{_licences()} are ready in {path}")
+        try:
+            with RunDisplay() as display:
+                path = speakers.pull(settings.models, display.pulling, source)
+            show(f"{speakers.DESCRIPTION} are ready in {path}")
+        except ModelUnavailable as error:
+            # They also need a package index, which a machine that never diarizes may not reach.
+            if not is_everything:
+                raise
+            say(f"{error.message} Only diarization needs it.", style="yellow")
 
 
-def _licences() -> str:
-    from earmark.models.speakers import LICENCES
+@app.command()
+def remove(
+    names: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME...", help="As for `pull`. A source folder is never changed."),
+    ],
+) -> None:
+    """Delete models from this machine's cache."""
+    from earmark.models import install, kinds, speakers
+    from earmark.models.names import recall
+    from earmark.settings import Settings
 
-    return " and ".join(f"{model} ({licence})" for model, licence in LICENCES.items())
+    settings = Settings()
+    special = {
+        "speakers": (kinds.SPEAKERS, speakers.NAME),
+        "embedding": (kinds.EMBEDDING, settings.embedder_name),
+    }
+    for name in dict.fromkeys(names):
+        kind, canonical = special.get(name) or (kinds.WHISPER, recall(name))
+        if not (canonical and install.remove(kind, canonical, settings.models)):
+            raise NotFound(f"There is no model {name} in {settings.models}.")
+        show(f"Removed {name}.")

@@ -56,6 +56,20 @@ def pull(
     return entry
 
 
+def remove(kind: Kind, name: str, models_dir: Path) -> bool:
+    """Delete a canonical name's entry, even a damaged one, and tell if there was one."""
+    entry = cache.entry_path(kind, name, models_dir)
+    if not (entry / cache.METADATA_FILE).is_file():
+        return False
+    try:
+        with _workspace(models_dir / kind.folder, lambda *_: None) as workspace:
+            # Moved first, so that no other process finds a part of it.
+            entry.rename(workspace / "removed")
+    except OSError as error:
+        raise ModelUnavailable(f"The {kind.label} {name} cannot be removed: {error}.") from error
+    return True
+
+
 @contextlib.contextmanager
 def _workspace(folder: Path, report: OnProgress) -> Iterator[Path]:
     """Lock a kind's folder against other writers, and yield an empty temporary folder in it."""

@@ -8,6 +8,7 @@ from earmark.models.kinds import SPEAKERS
 
 NAME = "pyannote-resemblyzer"
 LICENCES = {"pyannote segmentation 3.0": "MIT", "Resemblyzer 0.1.4": "Apache-2.0"}
+DESCRIPTION = " and ".join(f"{model} ({licence})" for model, licence in LICENCES.items())
 
 
 def locate(models_dir: Path) -> Path | None:
