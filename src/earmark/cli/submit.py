@@ -77,7 +77,7 @@ def submit(
     fields |= {name: value for name, value in details.items() if value is not None}
     destination = Destination.checked(out, ",".join(formats or DEFAULT_FORMATS))
     reading, url = Reading.checked(raw_format, legs, date_order, timezone), checked_url(server)
-    summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json)
+    summary = Summary(out, lambda job: f"POST {url}/v1/jobs/{job}/replay", as_json, diarize)
     with Connection(url, key, patience, summary.noted) as connection, open_app() as app:
         remote = Server(connection)
         summary.follow(lambda: run(app, remote, paths, destination, fields, reading, summary))

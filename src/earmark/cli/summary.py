@@ -12,13 +12,23 @@ import typer
 
 from earmark.cli.common import clock_time, counted, say, show, show_json
 from earmark.cli.progress import RunDisplay
+from earmark.domain.engine import DIARIZATION_FAILED
 from earmark.domain.errors import EarmarkError
+from earmark.domain.transcript import Transcript
 from earmark.runs.results import Result
 
 
 class Summary(RunDisplay):
-    def __init__(self, out: Path, how_to_replay: Callable[[str], str], as_json: bool) -> None:
+    def __init__(
+        self,
+        out: Path,
+        how_to_replay: Callable[[str], str],
+        as_json: bool,
+        diarize: bool | None = None,
+    ) -> None:
+        """`diarize` is the flag as it was given. Whoever gave it needs no hint about it."""
         super().__init__()
+        self._may_hint, self._lacks_speakers = diarize is None, False
         self._out, self._as_json = out, as_json
         self._how_to_replay = how_to_replay
         self._began = time.monotonic()
@@ -67,6 +77,7 @@ class Summary(RunDisplay):
             self._seconds += result.transcript.duration
             if not result.transcript.segments:
                 self._notes.append((f"no speech: {result.input}", "dim"))
+            self._lacks_speakers |= _could_have_speakers(result.transcript)
 
     def _show_line(self, result: Result) -> None:
         if self._console.is_terminal and sys.stdout.isatty():
@@ -97,3 +108,10 @@ class Summary(RunDisplay):
             tell(
                 f"Transcripts of {clock_time(self._seconds)} of audio are in {self._out} ({took})."
             )
+        if self._may_hint and self._lacks_speakers:
+            tell("To tell who spoke in a mono call, add --diarize or --num-speakers N.")
+
+
+def _could_have_speakers(transcript: Transcript) -> bool:
+    was_tried = any(warning.code == DIARIZATION_FAILED for warning in transcript.warnings)
+    return not was_tried and {segment.speaker for segment in transcript.segments} == {None}

@@ -49,7 +49,7 @@ def transcribe(
 
     log_plainly()
     for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"
-    summary = Summary(out, lambda job: f"earmark jobs replay {job}{for_tenant}", as_json)
+    summary = Summary(out, lambda job: f"earmark jobs replay {job}{for_tenant}", as_json, diarize)
     terms = listed(glossary or "") or None
     choices = Choices(
         model or None,
