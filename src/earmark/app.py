@@ -27,7 +27,7 @@ from earmark.db.accounts.keyring import KEY_FILE, Keyring
 from earmark.domain.addresses import AddressGuard
 from earmark.domain.disks import writing_to
 from earmark.domain.embedding import Embedder
-from earmark.domain.errors import InvalidRequest, Unavailable
+from earmark.domain.errors import InvalidRequest, ModelUnavailable, Unavailable
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.providers import Endpoint
@@ -39,7 +39,7 @@ from earmark.jobs.submitting import Submitter
 from earmark.jobs.tracking import JobTracker
 from earmark.jobs.unpacking import Unpacker
 from earmark.jobs.uploads import Uploads
-from earmark.models import cache, hardware, install
+from earmark.models import cache, hardware, install, speakers
 from earmark.models.kinds import EMBEDDING
 from earmark.search.ask import Asker
 from earmark.search.ask_chat import ChatServer
@@ -241,6 +241,16 @@ class App:
             return 1
         fit = int(0.8 * hardware.usable_memory()) // (_WORKER_OVERHEAD_BYTES + model.bytes)
         return max(1, min(hardware.usable_cores(), fit))
+
+    def prepare_speakers(self, on_progress: models.OnProgress | None = None) -> None:
+        """Fetch the diarization models. Jobs can do without them, so a failure is only logged."""
+        if self._engine:
+            return
+        try:
+            speakers.pull(self.settings.models, on_progress)
+        except ModelUnavailable as error:
+            advice = f"{error.message} Mono recordings will get no speakers."
+            log.warning(advice, extra={"advice": True})
 
     @cached_property
     def _on_cuda(self) -> bool:

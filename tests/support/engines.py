@@ -7,12 +7,14 @@ import signal
 import threading
 import wave
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from earmark.domain.engine import Finished, Loaded, Progress
+from earmark.domain.engine import TRACKS, Finished, Labelled, Loaded, Progress, SpeakersRequest
 from earmark.domain.errors import Unusable
+from earmark.domain.leases import STEP_STATE
 from earmark.domain.options import FileLimits
-from earmark.domain.transcript import Segment
+from earmark.domain.transcript import Segment, Word
 from earmark.worker.messages import EngineSpec, Failed
 
 RATE = 8000
@@ -57,12 +59,15 @@ class CountingEngine:
         for second in range(request.resume["next"] if request.resume else 0, seconds):
             if second == self.at and self.mishap:
                 self._misbehave()
-            if self.journal:
-                with Path(self.journal).open("a") as journal:
-                    print(json.dumps({"second": second, "threads": self.threads}), file=journal)
+            self._record(second)
             segment = Segment(second, second + 1, f"s{second}", "Speaker 1", 0)
             yield Progress(second + 1, (segment,), {"next": second + 1})
         yield Finished("en", seconds, seconds)
+
+    def _record(self, second):
+        if self.journal:
+            with Path(self.journal).open("a") as journal:
+                print(json.dumps({"second": second, "threads": self.threads}), file=journal)
 
     def _misbehave(self):
         match self.mishap:
@@ -76,6 +81,43 @@ class CountingEngine:
                 if self.barrier:
                     Path(self.barrier).write_text(str(os.getpid()))
                 threading.Event().wait()
+
+
+class MonoEngine(CountingEngine):
+    """Counts without speakers, and then gives the seconds to two in turn. Only that has mishaps.
+
+    The journal has the seconds of the second step as negative numbers, from -1.
+    """
+
+    VOICE = "a voice embedding"
+
+    def __init__(self, threads=1, tracks=1, journal=None, **mishap):
+        super().__init__(threads, journal=journal, **mishap)
+        self.tracks, self.counter = tracks, CountingEngine(threads, journal=journal)
+
+    def transcribe(self, request):
+        for step in self.counter.transcribe(request):
+            if not isinstance(step, Progress):
+                yield step
+                continue
+            [said] = step.segments
+            if self.tracks == 1:
+                said = replace(said, speaker=None, channel=None)
+            if request.options.words:
+                said = replace(said, words=(Word(said.start, said.end, said.text, 1.0),))
+            yield Progress(step.seconds, (said,), {**step.state, TRACKS: [{}] * self.tracks})
+
+    def find_speakers(self, request):
+        assert all(segment.words for segment in request.segments)
+        voices = request.source.resume.get(STEP_STATE, {"voices": []})["voices"]
+        for second in range(len(voices), len(request.segments)):
+            if second == self.at and self.mishap:
+                self._misbehave()
+            self._record(-1 - second)
+            voices = [*voices, self.VOICE]
+            yield Progress(second + 1, (), {"voices": voices})
+        turns = enumerate(request.segments)
+        yield Labelled(tuple(replace(said, speaker=f"Speaker {1 + n % 2}") for n, said in turns))
 
 
 def _seconds(request):
@@ -103,7 +145,8 @@ class InlineInference:
         self.threads = self.engine.threads = threads
 
     def begin(self, request):
-        self.steps = self.engine.transcribe(request)
+        is_text = not isinstance(request, SpeakersRequest)
+        self.steps = (self.engine.transcribe if is_text else self.engine.find_speakers)(request)
 
     def receive(self, pulse):
         try:

@@ -17,10 +17,11 @@ def context(store, clock, tmp_path):
 
 @pytest.fixture
 def submit(context, tmp_path):
-    def submit(seconds=5, name="call.wav", tenant="acme", take="link"):
+    def submit(seconds=5, name="call.wav", tenant="acme", take="link", **options):
         context.store.tenants.ensure(tenant)
         path = write_recording(tmp_path / name, seconds)
         recording = getattr(context.recordings, take)(tenant, path)
-        return context.store.intake.accept(recording, Options("tiny"), Details(name)).job.id
+        chosen = Options("tiny", **options)
+        return context.store.intake.accept(recording, chosen, Details(name)).job.id
 
     return submit

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from earmark.domain.options import FileLimits, Options
 from earmark.domain.providers import ProviderResult
@@ -13,6 +13,11 @@ from earmark.domain.transcript import Notice, Segment
 # A key of `Progress.state`, for an engine whose channels move at different paces: no segment that
 # is still to come starts before this second. Without it, that second is `Progress.seconds`.
 SETTLED_SECONDS = "settled_seconds"
+# A key for the signals that are transcribed apart. Speakers are looked for only if there is one.
+TRACKS = "tracks"
+# A key that is true if the engine has told the speakers apart itself.
+HAS_SPEAKERS = "has_speakers"
+DIARIZATION_FAILED = "diarization_failed"
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,32 @@ class Finished:
     billable_seconds: float | None
     warnings: tuple[Notice, ...] = ()
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        warnings = tuple(Notice(**warning) for warning in stored["warnings"])
+        return cls(stored["language"], stored["duration"], stored["billable_seconds"], warnings)
 
-Step = Loaded | Calling | ProviderResult | Progress | Finished
+
+@dataclass(frozen=True)
+class SpeakersRequest:
+    """`segments` are the complete text, in order. `source.resume` is the last checkpoint's state.
+
+    It is answered with `Progress`, which holds no segments, and at last with `Labelled`.
+    """
+
+    source: EngineRequest
+    segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The whole text again, with speakers, and cut where they change."""
+
+    segments: tuple[Segment, ...]
+
+
+Request = EngineRequest | SpeakersRequest
+Step = Loaded | Calling | ProviderResult | Progress | Finished | Labelled
 
 
 class Engine(Protocol):
@@ -86,3 +115,9 @@ class Engine(Protocol):
         Raises `Unusable` when another try would fail in the same way. The caller may drop the
         iterator after any step.
         """
+
+
+class Pipeline(Engine, Protocol):
+    """An engine with the steps that follow the text."""
+
+    def find_speakers(self, request: SpeakersRequest) -> Iterator[Step]: ...

@@ -9,6 +9,12 @@ from earmark.domain.jobs import Recording
 from earmark.domain.options import Options
 from earmark.domain.transcript import Segment
 
+# Keys of a checkpoint's state. This one holds the engine's `Finished`, once the text is complete.
+FINISHED = "finished"
+# The state of the step that follows. It may hold voice embeddings, so only the latest is kept, and
+# only until the job ends in any way.
+STEP_STATE = "step_state"
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -28,7 +34,7 @@ class Scope:
 class Lease:
     """`token` is the fence: a write that carries a stale one changes nothing.
 
-    `runners` are all that its holder can run.
+    `runners` are all that its holder can run. `failures` are those since the last progress.
     """
 
     tenant: str
@@ -38,6 +44,7 @@ class Lease:
     options: Options
     recording: Recording
     runners: frozenset[str] | None = None
+    failures: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,17 @@
 """The engine that a worker runs: Whisper or a remote provider, as each request asks."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from earmark.domain.engine import EngineRequest, Step
+from earmark.domain.engine import EngineRequest, SpeakersRequest, Step
 from earmark.domain.errors import ModelUnavailable
 from earmark.domain.providers import Endpoint
 from earmark.speech.whisper.engine import Device, WhisperEngine
+
+if TYPE_CHECKING:
+    from earmark.speech.speakers.step import SpeakerStep
 
 
 class Engines:
@@ -14,7 +19,7 @@ class Engines:
         self, models_dir: Path, threads: int, device: Device, providers: Mapping[str, Endpoint]
     ) -> None:
         self._whisper = WhisperEngine(models_dir, threads, device)
-        self._providers = providers
+        self._models_dir, self._threads, self._providers = models_dir, threads, providers
 
     def load(self, model: str) -> None:
         self._whisper.load(model)
@@ -28,3 +33,12 @@ class Engines:
         from earmark.speech.remote.engine import RemoteEngine
 
         return RemoteEngine(name, self._providers[name]).transcribe(request)
+
+    def find_speakers(self, request: SpeakersRequest) -> Iterator[Step]:
+        return self._speakers.run(request)
+
+    @cached_property
+    def _speakers(self) -> "SpeakerStep":
+        from earmark.speech.speakers.step import SpeakerStep
+
+        return SpeakerStep(self._models_dir, self._threads)

@@ -7,7 +7,7 @@ from typing import Any, Self
 from earmark.audio.bookmarks import Bookmark
 from earmark.audio.channels import Track, choose_tracks
 from earmark.audio.decode import Decoder
-from earmark.domain.engine import SETTLED_SECONDS, EngineRequest
+from earmark.domain.engine import SETTLED_SECONDS, TRACKS, EngineRequest
 from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import first_sample_needed
 from earmark.speech.vad import FRAME_SECONDS
@@ -72,7 +72,7 @@ class Position:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "tracks": [track.to_json() for track in self.tracks],
+            TRACKS: [track.to_json() for track in self.tracks],
             "offsets": list(self.offsets),
             "language": self.language,
             "sides": [self.sides.get(track) for track in range(len(self.tracks))],
@@ -83,7 +83,7 @@ class Position:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        tracks = tuple(Track.from_json(track) for track in stored["tracks"])
+        tracks = tuple(Track.from_json(track) for track in stored[TRACKS])
         bookmark = Bookmark.from_json(stored["bookmark"]) if stored.get("bookmark") else None
         offsets, language = tuple(stored["offsets"]), stored["language"]
         sides = {track: code for track, code in enumerate(stored.get("sides", ())) if code}

@@ -1,24 +1,24 @@
-"""One attempt at one job: run the engine, checkpoint its progress and return the outcome."""
+"""One attempt at one job: run the engine and the step after it, and return the outcome."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
 
 from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress
 from earmark.domain.errors import LeaseLost, ReadInterrupted, Unavailable, Unreadable, Unusable
-from earmark.domain.leases import Checkpoint, Lease
+from earmark.domain.leases import FINISHED, Checkpoint, Lease
 from earmark.domain.providers import CallOutcome, ProviderResult
 from earmark.domain.raw import RawFormat
-from earmark.domain.transcript import Segment
+from earmark.worker import diarizing
+from earmark.worker.checkpoints import Checkpoints
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat, Stopping
 from earmark.worker.inference import Inference
 from earmark.worker.masking import CardGate
 from earmark.worker.messages import Failed
+from earmark.worker.outcomes import HandedBack, Lost, Outcome, Preempted, Transcribed
 
-# With less audio left than this, reloading the model for more threads would not pay.
-_WORTH_MORE_THREADS_SECONDS = 120
-# With less than this, finishing frees the worker about as soon as preemption would.
-_NEARLY_DONE_SECONDS = 30
-_PREEMPTION_CHECK_SECONDS = 1.0
 # Most estimates are a little off, and such a job finishes whatever has become of the quota.
 _ESTIMATE_TOLERANCE = 1.1
 # From the next attempt on, a read that breaks off while storage works is the object's fault.
@@ -26,35 +26,8 @@ _FREE_INTERRUPTED_READS = 2
 # A key of a checkpoint's state. Earlier releases guessed at headerless audio and read one track
 # only, so their work on such a file lacks it, and is not built upon.
 _READ_AS = "read_as"
-
-
-@dataclass(frozen=True)
-class Transcribed:
-    segments: tuple[Segment, ...]
-    finished: Finished
-
-
-@dataclass(frozen=True)
-class HandedBack:
-    """`unsaved` is the work since the last checkpoint. `trouble` is the worker's, not the job's."""
-
-    unsaved: Checkpoint | None = None
-    trouble: Unavailable | None = None
-
-
-@dataclass(frozen=True)
-class Lost:
-    """The job was cancelled or taken over."""
-
-
-@dataclass(frozen=True)
-class Preempted:
-    """The job is back in the queue, and the worker holds another tenant's instead."""
-
-    lease: Lease
-
-
-Outcome = Transcribed | Failed | HandedBack | Preempted | Lost
+# Kept with a complete text, for an attempt that succeeds without having loaded the engine.
+_RUNTIME = "runtime"
 
 
 def _read_as(raw_format: RawFormat | None, tracks: int) -> str | None:
@@ -65,36 +38,28 @@ def _read_as(raw_format: RawFormat | None, tracks: int) -> str | None:
 
 class Attempt:
     def __init__(self, worker: str, context: Context, inference: Inference, lease: Lease) -> None:
-        self._worker = worker
         self._context, self._inference, self._lease = context, inference, lease
         self.heartbeat = Heartbeat(context, lease)
-        self._saved: list[Segment] = []
-        self._unsaved: Checkpoint | None = None
+        self._checkpoints = Checkpoints(worker, context, inference, lease, self.heartbeat)
         self._read_as: str | None = None
-        self._saved_at = self._checked_at = context.monotonic()
+        self._text: Transcribed | None = None  # Set once it is complete and a step is to follow.
 
     def run(self) -> Outcome:
-        context, lease = self._context, self._lease
+        outcome, options = self._outcome(), self._lease.options
+        if isinstance(outcome, Failed) and self._text:
+            outcome = diarizing.without_speakers(self._text, outcome, self._lease)
+        if isinstance(outcome, Transcribed) and options.diarize and not options.words:
+            untimed = tuple(replace(segment, words=None) for segment in outcome.segments)
+            return replace(outcome, segments=untimed)
+        return outcome
+
+    def _outcome(self) -> Outcome:
         try:
-            self._inference.prepare(context.cores.even_share)
-            saved = context.store.leases.saved_work(lease)
-            self.heartbeat.seconds_done = saved.seconds
-            with context.recordings.intact(lease.recording, self.heartbeat.pulse) as audio:
-                found = context.recordings.inspect(lease.recording, audio, self.heartbeat.pulse)
-                self._read_as = _read_as(lease.recording.raw_format, found.tracks)
-                if saved.state and saved.state.get(_READ_AS) != self._read_as:
-                    context.store.leases.start_over(lease)
-                    saved, self.heartbeat.seconds_done = Checkpoint(), 0.0
-                self._saved += saved.segments
-                limits = context.recordings.limits
-                raw_format = lease.recording.raw_format
-                return self._follow(
-                    EngineRequest(lease.job, audio, lease.options, limits, saved.state, raw_format)
-                )
+            return self._work()
         except Stopping:
-            return HandedBack(self._unsaved)
+            return HandedBack(self._checkpoints.unsaved)
         except Unavailable as error:
-            if isinstance(error, ReadInterrupted) and lease.attempt > _FREE_INTERRUPTED_READS:
+            if isinstance(error, ReadInterrupted) and self._lease.attempt > _FREE_INTERRUPTED_READS:
                 return Failed.of(Unreadable(error.message))
             return HandedBack(trouble=error)
         except LeaseLost:
@@ -102,8 +67,36 @@ class Attempt:
         except Exception as error:
             return Failed.of(error)
 
+    def _work(self) -> Outcome:
+        context, lease, checkpoints = self._context, self._lease, self._checkpoints
+        self._inference.prepare(context.cores.even_share)
+        checkpoints.resume(context.store.leases.saved_work(lease))
+        if finished := checkpoints.state.get(FINISHED):
+            self._text = Transcribed(checkpoints.segments, Finished.from_json(finished))
+            self.heartbeat.runtime = checkpoints.state[_RUNTIME]
+            if diarizing.is_last_try(lease):
+                return Failed(diarizing.KILLS_WORKERS, terminal=True)
+        with context.recordings.intact(lease.recording, self.heartbeat.pulse) as audio:
+            found = context.recordings.inspect(lease.recording, audio, self.heartbeat.pulse)
+            self._read_as = _read_as(raw_format := lease.recording.raw_format, found.tracks)
+            if checkpoints.state and checkpoints.state.get(_READ_AS) != self._read_as:
+                context.store.leases.start_over(lease)
+                checkpoints.resume(Checkpoint())
+                self._text = None
+            # Words are given to speakers by their times.
+            options = replace(lease.options, words=lease.options.words or lease.options.diarize)
+            limits, resume = context.recordings.limits, checkpoints.state or None
+            request = EngineRequest(lease.job, audio, options, limits, resume, raw_format)
+            outcome = self._text or self._follow(request)
+            if not self._text:
+                return outcome
+            return diarizing.find_speakers(
+                self._text, request, self._inference, checkpoints, self.heartbeat
+            )
+
     def _follow(self, request: EngineRequest) -> Outcome:
         gate = CardGate(request.resume) if request.options.mask_cards else None
+        state = request.resume or {}
         self._inference.begin(request)
         while True:
             match step := self._inference.receive(self.heartbeat.pulse):
@@ -118,17 +111,23 @@ class Attempt:
                 case ProviderResult():
                     self._end_call(step)
                     self._inference.next_step()
-                case Progress():
+                case Progress(state=state):
                     self._reserve(step.seconds, step.result)
                     admitted = gate.admit(step) if gate else step
                     if admitted is None:
                         self._hold(step)
-                    elif other := self._advance(request, admitted):
-                        return Preempted(other)
+                    elif preempted := self._advance(request, admitted):
+                        return preempted
                 case Finished():
                     self._reserve(step.duration)
                     held = gate.release() if gate else ()
-                    return Transcribed((*self._saved, *self._unsaved_segments, *held), step)
+                    text = Transcribed((*self._checkpoints.segments, *held), step)
+                    if diarizing.is_wanted(request.options, text, state):
+                        ending = {FINISHED: asdict(step), _RUNTIME: self.heartbeat.runtime}
+                        self._checkpoints.add(step.duration, held, self._marked(state) | ending)
+                        self._text = text
+                        self._checkpoints.save()
+                    return text
                 case Failed():
                     return step
 
@@ -147,67 +146,31 @@ class Attempt:
     def _hold(self, step: Progress) -> None:
         """Continue without saving this step. Preemption now would lose it, perhaps every time."""
         self.heartbeat.seconds_done, self.heartbeat.in_call = step.seconds, False
-        due = self._context.monotonic() - self._saved_at >= self._context.checkpoint_seconds
         try:
-            if due or step.result:
-                self._save()
+            if self._checkpoints.is_due or step.result:
+                self._checkpoints.save()
         finally:
             if step.result:  # It stands as discarded until the write that keeps its text.
                 self._end_call(replace(step.result, outcome=CallOutcome.DISCARDED))
         self.heartbeat.pulse()
         self._inference.next_step()
 
-    def _advance(self, request: EngineRequest, step: Progress) -> Lease | None:
-        """Request the next step, or return the new lease if this job was preempted."""
-        context = self._context
-        state = {**step.state, _READ_AS: self._read_as} if self._read_as else step.state
-        part = Checkpoint(step.seconds, self._unsaved_segments + step.segments, state)
-        self._unsaved, self.heartbeat.seconds_done = part, step.seconds
+    def _advance(self, request: EngineRequest, step: Progress) -> Preempted | None:
+        self._checkpoints.add(step.seconds, step.segments, self._marked(step.state))
         if step.result:
             self._save_result(step.result)
-        self.heartbeat.pulse()
         left = self._lease.recording.estimated_seconds - step.seconds
-        # Far past its estimate, a file may go on for any length.
-        if abs(left) > _NEARLY_DONE_SECONDS and self._should_preempt():
-            self._save()
-            claims, scope = context.store.claims, context.scope_now()
-            if other := claims.preempt(self._lease, self._worker, context.lease_time, scope):
-                return other
-        if context.monotonic() - self._saved_at < context.checkpoint_seconds:
-            self._inference.next_step()
-            return None
-        self._save()
-        threads = context.cores.threads_for(self._inference.threads)
-        worth_it = left > _WORTH_MORE_THREADS_SECONDS and not request.options.provider
-        if threads != self._inference.threads and worth_it:
-            self._inference.prepare(threads)
-            self._inference.begin(replace(request, resume=step.state))
-        else:
-            self._inference.next_step()
-        return None
+        begin_again = partial(self._inference.begin, replace(request, resume=step.state))
+        return self._checkpoints.go_on(left, None if request.options.provider else begin_again)
 
-    def _should_preempt(self) -> bool:
-        now = self._context.monotonic()
-        if now - self._checked_at < _PREEMPTION_CHECK_SECONDS:
-            return False
-        self._checked_at = now
-        try:
-            return self._context.store.claims.should_preempt(self._lease, self._context.scope_now())
-        except Unavailable:
-            return False  # The heartbeat decides how long an outage is tolerated.
-
-    def _save(self, result: ProviderResult | None = None) -> None:
-        if part := self._unsaved:
-            leases = self._context.store.leases
-            self.heartbeat.with_retries(lambda: leases.checkpoint(self._lease, part, result))
-            self._saved += part.segments
-            self._unsaved, self._saved_at = None, self._context.monotonic()
+    def _marked(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        return {**state, _READ_AS: self._read_as} if self._read_as else dict(state)
 
     def _save_result(self, result: ProviderResult) -> None:
         """Checkpoint a provider's result at once, since the call may be charged for."""
         self.heartbeat.in_call = False
         try:
-            self._save(result)
+            self._checkpoints.save(result)
         except LeaseLost:
             self._end_call(replace(result, outcome=CallOutcome.DISCARDED))
             raise
@@ -215,7 +178,3 @@ class Attempt:
     def _end_call(self, result: ProviderResult) -> None:
         calls = self._context.store.provider_calls
         self.heartbeat.with_retries(lambda: calls.end(self._lease, result))
-
-    @property
-    def _unsaved_segments(self) -> tuple[Segment, ...]:
-        return self._unsaved.segments if self._unsaved else ()

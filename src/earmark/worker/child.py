@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from earmark.domain.children import lower_priority, take_pipes
-from earmark.domain.engine import Engine, EngineRequest, Step
+from earmark.domain.engine import EngineRequest, Labelled, Pipeline, SpeakersRequest, Step
 from earmark.worker.messages import Failed
 
 
@@ -29,8 +29,8 @@ def main(niceness: int) -> None:
     spec, threads = inbox.get()
 
     @cache
-    def engine() -> Engine:
-        made: Engine = pkgutil.resolve_name(spec.factory)(threads=threads, **spec.arguments)
+    def engine() -> Pipeline:
+        made: Pipeline = pkgutil.resolve_name(spec.factory)(threads=threads, **spec.arguments)
         return made
 
     if spec.warm_model:
@@ -44,9 +44,13 @@ def main(niceness: int) -> None:
         try:
             if isinstance(message, EngineRequest):
                 steps = engine().transcribe(message)
+            elif isinstance(message, SpeakersRequest):
+                steps = engine().find_speakers(message)
             reply = next(steps)
         except Exception as error:
             reply = Failed.of(error)
+        if isinstance(reply, Labelled):
+            steps = iter(())  # The suspended generator would keep the voices in memory.
         try:
             replies.write(pickle.dumps(reply))
             replies.flush()

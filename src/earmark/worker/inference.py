@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Protocol
 
 from earmark.domain.children import start_child
-from earmark.domain.engine import EngineRequest, Step
+from earmark.domain.engine import Request, Step
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
 from earmark.worker.messages import NEXT_STEP, EngineSpec, Failed
@@ -24,7 +24,7 @@ class Inference(Protocol):
     threads: int
 
     def prepare(self, threads: int) -> None: ...
-    def begin(self, request: EngineRequest) -> None: ...
+    def begin(self, request: Request) -> None: ...
     def next_step(self) -> None: ...
     def receive(self, pulse: Callable[[], None]) -> Step | Failed: ...
     def abandon(self) -> None: ...
@@ -54,7 +54,7 @@ class InferenceProcess:
         ).start()
         self._send((self._spec, threads))
 
-    def begin(self, request: EngineRequest) -> None:
+    def begin(self, request: Request) -> None:
         self._in_step = True
         self._send(request)
 

@@ -9,11 +9,12 @@ from earmark.broker import Listener
 from earmark.domain.errors import LeaseLost, Unavailable
 from earmark.domain.jobs import Status
 from earmark.domain.leases import Lease, retry_delay
-from earmark.worker.attempt import Attempt, HandedBack, Lost, Outcome, Preempted, Transcribed
+from earmark.worker.attempt import Attempt
 from earmark.worker.context import Context
 from earmark.worker.heartbeat import Heartbeat
 from earmark.worker.inference import Inference
 from earmark.worker.messages import Failed
+from earmark.worker.outcomes import HandedBack, Lost, Outcome, Preempted, Transcribed
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +98,8 @@ class Worker:
     def _settle(self, lease: Lease, outcome: Outcome, heartbeat: Heartbeat) -> None:
         leases, about = self._context.store.leases, _about(lease)
         match outcome:
-            case Transcribed(segments, finished):
-                leases.complete(lease, segments, finished, heartbeat.runtime)
+            case Transcribed(segments, finished, shortfall):
+                leases.complete(lease, segments, finished, heartbeat.runtime, shortfall)
                 log.info("job succeeded", extra=about | {"audio_seconds": finished.duration})
             case Failed(failure, terminal, trace, retry_after):
                 status = leases.fail(

@@ -153,4 +153,4 @@ def _start(
     }
     tx.execute(_ADD_ATTEMPT, attempt)
     options = Options.from_json(job.options)
-    return Lease(job.tenant, job.id, number, token, options, recording, scope.runners)
+    return Lease(job.tenant, job.id, number, token, options, recording, scope.runners, job.failures)

@@ -9,6 +9,7 @@ from earmark.db.database import Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
     NO_ERROR,
+    drop_step_state,
     emit,
     end_attempt,
     lock_job,
@@ -24,7 +25,7 @@ from earmark.domain.jobs import AttemptOutcome, EventType, Job, Status, require_
 
 class Control(Queries):
     def cancel(self, tenant: str, job: str) -> Job:
-        """Cancel a job and revoke its lease. Checkpoints stay, in case it is submitted again."""
+        """Cancel a job and revoke its lease. Its text stays, in case it is submitted again."""
         with self.database.write() as tx:
             row = lock_own_job(tx, tenant, job)
             if row.status in (Status.SUCCEEDED, Status.FAILED):
@@ -61,6 +62,7 @@ def stop(tx: Transaction, job: Row) -> None:
     if job.status == Status.RUNNING:
         end_attempt(tx, job, AttemptOutcome.CANCELLED)
     if not Status(job.status).is_final:
+        drop_step_state(tx, job)
         move(tx, job, Status.CANCELLED)
         emit(tx, job, EventType.CANCELLED, **charge_streamed(tx, job))
 

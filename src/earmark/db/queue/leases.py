@@ -19,9 +19,11 @@ from earmark.db.queue.transitions import (
     drop_checkpoints,
     emit,
     end_attempt,
+    last_checkpoint,
     lock_tenant,
     move,
     recount,
+    replace_state,
     requeue,
 )
 from earmark.db.rows import Row
@@ -29,12 +31,14 @@ from earmark.db.schema import attempts, checkpoints, jobs, transcripts
 from earmark.domain.engine import Finished
 from earmark.domain.errors import LeaseLost
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
-from earmark.domain.leases import HAND_BACK_DELAYS, Checkpoint, Lease
+from earmark.domain.leases import FINISHED, HAND_BACK_DELAYS, Checkpoint, Lease
 from earmark.domain.providers import ProviderResult
 from earmark.domain.serializing import storable
 from earmark.domain.transcript import Segment, Transcript
 
 _LOST = "The lease is no longer held."
+# A key of a checkpoint's state: the last attempt that made progress after the text was complete.
+_ADVANCED_BY = "advanced_by"
 
 _IS_HELD = THE_JOB & (jobs.c.lease_token == bindparam("token"))
 _LOCK_IF_HELD = select(jobs).where(_IS_HELD).with_for_update(key_share=True)
@@ -86,28 +90,33 @@ class Leases(Queries):
     ) -> None:
         """Save the segments found since the last checkpoint. Repeating the call is safe.
 
-        `result` is that of the provider's call that gave them.
+        `result` is that of the provider's call that gave them. Once the text is complete, the
+        state of a part replaces the last one.
         """
         segments = storable([segment.to_json() for segment in part.segments])
         row = {"job": lease.job, "seconds": part.seconds, "segments": segments, "state": part.state}
-        earlier = select(checkpoints).where(checkpoints.c.job == lease.job)
         with self.database.write() as tx:
             tenant, job = _lock_if_held(tx, lease)
             if result:
                 record_result(tx, lease, result)
-            last = tx.execute(earlier.order_by(checkpoints.c.number.desc()).limit(1)).first()
+            last = last_checkpoint(tx, job)
             # A connection can fail after its commit, and then the worker sends the part again.
             if last and segments and last.segments == segments:
+                return
+            if last and FINISHED in last.state:
+                replace_state(tx, last, {**(part.state or {}), _ADVANCED_BY: lease.attempt})
+                tx.execute(_CHANGE_IF_HELD, _fence(lease) | {"failures": 0})
                 return
             keep_held(tx, lease)
             tx.execute(insert(checkpoints), row | {"number": last.number + 1 if last else 1})
             charged = max(job.seconds_charged, part.seconds)
+            is_new = round(part.seconds, 3) > job.seconds_saved or FINISHED in (part.state or {})
             values = {
                 "seconds_done": part.seconds,
                 "seconds_saved": part.seconds,
                 "seconds_charged": charged,
                 # New progress resets the count of failures.
-                "failures": 0 if round(part.seconds, 3) > job.seconds_saved else job.failures,
+                "failures": 0 if is_new else job.failures,
             }
             tx.execute(update(jobs).where(jobs.c.id == job.id), values)
             fairness.correct_charge(tx, tenant, lease, charged - job.seconds_charged)
@@ -118,8 +127,12 @@ class Leases(Queries):
         segments: Iterable[Segment],
         finished: Finished,
         runtime: Mapping[str, str] | None = None,
+        shortfall: Failure | None = None,
     ) -> Transcript:
-        """Commit the transcript and its usage event together."""
+        """Commit the transcript and its usage event together.
+
+        `shortfall` is the failure of a step that the transcript goes without.
+        """
         ordered = tuple(sorted(segments, key=lambda segment: (segment.start, segment.channel or 0)))
         duration = round(finished.duration, 3)
         billable = finished.billable_seconds and round(finished.billable_seconds, 3)
@@ -140,7 +153,7 @@ class Leases(Queries):
             keep_held(tx, lease)
             drop_checkpoints(tx, job)
             reported = {"reported_seconds": billable, **_runtime(runtime)}
-            end_attempt(tx, job, AttemptOutcome.SUCCEEDED, **reported)
+            end_attempt(tx, job, AttemptOutcome.SUCCEEDED, shortfall, **reported)
             figures = {
                 "language": finished.language,
                 "duration": duration,
@@ -189,10 +202,12 @@ def hand_back(tx: Transaction, lease: Lease, *, in_trouble: bool = False) -> Non
     tenant, job = _lock_if_held(tx, lease)
     end_attempt(tx, job, AttemptOutcome.HANDED_BACK)
     latest = select(attempts).where(attempts.c.job == job.id).order_by(attempts.c.number.desc())
+    advanced_by = (last := last_checkpoint(tx, job)) and last.state.get(_ADVANCED_BY)
     in_a_row = takewhile(
         lambda attempt: (
             attempt.outcome == AttemptOutcome.HANDED_BACK
             and attempt.resumed_at_second == job.seconds_saved
+            and attempt.number != advanced_by
         ),
         tx.execute(latest.limit(len(HAND_BACK_DELAYS) + 1)).all(),
     )

@@ -36,6 +36,7 @@ from earmark.db.schema import (
 from earmark.domain.errors import NotFound
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import AttemptOutcome, EventType, Failure, Status
+from earmark.domain.leases import STEP_STATE
 
 NO_ERROR: dict[str, Any] = rows.error_columns(None) | {"error_at": None}
 
@@ -77,6 +78,12 @@ _END_ATTEMPT = (
     .returning(attempts.c.started_at)
 )
 _DROP_CHECKPOINTS = delete(checkpoints).where(checkpoints.c.job == bindparam("job_id"))
+_LAST_CHECKPOINT = (
+    select(checkpoints)
+    .where(checkpoints.c.job == bindparam("job_id"))
+    .order_by(checkpoints.c.number.desc())
+    .limit(1)
+)
 _ADD_EVENT = insert(events)
 
 
@@ -147,6 +154,21 @@ def end_attempt(
 
 def drop_checkpoints(tx: Transaction, job: Row) -> None:
     tx.execute(_DROP_CHECKPOINTS, {"job_id": job.id})
+
+
+def last_checkpoint(tx: Transaction, job: Row) -> Row | None:
+    return tx.execute(_LAST_CHECKPOINT, {"job_id": job.id}).first()
+
+
+def replace_state(tx: Transaction, checkpoint: Row, state: Mapping[str, Any]) -> None:
+    row = (checkpoints.c.job == checkpoint.job) & (checkpoints.c.number == checkpoint.number)
+    tx.execute(update(checkpoints).where(row), {"state": state})
+
+
+def drop_step_state(tx: Transaction, job: Row) -> None:
+    """Forget the voices, and keep the text."""
+    if (last := last_checkpoint(tx, job)) and STEP_STATE in last.state:
+        replace_state(tx, last, {key: last.state[key] for key in last.state if key != STEP_STATE})
 
 
 def emit(tx: Transaction, job: Row, event: EventType, **payload: Any) -> str:

@@ -207,6 +207,8 @@ class LocalRun:
         model = None if options.provider else options.model
         pulling = self._reporter.observer.pulling
         room = app.prepare_model(model, pulling) if model else hardware.usable_cores()
+        if options.diarize:
+            app.prepare_speakers(pulling)
         self._runners |= {options.runner}
         if not is_first:
             return

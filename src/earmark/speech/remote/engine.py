@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from earmark.audio.decode import Decoder
-from earmark.domain.engine import Calling, EngineRequest, Finished, Loaded, Progress, Step
+from earmark.domain.engine import (
+    HAS_SPEAKERS,
+    Calling,
+    EngineRequest,
+    Finished,
+    Loaded,
+    Progress,
+    Step,
+)
+from earmark.domain.options import Options
 from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult
 from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import AudioBuffer
@@ -13,6 +22,7 @@ from earmark.speech.position import Position
 from earmark.speech.remote.calls import FailedCall, call, connect
 from earmark.speech.remote.forms import max_bytes
 from earmark.speech.remote.pieces import next_piece
+from earmark.speech.remote.replies import Reply
 from earmark.speech.vad import FRAME_SECONDS
 
 
@@ -26,6 +36,7 @@ class RemoteEngine:
         yield Loaded({"provider": self._name})
         position, limit = Position.of(request), max_bytes(self._endpoint, request.options)
         reported: float | None = request.resume["reported"] if request.resume else 0.0
+        has_speakers = bool(request.resume and request.resume.get(HAS_SPEAKERS))
         with (
             request.open_audio() as file,
             Decoder(file, request.limits, position.bookmark) as decoder,
@@ -47,7 +58,12 @@ class RemoteEngine:
                     end = min(piece.end * FRAME_SECONDS, buffer.seconds)
                     channel = position.tracks[track].channel
                     language = request.options.language or reply.language_code
-                    placed = reply.placed(piece.start * FRAME_SECONDS, end, channel)
+                    # A provider's names for speakers hold only within one call to it.
+                    is_whole = piece.start == 0 and buffer.read_to(piece.end + 1) == piece.end
+                    is_mono = len(position.tracks) == 1
+                    has_speakers = is_whole and is_mono and _are_as_asked(reply, request.options)
+                    start = piece.start * FRAME_SECONDS
+                    placed = reply.placed(start, end, channel, own_speakers=has_speakers)
                     segments = tuple(replace(segment, language=language) for segment in placed)
                     result = ProviderResult(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
                     reported = _total(reported, reply.reported_seconds)
@@ -55,9 +71,14 @@ class RemoteEngine:
                         position = position.having_heard(track, language, segments)
                 # A retry must send the same bytes under the same key, so only exact seeks will do.
                 position = position.moved(track, piece.end).bookmarked(decoder, math.inf)
-                state = position.to_json() | {"reported": reported}
+                state = position.to_json() | {"reported": reported, HAS_SPEAKERS: has_speakers}
                 yield Progress(min(position.seconds, buffer.seconds), segments, state, result)
         yield Finished(position.main_language, decoder.seconds, reported, tuple(decoder.warnings))
+
+
+def _are_as_asked(reply: Reply, options: Options) -> bool:
+    count = len(reply.speakers)
+    return options.diarize and count > 0 and options.num_speakers in (None, count)
 
 
 def _total(so_far: float | None, reported: float | None) -> float | None:

@@ -12,11 +12,12 @@ _WHISPER_PROMPT_BYTES = 896
 # About 30 s. These models give no times, so the cuts are the only ones, and they truncate long
 # answers.
 _GPT_PIECE_BYTES = 974_000
+_DIARIZED = "diarized_json"
 
 
 def form(endpoint: Endpoint, options: Options) -> dict[str, str | list[str]]:
     model, is_gpt = options.model, bool(_GPT.search(options.model))
-    response_format = endpoint.response_format or ("json" if is_gpt else "verbose_json")
+    response_format = _response_format(endpoint, options)
     fields: dict[str, str | list[str]] = {"model": model, "response_format": response_format}
     if options.language:
         fields["languages[]" if "gpt-transcribe" in model else "language"] = options.language
@@ -33,8 +34,14 @@ def form(endpoint: Endpoint, options: Options) -> dict[str, str | list[str]]:
 
 def max_bytes(endpoint: Endpoint, options: Options) -> int:
     """Return the size of the largest request to send."""
-    is_gpt = _GPT.search(options.model)
-    return min(endpoint.max_bytes, _GPT_PIECE_BYTES) if is_gpt else endpoint.max_bytes
+    is_timed = not _GPT.search(options.model) or _response_format(endpoint, options) == _DIARIZED
+    return endpoint.max_bytes if is_timed else min(endpoint.max_bytes, _GPT_PIECE_BYTES)
+
+
+def _response_format(endpoint: Endpoint, options: Options) -> str:
+    if endpoint.response_format or not _GPT.search(options.model):
+        return endpoint.response_format or "verbose_json"
+    return _DIARIZED if options.diarize and "diarize" in options.model else "json"
 
 
 def _fitting(glossary: Sequence[str]) -> list[str]:

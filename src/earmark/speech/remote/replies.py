@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.transcript import Segment, Word, speaker_label
@@ -25,6 +25,7 @@ class _Word(_Timed):
 class _Segment(_Timed):
     text: str
     avg_logprob: float | None = None
+    speaker: JsonValue = None  # Any value, since a job that does not use it must not fail on it.
 
 
 class _Usage(BaseModel, allow_inf_nan=False):
@@ -58,7 +59,16 @@ class Reply(BaseModel):
         except InvalidRequest:
             return None
 
-    def placed(self, start: float, end: float, channel: int | None) -> tuple[Segment, ...]:
+    @property
+    def speakers(self) -> list[JsonValue]:
+        """The provider's own names for the speakers, in the order in which they first speak."""
+        spoken = sorted(self.segments or (), key=lambda part: part.start)
+        names = (part.speaker for part in spoken if part.text.strip())
+        return list(dict.fromkeys(name for name in names if isinstance(name, str | int)))
+
+    def placed(
+        self, start: float, end: float, channel: int | None, *, own_speakers: bool = False
+    ) -> tuple[Segment, ...]:
         """Return the segments, with times shifted and clamped to the piece's `start` and `end`."""
 
         def span(timed: _Timed) -> tuple[float, float]:
@@ -68,9 +78,12 @@ class Reply(BaseModel):
 
         given = self.segments or [_Segment(start=0, end=end - start, text=self.text)]
         spoken = sorted((part for part in given if part.text.strip()), key=lambda part: part.start)
-        speaker = None if channel is None else speaker_label(channel)
+        names = self.speakers
         segments = []
         for part, words in zip(spoken, self._words_of(spoken), strict=True):
+            own = names.index(part.speaker) if part.speaker in names else None
+            number = own if own_speakers else channel
+            speaker = None if number is None else speaker_label(number)
             likelihood = math.exp(min(part.avg_logprob or 0, 0))
             timed = tuple(
                 Word(*span(word), text, _probability(word, likelihood))
