@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import wave
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -11,10 +12,19 @@ from typing import Literal
 
 from earmark import models
 from earmark.app import App
-from earmark.domain.engine import EngineRequest, Loaded
+from earmark.domain.engine import (
+    TRACKS,
+    EngineRequest,
+    Loaded,
+    Progress,
+    Request,
+    SpeakersRequest,
+    Step,
+)
 from earmark.domain.errors import EarmarkError
 from earmark.domain.options import Options
-from earmark.models import hardware
+from earmark.domain.transcript import Segment
+from earmark.models import hardware, speakers
 from earmark.settings import Settings
 from earmark.worker.messages import Failed
 
@@ -43,6 +53,7 @@ def run_checks() -> list[Finding]:
         "Decoders": _decoders,
         "Machine": _machine,
         "Model": _model,
+        "Speakers": _speakers,
         "Search": _search,
     }
     findings = []
@@ -116,21 +127,38 @@ def _model(app: App) -> tuple[Verdict, str]:
     name = app.model_name(settle=False)
     if models.locate(name, app.settings.models) is None:
         return "note", f"{name} is not here yet. The first run or `earmark models pull` fetches it."
-    inference = app.inference()
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            inference.prepare(threads=1)
-            inference.begin(
-                EngineRequest("doctor", _silence(Path(folder, "silence.wav")), Options(name))
-            )
-            step = inference.receive(pulse=lambda: None)
-        finally:
-            inference.close()
+    step = _try_out(app, lambda audio: EngineRequest("doctor", audio, Options(name)))
     if isinstance(step, Failed):
-        last_line = step.trace.strip().rpartition("\n")[2]
-        return "fail", f"{name}: {last_line or step.failure.message}"
+        return "fail", f"{name}: {_reason(step)}"
     assert isinstance(step, Loaded)
     return "ok", f"{name} loads on {step.runtime['device']} in {step.runtime['precision']}"
+
+
+def _speakers(app: App) -> tuple[Verdict, str]:
+    if speakers.locate(app.settings.models) is None:
+        return "note", "Its models are not here yet. `earmark models pull speakers` fetches them."
+
+    def request(audio: Path) -> SpeakersRequest:
+        mono = {TRACKS: [{"channel": None, "weights": [1.0]}]}
+        source = EngineRequest("doctor", audio, Options("none", diarize=True), resume=mono)
+        return SpeakersRequest(source, (Segment(0, 1, "Hello."),))
+
+    step = _try_out(app, request)
+    return ("fail", _reason(step)) if isinstance(step, Failed) else ("ok", speakers.DESCRIPTION)
+
+
+def _try_out(app: App, request_for: Callable[[Path], Request]) -> Step | Failed:
+    """Send a second of silence to the engine's process, and return the first result or failure."""
+    with tempfile.TemporaryDirectory() as folder, closing(app.inference()) as inference:
+        inference.prepare(threads=1)
+        inference.begin(request_for(_silence(Path(folder, "silence.wav"))))
+        while isinstance(step := inference.receive(pulse=lambda: None), Progress):
+            inference.next_step()
+        return step
+
+
+def _reason(failed: Failed) -> str:
+    return failed.trace.strip().rpartition("\n")[2] or failed.failure.message
 
 
 def _search(app: App) -> tuple[Verdict, str]:
