@@ -37,7 +37,8 @@ def cues(transcript: Transcript, *, labelled: bool, escape: Callable[[str], str]
     voices: dict[tuple[str, int | None], list[Cue]] = {}
     for segment in transcript.segments:
         for cue in _segment_cues(segment, labelled, escape):
-            voices.setdefault((cue.speaker, cue.channel), []).append(cue)
+            # A speaker who was merged, or was given a line, is on more than one channel.
+            voices.setdefault((cue.speaker, None if cue.speaker else cue.channel), []).append(cue)
     separate = (cue for voice in voices.values() for cue in _one_at_a_time(voice))
     return _extend_short(sorted(separate, key=lambda cue: cue.start), transcript.duration)
 

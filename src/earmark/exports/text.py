@@ -9,6 +9,8 @@ from earmark.domain.transcript import Segment, Transcript
 PARAGRAPH_PAUSE_SECONDS = 2.0
 # A monologue may never pause that long, so past this length a sentence's end will do.
 LONG_PARAGRAPH_CHARACTERS = 600
+# Unmarked, an announcement would read as the rest of the turn before it.
+NO_SPEAKER = "[No speaker]"
 
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _SENTENCE_ENDS = tuple(".!?。！？؟।")
@@ -21,13 +23,16 @@ def one_line(text: str) -> str:
 
 def to_txt(transcript: Transcript) -> str:
     spoken = [segment for segment in transcript.segments if one_line(segment.text)]
-    return "\n".join(f"{_format(paragraph)}\n" for paragraph in _paragraphs(spoken))
+    has_speakers = any(segment.speaker for segment in spoken)
+    return "\n".join(f"{_format(paragraph, has_speakers)}\n" for paragraph in _paragraphs(spoken))
 
 
-def _format(paragraph: Sequence[Segment]) -> str:
+def _format(paragraph: Sequence[Segment], has_speakers: bool) -> str:
     speaker = one_line(paragraph[0].speaker or "")
     text = join_text(one_line(segment.text) for segment in paragraph)
-    return f"{speaker}: {text}" if speaker else text
+    if speaker:
+        return f"{speaker}: {text}"
+    return f"{NO_SPEAKER} {text}" if has_speakers else text
 
 
 def _paragraphs(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
@@ -45,7 +50,7 @@ def _paragraphs(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
 
 def _starts_paragraph(previous: Segment, segment: Segment, length: int) -> bool:
     if previous.speaker or segment.speaker:
-        return (previous.speaker, previous.channel) != (segment.speaker, segment.channel)
+        return previous.speaker != segment.speaker
     if segment.start - previous.end >= PARAGRAPH_PAUSE_SECONDS:
         return True
     return length >= LONG_PARAGRAPH_CHARACTERS and previous.text.endswith(_SENTENCE_ENDS)
