@@ -19,9 +19,11 @@ from earmark.cli.common import (
 if TYPE_CHECKING:
     from earmark.runs.evaluation.report import Report
     from earmark.runs.evaluation.scoring import Score
+    from earmark.runs.evaluation.speakers import SpeakerScore
 
 _WORST_FILES = 5
 _COLUMNS = ("WER", "Words", "Substituted", "Deleted", "Inserted")
+_SPEAKER_COLUMNS = ("DER", "Missed", "False", "Confused", "Right words", "Right count")
 
 
 def evaluate(
@@ -45,24 +47,31 @@ def evaluate(
     channels: Annotated[
         str, typer.Option(metavar="auto|mix|split", help=flags.CHANNELS_HELP)
     ] = "auto",
+    diarize: Annotated[
+        bool, typer.Option("--diarize", help="Tell apart the speakers of mono recordings.")
+    ] = False,
+    num_speakers: flags.NumSpeakers = None,
     raw_format: flags.RawFormat = None,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure error rate and speed on your own reference set. Nothing is kept or billed."""
+    """Measure word and speaker errors, and speed, on your own set. Nothing is kept or billed."""
     from earmark.cli.logs import log_plainly
     from earmark.cli.progress import RunDisplay
     from earmark.runs.evaluation import run
     from earmark.runs.evaluation.manifest import read_manifest
 
     log_plainly()
-    references = read_manifest(manifest)
+    diarize = diarize or bool(num_speakers)
+    references = read_manifest(manifest, needs_turns=diarize)
     with RunDisplay() as display:
         report = run.evaluate(
             references,
             model=model,
             language=language,
             channels=channels,
+            diarize=diarize,
+            num_speakers=num_speakers,
             raw_format=raw_format,
             workers=workers,
             observer=display,
@@ -71,6 +80,7 @@ def evaluate(
         show_json(report.to_json())
     else:
         _show_scores(report)
+        _show_speakers(report, diarize)
         _show_summary(report)
     raise typer.Exit(1 if report.failed else 0)
 
@@ -92,11 +102,34 @@ def _show_scores(report: "Report") -> None:
     show()
 
 
+def _show_speakers(report: "Report", diarized: bool) -> None:
+    if not (overall := report.speakers):
+        if diarized:
+            show("No file has turns or an RTTM, so its speakers are not scored.")
+        return
+    files = [(file.audio.name, file.speakers) for file in report.files if file.speakers]
+    worst = sorted(files, key=lambda file: -file[1].errors)[:_WORST_FILES]
+    rows = [(name, *_speaker_cells(score)) for name, score in [*worst, ("overall", overall)]]
+    show_table(("Speakers", *_SPEAKER_COLUMNS), rows)
+    if not diarized and any(s.found_speakers == 1 < s.expected_speakers for _, s in files):
+        show("A mono recording counts as one speaker without --diarize.")
+    show()
+
+
+def _speaker_cells(score: "SpeakerScore") -> tuple[str, ...]:
+    parts = (score.errors, score.missed, score.false_alarm, score.confused)
+    shares = [*(part / score.speech if score.speech else None for part in parts), score.word_share]
+    cells = ("-" if share is None else f"{share:.1%}" for share in shares)
+    return *cells, f"{score.right_counts} of {score.files}"
+
+
 def _show_summary(report: "Report") -> None:
     for file in report.files:
         if file.error:
             show(f"{file.audio} failed: {file.error.message}", style="red")
-    unscored = sum(file.reference is None for file in report.files)
+        for warning in file.warnings:
+            show(f"{file.audio}: {warning.message}", style="yellow")
+    unscored = sum(file.reference is None and not file.speakers for file in report.files)
     show(
         f"{counted(len(report.files), 'file')} ({len(report.failed)} failed, {unscored} not "
         f"scored): {clock_time(report.audio_seconds)} of audio in "

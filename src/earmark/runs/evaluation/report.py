@@ -5,7 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from earmark.domain.transcript import Notice
 from earmark.runs.evaluation.scoring import Score, score, total, unit
+from earmark.runs.evaluation.speakers import COLLAR_SECONDS, SpeakerScore, total_speakers
 from earmark.runs.results import Problem
 
 UNKNOWN_LANGUAGE = "unknown"
@@ -20,6 +22,8 @@ class FileResult:
     reference: str | None
     hypothesis: str
     error: Problem | None = None
+    speakers: SpeakerScore | None = None
+    warnings: tuple[Notice, ...] = ()
 
     @cached_property
     def score(self) -> Score | None:
@@ -36,6 +40,8 @@ class FileResult:
             "hypothesis": self.hypothesis,
             "score": self.score and self.score.to_json(),
             "error": self.error and asdict(self.error),
+            "speakers": self.speakers and self.speakers.to_json(),
+            "warnings": [asdict(warning) for warning in self.warnings],
         }
 
 
@@ -64,6 +70,11 @@ class Report:
         return {language: total(scores[language]) for language in sorted(scores)}
 
     @property
+    def speakers(self) -> SpeakerScore | None:
+        scores = [file.speakers for file in self.files if file.speakers]
+        return total_speakers(scores) if scores else None
+
+    @property
     def failed(self) -> list[FileResult]:
         return [file for file in self.files if file.error]
 
@@ -86,5 +97,6 @@ class Report:
                 language: {"unit": unit(language), **subtotal.to_json()}
                 for language, subtotal in self.by_language.items()
             },
+            "speakers": self.speakers and {"collar": COLLAR_SECONDS, **self.speakers.to_json()},
             "files": [file.to_json() for file in self.files],
         }

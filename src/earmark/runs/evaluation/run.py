@@ -11,6 +11,7 @@ from earmark.domain.errors import InvalidRequest
 from earmark.jobs.options import resolve_options
 from earmark.runs.evaluation.manifest import Reference
 from earmark.runs.evaluation.report import FileResult, Report
+from earmark.runs.evaluation.speakers import score_speakers
 from earmark.runs.finding import Reading, holds_archive
 from earmark.runs.local.run import transcribe
 from earmark.runs.results import Observer, Problem, Result
@@ -23,6 +24,8 @@ def evaluate(
     model: str | None = None,
     language: str | None = None,
     channels: str = "auto",
+    diarize: bool = False,
+    num_speakers: int | None = None,
     raw_format: str | None = None,
     workers: int | None = None,
     observer: Observer | None = None,
@@ -35,7 +38,13 @@ def evaluate(
     with tempfile.TemporaryDirectory(prefix="earmark-eval-") as home:
         settings = Settings(home=Path(home), database_url=None, storage_url=None)
         with App(settings) as app:
-            options = resolve_options(app.model_name(model), language=language, channels=channels)
+            options = resolve_options(
+                app.model_name(model),
+                language=language,
+                channels=channels,
+                diarize=diarize,
+                num_speakers=num_speakers,
+            )
         # Before the clock starts: a download is no part of the speed.
         models.pull(options.model, settings.models, observer.pulling if observer else None)
         started = time.perf_counter()
@@ -44,6 +53,10 @@ def evaluate(
             model=options.model,
             language=language,
             channels=channels,
+            # Diarization times the words anyway, so keeping their times costs nothing.
+            words=options.diarize,
+            diarize=options.diarize,
+            num_speakers=options.num_speakers,
             raw_format=raw_format,
             workers=workers,
             settings=settings,
@@ -62,8 +75,18 @@ def evaluate(
 
 
 def _compare(reference: Reference, result: Result) -> FileResult:
-    if transcript := result.transcript:
+    transcript, speakers = result.transcript, None
+    if reference.turns is not None:
+        speakers = score_speakers(reference.turns, transcript.segments if transcript else ())
+    if transcript:
         language = reference.language or transcript.language
-        return FileResult(reference.audio, language, reference.text, transcript.text)
+        return FileResult(
+            reference.audio,
+            language,
+            reference.text,
+            transcript.text,
+            speakers=speakers,
+            warnings=transcript.warnings,
+        )
     error = result.error or Problem(result.status, f"The job is {result.status}.")
-    return FileResult(reference.audio, reference.language, reference.text, "", error)
+    return FileResult(reference.audio, reference.language, reference.text, "", error, speakers)

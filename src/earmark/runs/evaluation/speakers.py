@@ -27,9 +27,12 @@ class DiarizationError:
     confused: float = 0.0
 
     @property
+    def errors(self) -> float:
+        return self.missed + self.false_alarm + self.confused
+
+    @property
     def rate(self) -> float | None:
-        errors = self.missed + self.false_alarm + self.confused
-        return errors / self.speech if self.speech else None
+        return self.errors / self.speech if self.speech else None
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class SpeakerScore(DiarizationError):
     right_words: int = 0
     files: int = 0
     right_counts: int = 0
+    expected_speakers: int = 0
+    found_speakers: int = 0
 
     @property
     def word_share(self) -> float | None:
@@ -51,12 +56,15 @@ def score_speakers(reference: Sequence[Turn], segments: Sequence[Segment]) -> Sp
     """Score one transcript by the turns that its RTTM has, and by its words."""
     found = turns(segments)
     right, words = words_on_right_speaker(reference, segments)
+    expected_speakers, found_speakers = count_speakers(reference), count_speakers(found)
     return SpeakerScore(
         **asdict(diarization_error(reference, found)),
         words=words,
         right_words=right,
         files=1,
-        right_counts=int(count_speakers(found) == count_speakers(reference)),
+        right_counts=int(found_speakers == expected_speakers),
+        expected_speakers=expected_speakers,
+        found_speakers=found_speakers,
     )
 
 
