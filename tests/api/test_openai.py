@@ -325,7 +325,7 @@ def test_every_refusal_has_openais_envelope(start_api):
         {"extra_body": {"translate": True}},
         {"extra_body": {"task": "translate"}},
         {"extra_body": {"to_language": "de"}},
-        {"extra_body": {"diarize": True}},
+        {"extra_body": {"tinydiarize": True}},
         {"extra_body": {"offset_t": 5000}},
     ):
         assert refused(**unsupported) == (400, "unsupported_parameter")

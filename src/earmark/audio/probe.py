@@ -24,11 +24,11 @@ _BUDGET_CPU_SECONDS = 1.0
 _GUESSED_BYTES_PER_SECOND = 1_000_000
 
 
-class _BudgetSpent(Exception):
+class BudgetSpent(Exception):
     pass
 
 
-class _BudgetedFile:
+class BudgetedFile:
     """The first `size` bytes of a file. Reading raises once the budget is spent."""
 
     def __init__(self, file: Reader, size: int) -> None:
@@ -43,7 +43,7 @@ class _BudgetedFile:
     def read(self, count: int) -> bytes:
         self._bytes_left -= count
         if self._bytes_left < 0 or time.thread_time() > self._deadline:
-            raise _BudgetSpent
+            raise BudgetSpent
         data = self._file.at(self._position, count)
         self._position += len(data)
         return data
@@ -64,17 +64,17 @@ def probe(file: BinaryIO, limits: FileLimits, raw_format: RawFormat | None = Non
 
 def _probe(file: Reader, limits: FileLimits, raw_format: RawFormat | None) -> AudioInfo:
     size = file.size
-    with suppress(_BudgetSpent):
-        return _describe(_BudgetedFile(file, size), limits, raw_format)
+    with suppress(BudgetSpent):
+        return _describe(BudgetedFile(file, size), limits, raw_format)
     part = min(size, _BUDGET_BYTES // 8)
     try:
-        found = _describe(_BudgetedFile(file, part), limits, raw_format)
-    except (_BudgetSpent, Unusable):
+        found = _describe(BudgetedFile(file, part), limits, raw_format)
+    except (BudgetSpent, Unusable):
         found = AudioInfo("unknown", "unknown", 0, 0, part / _GUESSED_BYTES_PER_SECOND)
     return replace(found, seconds=min(found.seconds * size / part, limits.max_seconds))
 
 
-def _describe(file: _BudgetedFile, limits: FileLimits, raw_format: RawFormat | None) -> AudioInfo:
+def _describe(file: BudgetedFile, limits: FileLimits, raw_format: RawFormat | None) -> AudioInfo:
     with closing(Source(whole_file(cast(BinaryIO, file), limits), raw_format)) as source:
         opening = list(islice(Packets(source), _OPENING_PACKETS))
         if not opening and source.raw_format:

@@ -26,9 +26,9 @@ _TUNING = re.compile(
 )
 _OFF = ("false", "0", "0.0", "no", "off")
 _NO_TRANSLATION = "earmark does not translate."
-_BY_CHANNEL = (
-    "Speakers are told apart by channel, not by voice. "
-    "Ask for diarized_json, and send `speakers`: a name for each channel."
+_NO_KNOWN_VOICES = (
+    "Voices are not matched to samples. Ask for diarized_json, and send `speakers`: a name for "
+    "each channel or, in a mono recording, for each speaker in order."
 )
 _WHOLE_FILE = "The whole file is always transcribed."
 # Ignoring these would answer another question. Each has the values that ask for nothing.
@@ -36,10 +36,9 @@ _REFUSED: dict[str, tuple[tuple[str, ...], str]] = {
     "task": (("transcribe",), _NO_TRANSLATION),
     "translate": (_OFF, _NO_TRANSLATION),
     "to_language": ((), _NO_TRANSLATION),
-    "known_speaker_names": ((), _BY_CHANNEL),
-    "known_speaker_references": ((), _BY_CHANNEL),
-    "diarize": (_OFF, _BY_CHANNEL),
-    "tinydiarize": (_OFF, _BY_CHANNEL),
+    "known_speaker_names": ((), _NO_KNOWN_VOICES),
+    "known_speaker_references": ((), _NO_KNOWN_VOICES),
+    "tinydiarize": (_OFF, "Ask for diarized_json."),
     "offset_t": (_OFF, _WHOLE_FILE),
     "offset_n": (_OFF, _WHOLE_FILE),
     "duration": (_OFF, _WHOLE_FILE),
@@ -63,6 +62,8 @@ def in_our_terms(sent: Mapping[str, list[str]]) -> Fields:
             if not said <= set(harmless):
                 raise unsupported(f"`{name}` is not supported. {reason}")
             continue
+        if name == "diarize" and said <= set(_OFF):
+            values = ["false"]
         # Some clients number a list's items: `keywords[0]`.
         is_item = bracket and re.fullmatch(r"\w+\[\d*\]", key)
         ours = _ALIASES.get(name, name) + "[]" if is_item else _ALIASES.get(key, key)

@@ -10,7 +10,7 @@ from earmark.api.openai.dialects import in_our_terms, unsupported
 from earmark.api.requests import DetailFields, FileFields, Id, Words, as_list, from_form
 from earmark.domain.options import DEFAULT_PROFILE, ChannelMode, Profile
 from earmark.domain.serializing import storable
-from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS
+from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS, MAX_SPEAKERS
 
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
 Granularities = Annotated[list[Literal["word", "segment"]], BeforeValidator(as_list)]
@@ -31,6 +31,12 @@ class TranscriptionFields(FileFields, DetailFields):
     timestamp_granularities: Granularities | None = None
     temperature: float | None = Field(None, description="Has no effect, whatever its value.")
     channels: ChannelMode | None = None
+    diarize: bool | None = Field(
+        None, description="Tell speakers apart by voice, even if that takes a new job."
+    )
+    num_speakers: int | None = Field(
+        None, ge=0, le=MAX_SPEAKERS, description="How many speak, or 0 to find out. Sets `diarize`."
+    )
 
     @classmethod
     def read(cls, fields: Mapping[str, list[str]]) -> Self:
@@ -45,6 +51,10 @@ class TranscriptionFields(FileFields, DetailFields):
     def wants_words(self) -> bool:
         return "word" in (self.timestamp_granularities or ())
 
+    @property
+    def wants_speakers(self) -> bool:
+        return self.response_format == "diarized_json" and self.diarize is not False
+
     def choices(self, profile: Profile) -> Choices:
         languages = [self.language] if self.language else self.languages or []
         glossary = [*profile.options.glossary, *(self.keywords or ())]
@@ -57,4 +67,6 @@ class TranscriptionFields(FileFields, DetailFields):
             channels=self.channels,
             glossary=glossary if self.keywords or self.prompt else None,
             words=self.wants_words or None,
+            diarize=self.diarize,
+            num_speakers=self.num_speakers,
         )

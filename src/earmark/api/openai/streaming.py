@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
+from earmark.api.openai.speakers import by_channel, lettered
 from earmark.api.openai.views import DiarizedSegment, OpenAIError, TextDelta, TextDone, error_of
 from earmark.api.service import Service
 from earmark.calls.reading import Transcripts
@@ -22,9 +23,21 @@ _INTERRUPTED = "The stream was interrupted, but the job goes on. Send the reques
 
 
 class SegmentStream:
-    """Emits each segment once, after it is stored and is sure to be charged, whatever crashes."""
+    """Emits each segment once, after it is stored and is sure to be charged, whatever crashes.
 
-    def __init__(self, source: Transcripts, *, diarized: bool, speakers: Sequence[str]) -> None:
+    A job that goes `by_voice` cuts and labels its segments at the end, so the stream waits for
+    that, unless the recording turns out to have a channel for each party.
+    """
+
+    def __init__(
+        self,
+        source: Transcripts,
+        *,
+        diarized: bool,
+        speakers: Sequence[str],
+        by_voice: bool = False,
+    ) -> None:
+        self._waits = by_voice
         self._source, self._diarized, self._speakers = source, diarized, speakers
         self._checkpoints = self._count = 0
         self._held: list[Segment] = []
@@ -38,12 +51,12 @@ class SegmentStream:
         if job.status is Status.SUCCEEDED:
             # Checkpoints hold the model's text, so a corrected segment would be sent twice.
             transcript = self._source.as_stored(job.tenant, job.id, 0 if self._count else None)
-            yield from self._emit(list(self._unsent(transcript.segments)))
+            yield from self._emit(list(self._unsent(lettered(transcript, self._speakers))))
             yield TextDone(text=transcript.text)
         elif job.status.is_final:
             yield error_of(job)[1]
         elif job.attempts:
-            yield from self._emit(self._settled(job))
+            yield from self._emit(by_channel(one, self._speakers) for one in self._settled(job))
 
     def _settled(self, job: Job) -> list[Segment]:
         """Return the new segments that every channel has passed, in the transcript's order."""
@@ -53,6 +66,10 @@ class SegmentStream:
         self._checkpoints += len(parts)
         found = [*self._held, *(segment for part in parts for segment in part.segments)]
         found.sort(key=lambda segment: (segment.start, segment.channel or 0))
+        self._waits = self._waits and len({segment.channel for segment in found}) < 2
+        if self._waits:
+            self._held = found
+            return []
         settled = (parts[-1].state or {}).get(SETTLED_SECONDS, parts[-1].seconds)
         self._held = [segment for segment in found if segment.start >= settled]
         ready = found[: len(found) - len(self._held)]
@@ -72,7 +89,7 @@ class SegmentStream:
 
     def _emit(self, segments: Iterable[Segment]) -> Iterator[BaseModel]:
         for segment in segments:
-            labelled = DiarizedSegment.of(self._count, segment, self._speakers)
+            labelled = DiarizedSegment.of(self._count, segment)
             delta = join_text([self._last_text, segment.text]).removeprefix(self._last_text)
             self._count += 1
             self._sent[_identity(segment)] += 1

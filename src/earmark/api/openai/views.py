@@ -4,17 +4,22 @@ import math
 import zlib
 from collections.abc import Sequence
 from statistics import fmean
-from string import ascii_uppercase
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from earmark.api.openai.speakers import lettered
 from earmark.domain.errors import Unusable
 from earmark.domain.jobs import Job
 from earmark.domain.transcript import Segment, Transcript
 from earmark.speech.languages import language_name
 
 _LEAST_PROBABILITY = 1e-4
+
+_NO_SPEAKERS = (
+    "This transcript has no speakers, so every segment is A. If its job did not look for them, "
+    "send `diarize=true`, which transcribes and bills the recording again."
+)
 
 
 class OpenAIErrorDetail(BaseModel):
@@ -126,13 +131,13 @@ class DiarizedSegment(BaseModel):
     speaker: str
 
     @classmethod
-    def of(cls, number: int, segment: Segment, names: Sequence[str]) -> Self:
+    def of(cls, number: int, segment: Segment) -> Self:
         return cls(
             id=f"seg_{number}",
             start=segment.start,
             end=segment.end,
             text=segment.text,
-            speaker=_speaker(segment, names),
+            speaker=segment.speaker,
         )
 
 
@@ -140,14 +145,19 @@ class DiarizedTranscription(Transcription):
     task: Literal["transcribe"] = "transcribe"
     duration: float
     segments: list[DiarizedSegment]
+    warnings: list[str] | None = Field(None, description="Faults, such as a lack of speakers.")
 
     @classmethod
     def of(cls, transcript: Transcript, usage: DurationUsage | None, names: Sequence[str]) -> Self:
+        warnings = [warning.message for warning in transcript.warnings]
+        if transcript.segments and not transcript.speakers:
+            warnings.append(_NO_SPEAKERS)
         return cls(
+            warnings=warnings or None,
             text=transcript.text,
             usage=usage,
             duration=transcript.duration,
-            segments=[DiarizedSegment.of(n, s, names) for n, s in enumerate(transcript.segments)],
+            segments=[DiarizedSegment.of(*each) for each in enumerate(lettered(transcript, names))],
         )
 
 
@@ -175,11 +185,3 @@ def error_of(job: Job) -> tuple[int, OpenAIError]:
             advice = f"To try again, DELETE /v1/jobs/{job.id} and send the file again."
         status, code, message = 500, job.error.code, f"{job.error.message} {advice}"
     return status, OpenAIError.of(status, code, message)
-
-
-def _speaker(segment: Segment, names: Sequence[str]) -> str:
-    """Return the channel's name or else, as OpenAI does, a letter."""
-    labels = [*names, *ascii_uppercase[len(names) :]]
-    if segment.speaker and segment.channel is not None and segment.channel < len(labels):
-        return labels[segment.channel]
-    return segment.speaker or "A"

@@ -1,5 +1,6 @@
 """OpenAI's transcription API. The job is durable, so a request that is sent again joins it."""
 
+from dataclasses import replace
 from typing import Any
 
 from fastapi import Request, Response
@@ -28,6 +29,7 @@ from earmark.calls.reading import Transcripts
 from earmark.domain.jobs import Accepted, Job, Status
 from earmark.exports import MEDIA_TYPES, render
 from earmark.jobs.legs import MAX_LEGS
+from earmark.jobs.speakers_wanted import FormatSubmitter, diarizing
 
 _EVENTS = "text/event-stream"
 
@@ -50,18 +52,19 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
     """Upload a file and wait for its transcript. `X-Request-Id` in the answer is the job's id."""
     async with receiving_form(request, service, tenant, MAX_LEGS) as form:
         sent = TranscriptionFields.read(form.fields)
-        accepted = await service.offload(tenant, _submit, service, tenant, sent, form.files)
+        accepted, by_voice = await service.offload(
+            tenant, _submit, service, tenant, sent, form.files
+        )
     job, speakers = accepted.job, accepted.submission.details.speakers
     request.state.job = job.id
     headers = {"X-Request-Id": job.id}
     states = service.watcher.until_final(request, job)
     if sent.stream and job.status is not Status.FAILED:
         diarized = sent.response_format == "diarized_json"
-        events = stream(
-            service,
-            states,
-            SegmentStream(service.transcripts, diarized=diarized, speakers=speakers),
+        segments = SegmentStream(
+            service.transcripts, diarized=diarized, speakers=speakers, by_voice=by_voice
         )
+        events = stream(service, states, segments)
         unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingResponse(events, headers=headers | unbuffered, media_type=_EVENTS)
     async for state in states:
@@ -95,10 +98,16 @@ def _created(service: Service, tenant: str) -> int:
 
 def _submit(
     service: Service, tenant: str, sent: TranscriptionFields, files: list[File]
-) -> Accepted:
+) -> tuple[Accepted, bool]:
+    """Submit the request, and tell whether the job that it gets is one that diarizes."""
     profile = profile_for(service.profiles, tenant, sent.model, sent.choices)
     parts = parts_of(files, sent.details("", None))
-    return service.unpacker.submit_call(tenant, profile, parts, sent.reading())[1]
+    unpacker = service.unpacker
+    if not profile.options.diarize:
+        submitter = FormatSubmitter(**vars(unpacker.submitter), wants_speakers=sent.wants_speakers)
+        unpacker = replace(unpacker, submitter=submitter)
+    _, accepted = unpacker.submit_call(tenant, profile, parts, sent.reading())
+    return accepted, accepted.job.profile == diarizing(profile.options).digest
 
 
 def _body(
