@@ -4,7 +4,10 @@ from zipfile import ZipFile
 
 import pytest
 
+from earmark.domain.engine import Finished
+from earmark.domain.transcript import Segment
 from tests.support.engines import counted
+from tests.support.queue import claim
 from tests.support.service import refusal
 
 
@@ -121,3 +124,14 @@ def test_archive_unpacks_anywhere_with_no_name_over_another(api, tmp_path):
     )
     archive.extractall(tmp_path / "out")
     assert all((tmp_path / "out" / path).is_file() for path in paths)
+
+
+def test_rttm_has_the_recordings_name_as_its_file_id(api):
+    client = api.client()
+    batch = client.post("/v1/batches", files={"file": api.audio("May call.wav")}).json()
+    lease = claim(api.store)
+    api.store.leases.complete(lease, [Segment(1, 3, "Hi.", "Speaker 1")], Finished("en", 3, 3))
+
+    expected = "SPEAKER May_call 1 1.000 2.000 <NA> <NA> Speaker_1 <NA> <NA>\n"
+    assert client.get(f"/v1/jobs/{lease.job}/transcript?format=rttm").text == expected
+    assert download(client, batch, "rttm")[0].read("May call.rttm").decode() == expected

@@ -74,7 +74,7 @@ class OutputFolder:
             # Record the owner first: after a kill, a file without one looks like the user's.
             self._owners.assign([path.resolve() for path in paths.values()], owner)
             for format, path in paths.items():
-                _replace(path, render(transcript, format, base.name).encode())
+                _replace(path, render(transcript, format, item.stem).encode())
         return paths
 
     def _candidates(self, item: Input, owner: Owner) -> Iterator[PurePath]:

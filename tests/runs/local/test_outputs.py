@@ -41,3 +41,17 @@ def test_many_inputs_of_one_name_each_try_only_a_few_names(transcribe, tmp_path,
     again = transcribe(paths, out=tmp_path / "out", formats="txt")
     assert [result.outputs for result in again[2:]] == [result.outputs for result in first]
     assert len(list((tmp_path / "out").iterdir())) == 30
+
+
+def test_rttm_is_written_on_request_and_not_over_the_reference(transcribe, tmp_path):
+    call = write_recording(tmp_path / "calls/call.wav")
+    out = call.parent
+    (out / "call.rttm").write_text("reference")
+
+    [usual] = transcribe(call, out=out)
+    assert {path.name for path in usual.outputs.values()} == {
+        f"call.{format}" for format in ("json", "txt", "srt", "vtt")
+    }
+    [asked] = transcribe(call, out=out, formats="rttm")
+    assert asked.outputs["rttm"].read_text().split()[:2] == ["SPEAKER", "call"]
+    assert (out / "call.rttm").read_text() == "reference"
