@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from earmark import models
 from earmark.domain.errors import ModelUnavailable
+from earmark.models import speakers
 from tests import support
 from tests.support import needs, unavailable
 
@@ -66,3 +67,13 @@ def models_dir():
     except ModelUnavailable as error:
         unavailable(error.message)
     return MODELS_DIR
+
+
+@pytest.fixture(scope="session")
+def speaker_models():
+    """The diarization models' folder in the user's model cache."""
+    needs("models")
+    try:
+        return speakers.pull(MODELS_DIR)
+    except ModelUnavailable as error:
+        unavailable(error.message)
