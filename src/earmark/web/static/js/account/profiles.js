@@ -2,10 +2,9 @@ import { canWrite, get, path, request } from "../api.js";
 import { h } from "../dom.js";
 import { count, language, languageChoices } from "../format.js";
 import { reload } from "../router.js";
+import { describe, speakerPicker, toChoice, toOptions } from "../speakers/picker.js";
 import { badge, dialog, field, select, table, toast } from "../ui.js";
 import { actions, checkbox, rowButton, section, twoLines } from "./parts.js";
-
-const CHANNELS = { auto: "Decide for each recording", split: "One on each channel", mix: "Don't tell them apart" };
 
 const extras = (profile) => h("div", { class: "row" },
   profile.mask_cards && badge("Cards masked", "good"),
@@ -36,7 +35,7 @@ export default async function profiles({ signal }) {
   const columns = [
     ["Name", (profile) => twoLines(profile.name, `Model: ${profile.model}${price(profile)}`), "wraps"],
     ["Language", (profile) => expected(profile).map(language).join(", ") || "Detected", "wide"],
-    ["Speakers", (profile) => CHANNELS[profile.channels], "wide"],
+    ["Speakers", describe, "wide"],
     ["Options", extras],
   ];
   if (canWrite()) columns.push(actions((profile) => rowButton("Edit", profile.name, profile.name, () => edit(profile))));
@@ -48,13 +47,15 @@ export default async function profiles({ signal }) {
 
 /** With the names that are `taken`, it makes a new profile that begins as `profile`. */
 async function edit(profile, taken) {
+  const speakers = speakerPicker([profile]);
+  speakers.value = toChoice(profile);
   function work(form) {
     const name = taken ? form.get("name") : profile.name;
     if (taken?.includes(name)) throw new Error(`There is already a profile named ${name}.`);
     const body = {
       model: form.get("model"),
       language: form.getAll("language").filter((code) => code !== "auto").join(",") || "auto",
-      channels: form.get("channels"),
+      ...toOptions(speakers.value),
       glossary: form.get("glossary").split("\n").map((term) => term.trim()).filter(Boolean),
       words: form.has("words"),
       mask_cards: form.has("mask_cards"),
@@ -66,7 +67,7 @@ async function edit(profile, taken) {
     taken && field("Name", name, "Letters, digits, dots and hyphens, with no spaces."),
     field("Model", select({ name: "model", value: profile.model }, modelChoices(profile))),
     languageFields(profile),
-    field("Speakers", select({ name: "channels", value: profile.channels }, Object.entries(CHANNELS))),
+    speakers.element,
     field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),
     h("div", { class: "choices" },
       checkbox("mask_cards", "on", profile.mask_cards, "Mask payment card numbers (in text, not audio)"),
