@@ -4,6 +4,7 @@ import { get, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, languageChoices, midnight, moment } from "./format.js";
 import { href, remember } from "./router.js";
+import { ROLES } from "./speakers/turns.js";
 import { field, notice, pageHead, select, tabs } from "./ui.js";
 
 const TABS = [["Search", "/search"], ["Ask", "/ask"]];
@@ -61,21 +62,23 @@ function filterFields(query, batches) {
   const day = { type: "date", max: "9998-12-31" };
   const sent = batches.map(({ id, created_at, counts }) => [id, `${moment(created_at)} (${count(counts.total, "file")})`]);
   if (query.batch && !batches.some(({ id }) => id === query.batch)) sent.push([query.batch, query.batch]);
-  return h("details", { open: ["from", "to", "speaker", "language", "batch", "metadata"].some((name) => query[name]) },
+  return h("details", { open: ["from", "to", "speaker", "role", "language", "batch", "metadata"].some((name) => query[name]) },
     h("summary", null, "Filters"),
     h("div", { class: "columns" },
       field("From", input("from", day)),
       field("To", input("to", day)),
       field("Speaker", input("speaker", { dir: "auto", placeholder: "Anyone" })),
+      field("Role", select({ name: "role", value: query.role }, [["", "Any"], ...Object.entries(ROLES)])),
       field("Language", select({ name: "language", value: query.language }, [["", "Any"], ...languageChoices(query.language)])),
       field("Batch", select({ name: "batch", value: query.batch }, [["", "Any"], ...sent])),
       field("Metadata", input("metadata", { dir: "auto", placeholder: "team=west" }), "Sent with the recording.")));
 }
 
-const toFilters = ({ from, to, speaker, language, batch, metadata }) => ({
+const toFilters = ({ from, to, speaker, role, language, batch, metadata }) => ({
   recorded_from: midnight(from),
   recorded_before: midnight(to, 1),
   speaker: speaker.trim(),
+  role: role || null,
   language,
   batch,
   metadata: metadata.trim() ? [metadata.trim()] : [],

@@ -5,6 +5,7 @@ import { h, words } from "./dom.js";
 import { clock, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { href } from "./router.js";
+import { roleBeside } from "./speakers/turns.js";
 
 export const placeOf = ({ job, start }) => href(path`/jobs/${job}/transcript`, { t: start });
 
@@ -19,8 +20,13 @@ const passage = (hit, number) =>
         number && h("span", { class: "badge" }, number),
         words(hit.name), " ",
         h("span", { class: "badge busy" }, icon("play"), h("span", { class: "unseen" }, "at "), clock(hit.start))),
-      h("span", { class: "muted small" }, hit.speaker && [words(hit.speaker), " · "], moment(hit.recorded_at))),
+      h("span", { class: "muted small" }, hit.speaker && [who(hit), " · "], moment(hit.recorded_at))),
     h("blockquote", { dir: "auto" }, highlighted(hit)));
+
+function who({ speaker, role }) {
+  const name = roleBeside(speaker, role);
+  return [words(speaker), name && ` (${name})`];
+}
 
 function highlighted({ text, highlights }) {
   const points = [...text]; // The offsets count code points, and a string's own indexes do not.
