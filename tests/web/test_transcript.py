@@ -94,7 +94,7 @@ def test_a_reader_opens_three_hours_at_a_second_and_meets_the_empty_states(api, 
     expect(spoken).to_be_in_viewport()
     expect(page.locator(".player")).to_be_in_viewport()
     expect(page.locator(".reading .notice")).to_have_text("Part of it is damaged.")
-    expect(page.locator(".correct, button.side-name")).to_have_count(0)
+    expect(page.locator(".correct, .speakers button")).to_have_count(0)
 
     silent = api.submit(client, "silent.wav").json()
     page.goto(f"{api.url}/#/jobs/{silent['id']}/transcript")

@@ -6,13 +6,15 @@ import { clock, language, moment } from "../format.js";
 import { icon } from "../icons.js";
 import { jobTabs } from "../jobtabs.js";
 import { href, reload } from "../router.js";
-import { Corrections } from "../transcript/corrections.js";
+import { speakerList } from "../speakers/list.js";
+import { saver } from "../transcript/corrections.js";
+import { editLine } from "../transcript/editor.js";
 import { listenForKeys, showKeys } from "../transcript/keys.js";
 import { Lines } from "../transcript/lines.js";
 import { Player } from "../transcript/player.js";
 import { empty, notice, pageHead } from "../ui.js";
 
-const EXPORTS = [["txt", "Text"], ["srt", "SRT"], ["vtt", "VTT"], ["json", "JSON"]];
+const EXPORTS = [["txt", "Text"], ["srt", "SRT"], ["vtt", "VTT"], ["rttm", "RTTM"], ["json", "JSON"]];
 const WITHOUT_TRANSCRIPT = {
   queued: ["wave", "Not transcribed yet", "This recording is waiting its turn. The transcript will appear here by itself."],
   running: ["wave", "Being transcribed", "The transcript will appear here as soon as it is done."],
@@ -33,7 +35,7 @@ export default async function ({ id, query, signal }) {
 
 function downloads(job) {
   const stem = job.submission.name.split(/[\\/]/).pop().replace(/(?<=.)\.\w{1,5}$/, "");
-  return h("div", { class: "row", role: "group", "aria-label": "Download" }, EXPORTS.map(([format, name]) =>
+  return h("div", { class: "row downloads", role: "group", "aria-label": "Download" }, EXPORTS.map(([format, name]) =>
     h("a", { class: "button small", href: url(path`/v1/jobs/${job.id}/transcript`, { format }), download: `${stem}.${format}` },
       icon("download"), name)));
 }
@@ -51,21 +53,22 @@ function waiting(job, signal) {
 }
 
 function reading({ id, transcript }, start, signal) {
-  const corrections = canWrite() ? new Corrections(id, transcript, () => redraw()) : null;
+  const save = canWrite() ? saver(id, transcript, redraw) : null;
+  const speakers = speakerList(transcript, save);
   const lines = new Lines(transcript, {
     onChoose: (seconds) => player.seek(seconds, { play: true }),
-    onCorrect: corrections && ((index) => corrections.correct(index, lines.element(index))),
+    onCorrect: save && ((place) => editLine(transcript, save, place)),
     onWander: () => player.follow(false),
   }, signal);
   const player = new Player(id, transcript, {
     onTime: (seconds, following) => lines.highlight(seconds, following),
-    onRename: corrections && ((channel) => corrections.rename(channel)),
     onHelp: showKeys,
   }, signal);
 
   function redraw() {
     lines.update();
-    player.nameSides();
+    player.drawSpeakers();
+    speakers.draw();
   }
 
   listenForKeys(player, lines, signal);
@@ -74,6 +77,7 @@ function reading({ id, transcript }, start, signal) {
   return h("div", { class: "reading" },
     player.element,
     transcript.warnings.map((warning) => notice("warn", warning.message)),
+    speakers.element,
     transcript.segments.length
       ? lines.list
       : h("div", { class: "card" }, empty("wave", "No speech was found", "The recording seems to hold only silence, music or noise.")));

@@ -11,7 +11,7 @@ export function showKeys() {
     [["←", "→"], `Back or forward ${SKIP_SECONDS} seconds`],
     [["P", "N"], "Previous or next line"],
     [["−", "+"], "Slower or faster"],
-    ...(canWrite() ? [[["E"], "Correct the spoken line"], [["Enter", "Esc"], "Save or cancel a correction"]] : []),
+    ...(canWrite() ? [[["E"], "Correct the spoken line"], [["S"], "Move the spoken line to another speaker"], [["Enter", "Esc"], "Save or cancel a correction"]] : []),
   ];
   const list = h("dl", { class: "shortcuts" }, keys.map(([names, meaning]) =>
     [h("dt", null, names.map((name) => h("kbd", null, name))), h("dd", null, meaning)]));
@@ -31,6 +31,7 @@ export function listenForKeys(player, lines, signal) {
     "+": () => player.changeSpeed(1),
     "=": () => player.changeSpeed(1),
     e: () => lines.correct(Math.max(0, spoken())),
+    s: () => lines.correct(Math.max(0, spoken()), "select"),
     "?": showKeys,
   };
   addEventListener("keydown", (event) => {

@@ -4,15 +4,16 @@
 import { fill, h, words } from "../dom.js";
 import { clock, language } from "../format.js";
 import { icon } from "../icons.js";
+import { roleBeside, voice } from "../speakers/turns.js";
 
 // The browser lays out only the blocks that are in view.
 const LINES_A_BLOCK = 40;
 // A browser may land a little before the time that it was sent to.
 const EARLY_SECONDS = 0.02;
-const LABEL_PLACE = { "grid-column": "2 / -1", "justify-self": "start", "margin-inline": "0.7rem", "user-select": "none" };
 
 export class Lines {
   #spoken = [];
+  #headings = [];
   #shown = null;
   #transcript; #lines; #drawn; #listeners;
 
@@ -26,10 +27,6 @@ export class Lines {
     this.list = h("section", { class: "card lines", "aria-label": "Transcript", onclick: (event) => this.#clicked(event) }, blocks);
     // Whoever scrolls wants to read elsewhere, and must not be pulled back.
     for (const type of ["wheel", "touchmove"]) addEventListener(type, listeners.onWander, { passive: true, signal });
-  }
-
-  element(index) {
-    return this.#lines[index];
   }
 
   /** The last line that has begun by then, or -1. */
@@ -47,8 +44,9 @@ export class Lines {
     if (this.#drawn[index]) this.#listeners.onChoose(this.#drawn[index].start);
   }
 
-  correct(index) {
-    if (this.#drawn[index]) this.#listeners.onCorrect?.(index);
+  /** `part` is the editor's control to focus. */
+  correct(index, part = "textarea") {
+    if (this.#drawn[index]) this.#listeners.onCorrect?.({ index, line: this.#lines[index], part });
   }
 
   /** Two people may speak at once. In a pause, the last line stays marked. */
@@ -59,7 +57,7 @@ export class Lines {
     for (const line of spoken) if (!line.ariaCurrent) line.ariaCurrent = "true";
     this.#spoken = spoken;
     const target = following ? spoken.at(-1) : null;
-    if (target && target !== this.#shown && !document.activeElement.closest(".correcting")) this.#reveal(target);
+    if (target && target !== this.#shown && !document.activeElement.closest(".editor")) this.#reveal(target);
     this.#shown = target;
   }
 
@@ -67,25 +65,47 @@ export class Lines {
   update() {
     const before = this.#drawn;
     this.#drawn = this.#transcript.segments;
-    this.#drawn.forEach(({ text, speaker }, index) => {
-      const [said, name] = [".said", ".speaker"].map((part) => this.#lines[index].querySelector(part));
-      if (text !== before[index].text) fill(said, text || null);
-      if (name && speaker !== before[index].speaker) fill(name, words(speaker));
+    this.#drawn.forEach(({ text }, index) => {
+      const line = this.#lines[index];
+      if (text !== before[index].text) fill(line.querySelector(".said"), text || null);
+      this.#head(line, index);
     });
   }
 
   #line(index) {
-    const { start, text, speaker, channel } = this.#drawn[index];
-    const turn = speaker && channel !== this.#drawn[index - 1]?.channel;
+    const { start, text } = this.#drawn[index];
     const time = clock(start);
-    const lang = this.#drawn[index].language ?? this.#transcript.language;
-    const labelled = lang !== this.#transcript.language && (turn || lang !== this.#drawn[index - 1]?.language);
-    return h("div", { class: `line voice-${(channel ?? 0) % 4}`, "data-index": index },
-      turn ? h("p", { class: "speaker" }, words(speaker)) : null,
-      labelled ? h("span", { class: "badge language", style: LABEL_PLACE }, language(lang)) : null,
+    const line = h("div", { "data-index": index },
       h("button", { class: "time", "aria-label": `Play from ${time}` }, time),
-      h("p", { class: "said", dir: "auto", lang }, text || null),
-      this.#listeners.onCorrect && h("button", { class: "quiet small correct", title: "Correct", "aria-label": `Correct the line at ${time}` }, icon("edit")));
+      h("p", { class: "said", dir: "auto", lang: this.#language(index) }, text || null),
+      this.#listeners.onCorrect && h("button", { class: "quiet small correct", title: "Correct the text or the speaker", "aria-label": `Correct the line at ${time}` }, icon("edit")));
+    this.#head(line, index);
+    return line;
+  }
+
+  #language(index) {
+    return this.#drawn[index]?.language ?? this.#transcript.language;
+  }
+
+  /** Give a line its colour, and above it the speaker and the language, where they change. */
+  #head(line, index) {
+    const { speakers } = this.#transcript;
+    const [{ speaker }, lang] = [this.#drawn[index], this.#language(index)];
+    const turn = speakers.length > 0 && speaker !== this.#drawn[index - 1]?.speaker;
+    const name = turn && (speaker ?? "No speaker");
+    const role = turn && speaker && roleBeside(speaker, speakers.find(({ label }) => label === speaker)?.role);
+    const foreign = lang !== this.#transcript.language && (turn || lang !== this.#language(index - 1));
+    const colour = voice(speakers, speaker);
+    const heading = JSON.stringify([name, role, foreign, colour]);
+    if (heading === this.#headings[index]) return;
+    this.#headings[index] = heading;
+    line.className = `line ${colour}`;
+    line.querySelector(".turn")?.remove();
+    if (!name && !foreign) return;
+    line.prepend(h("p", { class: "turn" },
+      name && h("span", { class: "speaker" }, words(name)),
+      role && h("span", { class: "role muted" }, role),
+      foreign && h("span", { class: "badge language" }, language(lang))));
   }
 
   #clicked({ target }) {

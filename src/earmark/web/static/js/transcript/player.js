@@ -4,8 +4,9 @@ import { get, keepFresh, path, url } from "../api.js";
 import { fill, h, words } from "../dom.js";
 import { clock } from "../format.js";
 import { icon } from "../icons.js";
+import { voice } from "../speakers/turns.js";
 import { select } from "../ui.js";
-import { waveform } from "./waveform.js";
+import { waveforms } from "./waveform.js";
 
 export const SKIP_SECONDS = 5;
 const SPEEDS = [0.5, 0.75, 1, 1.25, 1.5, 2, 3];
@@ -27,8 +28,9 @@ export class Player {
   #status = h("p", { class: "player-status muted", role: "status" });
   #now = h("strong", null, clock(0));
   #opened = Date.now();
-  #names = new Map();
-  #id; #transcript; #listeners; #signal; #toggle; #slider; #speed; #follow; #controls;
+  #names = h("div", { class: "names" });
+  #peaks = null;
+  #id; #transcript; #listeners; #signal; #toggle; #slider; #speed; #follow; #controls; #drawLanes;
 
   constructor(id, transcript, listeners, signal) {
     [this.#id, this.#transcript, this.#listeners, this.#signal] = [id, transcript, listeners, signal];
@@ -49,7 +51,10 @@ export class Player {
       this.#follow, this.#speed,
       tool("Keyboard shortcuts", "?", listeners.onHelp, "quiet help"));
     this.element = h("section", { class: "card player", "aria-label": "Player" }, this.#sides, this.#status, this.#controls, this.#audio);
-    this.#drawSides(null);
+    const lanes = h("div");
+    this.#drawLanes = waveforms(lanes, signal);
+    fill(this.#sides, this.#names, h("div", { class: "waves" }, lanes, this.#slider));
+    this.drawSpeakers();
     this.#watchAudio();
     this.#look().catch(() => true).then((waiting) => waiting && keepFresh(() => this.#look(), 1, signal));
   }
@@ -80,12 +85,12 @@ export class Player {
     if (wanted) this.#show();
   }
 
-  nameSides() {
-    for (const [channel, label] of this.#names) {
-      const name = this.#transcript.segments.find((each) => each.channel === channel && each.speaker).speaker;
-      fill(label, words(name), this.#listeners.onRename && icon("edit"));
-      if (this.#listeners.onRename) label.title = label.ariaLabel = `Rename ${name}`;
-    }
+  drawSpeakers() {
+    const { speakers } = this.#transcript;
+    this.#names.hidden = !speakers.length;
+    fill(this.#names, speakers.map(({ label }) => h("span", { class: `side-name ${voice(speakers, label)}`, title: label }, words(label))));
+    this.#sides.style.setProperty("--lanes", speakers.length || 1);
+    this.#drawLanes(this.#transcript, this.#peaks);
   }
 
   #play() {
@@ -99,7 +104,8 @@ export class Player {
     const found = await get(path`/v1/jobs/${this.#id}/waveform`, {}, this.#signal);
     if (found.status === "ready") {
       this.#say("");
-      this.#drawSides(found);
+      this.#peaks = found;
+      this.drawSpeakers();
       this.#audio.src = url(path`/v1/jobs/${this.#id}/audio`);
       this.#toggle.disabled = false;
     } else if (found.status === "preparing") {
@@ -114,28 +120,6 @@ export class Player {
 
   #say(text) {
     if (this.#status.textContent !== text) fill(this.#status, text || null);
-  }
-
-  #drawSides(found) {
-    const { segments, duration } = this.#transcript;
-    const named = [...new Set(segments.filter((each) => each.speaker && each.channel !== null).map((each) => each.channel))];
-    const channels = named.length ? named.sort((a, b) => a - b) : [null];
-    if (!found) {
-      for (const channel of named) {
-        const rename = this.#listeners.onRename;
-        this.#names.set(channel, rename
-          ? h("button", { class: `quiet small side-name voice-${channel % 4}`, onclick: () => rename(channel) })
-          : h("span", { class: `side-name voice-${channel % 4}` }));
-      }
-      this.nameSides();
-      fill(this.#sides, named.length > 0 && h("div", { class: "names" }, [...this.#names.values()]), h("div", { class: "waves" }, h("div"), this.#slider));
-    }
-    fill(this.#slider.previousSibling, channels.map((channel) => {
-      const lane = h("div", { class: `lane voice-${(channel ?? 0) % 4}` });
-      if (!found) return lane;
-      const peaks = found.channels[channel] ?? found.channels[0].map((_, at) => Math.max(...found.channels.map((own) => own[at])));
-      return fill(lane, waveform(peaks, peaks.length * found.seconds_per_peak, duration, this.#signal));
-    }));
   }
 
   #watchAudio() {

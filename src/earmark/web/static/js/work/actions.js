@@ -10,6 +10,7 @@ const FORMATS = [
   ["txt", "Plain text (.txt)"],
   ["srt", "Subtitles (.srt)"],
   ["vtt", "Subtitles for the web (.vtt)"],
+  ["rttm", "Who spoke when (.rttm)"],
   ["json", "For programs (.json)"],
 ];
 let lastFormat = "txt";
