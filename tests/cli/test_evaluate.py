@@ -4,9 +4,10 @@ import subprocess
 import sys
 import wave
 
+import numpy as np
 import pytest
 
-from tests.support.voices import speak, write_wav
+from tests.support.voices import RATE, speak, write_wav
 
 SPEECH = "Thank you for calling. Your new card is on the way."
 
@@ -74,3 +75,26 @@ def test_a_bad_manifest_is_a_wrong_call(earmark_eval):
     done = earmark_eval([{"audio": "call.wav"}])
     assert done.returncode == 2
     assert 'line 1: "text" is missing' in " ".join(done.stderr.split())
+
+
+def test_speakers_of_a_mono_call_are_scored_against_its_turns(earmark_eval, tmp_path):
+    lines = [
+        "Thank you for calling customer support. How can I help you today?",
+        "Hello. I ordered a coffee machine last week, and it arrived broken.",
+        "I am sorry to hear that. Would you like a replacement, or your money back?",
+        "A replacement, please. How long will that take?",
+    ]
+    parts = [np.pad(speak(line, n % 2), (0, RATE // 2)) for n, line in enumerate(lines)]
+    write_wav(tmp_path / "call.wav", np.concatenate(parts))
+    edges = np.cumsum([0, *map(len, parts)]) / RATE
+    turns = [{"speaker": n % 2, "start": edges[n], "end": edges[n + 1] - 0.75} for n in range(4)]
+    manifest = [{"audio": "call.wav", "text": None, "turns": turns}]
+
+    found = json.loads(earmark_eval(manifest, "--diarize", "--json").stdout)["speakers"]
+    assert (found["found_speakers"], found["right_counts"], found["collar"]) == (2, 1, 0.25)
+    assert found["word_share"] > 0.95
+    assert found["der"] < 0.2
+
+    plain = earmark_eval(manifest).stdout
+    assert "0 of 1" in plain
+    assert "one speaker without --diarize" in plain
