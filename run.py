@@ -1,12 +1,13 @@
 """Run earmark from this checkout. Needs only Python 3.11 or later, and sets up the rest in .venv.
 
-python run.py example        transcribe a synthesized two-party call
+python run.py example        transcribe a synthesized mono call, and tell who spoke
 python run.py test [ARGS]    run the tests; ARGS go to pytest
 python run.py test --quick   run the tests that are fast and need no service, model or browser
 python run.py check          lint, and check formatting, types, imports and generated docs
 """
 
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -21,11 +22,14 @@ PINS = "requirements.lock"
 
 def example(arguments):
     output = Path("examples", "output")
-    call = output / "call.wav"
+    call = output / "mono-call.wav"
     if not (ROOT / call).exists():
-        require("python", Path("examples", "make_call.py"), call)
-    require("earmark", "transcribe", call, "--out", output, *arguments)
-    print("\n" + (ROOT / output / "call.txt").read_text(encoding="utf-8"))
+        require("python", Path("examples", "make_call.py"), call, "--mono")
+    require("earmark", "transcribe", call, "--out", output, "--diarize", *arguments)
+    print("\n" + (ROOT / call).with_suffix(".txt").read_text(encoding="utf-8"))
+    details = (ROOT / call).with_suffix(".json")
+    for speaker in json.loads(details.read_bytes())["speakers"] if details.exists() else ():
+        print(f"{speaker['label']} has the role {speaker['role'] or 'unknown'}.")
     return 0
 
 

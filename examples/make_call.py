@@ -1,6 +1,7 @@
 """Synthesize a support call as a phone system records it: 8 kHz stereo, one party on each side.
 
 python examples/make_call.py call.wav
+python examples/make_call.py call.wav --mono    both parties in one channel
 """
 
 import sys
@@ -65,16 +66,18 @@ def make_call() -> np.ndarray:
 def write_wav(path: Path, call: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with wave.open(str(path), "wb") as file:
-        file.setparams((2, 2, RATE, 0, "NONE", ""))
+        file.setparams((call.shape[1], 2, RATE, 0, "NONE", ""))
         file.writeframes(np.rint(call.clip(-1, 1) * 32767).astype("<i2").tobytes())
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    paths = [Path(argument) for argument in sys.argv[1:] if argument != "--mono"]
+    if len(paths) != 1:
         sys.exit(__doc__)
     logging.set_verbosity_error()
     print("Synthesizing a call with two Piper voices.", file=sys.stderr)
     try:
-        write_wav(Path(sys.argv[1]), make_call())
+        call = make_call()
+        write_wav(paths[0], call.sum(axis=1, keepdims=True) if "--mono" in sys.argv else call)
     except OSError as error:
         sys.exit(f"The call could not be made: {error}")
