@@ -59,7 +59,7 @@ class SpeakerStep:
             except Exception as error:  # ONNX Runtime's errors have no narrower base.
                 raise ModelUnavailable(
                     f"The diarization models cannot be loaded ({error}). "
-                    f"Remove {folder}, and run: earmark models pull speakers"
+                    "Run `earmark models remove speakers`, and pull them again."
                 ) from error
         return self._diarizer
 
