@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPERATORS = {"MatMulIntegerToFloat", "MultiHeadAttention"}
+_CONTRIB_OPERATORS = {"DynamicQuantizeLSTM", "MatMulIntegerToFloat", "MultiHeadAttention"}
 _PAGE = 4096
 
 
