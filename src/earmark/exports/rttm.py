@@ -9,7 +9,7 @@ from earmark.domain.transcript import Segment, Transcript
 from earmark.exports.timing import milliseconds
 
 UNKNOWN_SPEAKER = "unknown"
-TURN_PAUSE_SECONDS = 0.3
+TURN_PAUSE_SECONDS = 0.6
 
 # Readers split at any white space, and some of them know quotes and comments.
 _UNSAFE = re.compile(r"""[\s\x00-\x1f\x7f-\x9f"';#<>]+""")
