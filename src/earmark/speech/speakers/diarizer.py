@@ -1,66 +1,102 @@
 """Finding who spoke, from a recording's audio and its transcript."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.audio.resample import SAMPLE_RATE, Samples
 from earmark.domain.transcript import Segment, speaker_label
+from earmark.speech.speakers.announcements import announcers
+from earmark.speech.speakers.clips import Clips
+from earmark.speech.speakers.clustering import Clustering, Numbers
 from earmark.speech.speakers.encoder import Encoder
-from earmark.speech.speakers.pieces import joined, pieces
+from earmark.speech.speakers.evidence import Evidence
+from earmark.speech.speakers.pieces import Piece, joined, pieces
+from earmark.speech.speakers.segmentation import Heard, Segmentation, windows
 
 State = Mapping[str, Any]
 
-_STEP_SECONDS = 60
-_CLIP_SECONDS = 3
+_WINDOWS_PER_STEP = 12
+_NOBODY = -1
+# A segment this long, in which the segmentation model hears so little of anybody, is not speech.
+_MUSIC_SECONDS, _MUSIC_PERCENT = 1.0, 10
 
 
 class Diarizer:
     def __init__(self, folder: Path, threads: int) -> None:
+        self._segment = Segmentation(folder, threads)
         self._encode = Encoder(folder, threads)
 
     def listen(
         self, audio: Iterable[Samples], segments: Sequence[Segment], state: State | None = None
     ) -> Iterator[dict[str, Any]]:
-        """Yield states from which to resume. `audio` is mono, and begins at `state["sample"]`."""
-        sample, voices = (state["sample"], state["voices"]) if state else (0, [])
-        blocks, held = iter(audio), np.zeros(0, np.float32)
-        todo = sorted(pieces(segments), key=lambda piece: piece.start)[len(voices) :]
-        for step, batch in groupby(todo, lambda piece: int(piece.start // _STEP_SECONDS)):
-            end = (step + 1) * _STEP_SECONDS * SAMPLE_RATE
-            while sample + len(held) < end + _CLIP_SECONDS * SAMPLE_RATE:
-                if (block := next(blocks, None)) is None:
-                    break
-                held = np.concatenate([held, block])
-            spans = [(p.start, min(p.end, p.start + _CLIP_SECONDS)) for p in batch]
-            edges = (np.array(spans) * SAMPLE_RATE).astype(int) - sample
-            voices = [*voices, *self._encode([held[a:b] for a, b in edges]).round(3).tolist()]
-            held, sample = held[end - sample :], end
-            yield {"sample": sample, "voices": voices}
+        """Yield a state after every two minutes of speech, and at the end.
+
+        `audio` is mono. To resume, give a state and the audio from its "sample" on.
+        """
+        evidence = Evidence.from_json(state, segments) if state else Evidence()
+        clips = Clips(audio, state["sample"] if state else 0)
+        todo = windows(pieces(segments))[evidence.windows_done :]
+        while todo:
+            step, todo = todo[:_WINDOWS_PER_STEP], todo[_WINDOWS_PER_STEP:]
+            heard = [self._hear(clips, segments, window) for window in step]
+            evidence.add(heard, self._encode([each.clip for window in heard for each in window]))
+            yield {"sample": _first_sample(step[-1][-1]), **evidence.to_json()}
 
     def label(
         self, segments: Sequence[Segment], state: State | None, count: int | None = None
     ) -> list[Segment]:
-        """Return the segments with speakers, given the last state of `listen`."""
-        cut = pieces(segments)
-        if not state or not cut:
+        """Return the segments with speakers, given the last state of `listen`.
+
+        `count` is the number of people. Announcements and music are not counted, and get None.
+        """
+        if not state:
             return list(segments)
-        order = np.argsort([piece.start for piece in cut], kind="stable")
-        voices = np.array(state["voices"])[np.argsort(order)]
-        seconds = np.array([max(piece.seconds, 0.01) for piece in cut])
-        groups = [[i] for i in np.flatnonzero(seconds >= min(0.8, seconds.max()))]
-        while True:
-            means = np.array([np.average(voices[g], 0, seconds[g]) for g in groups])
-            alike = np.triu(means @ means.T, 1)
-            a, b = np.unravel_index(alike.argmax(), alike.shape)
-            if a == b or (len(groups) <= count if count else alike[a, b] < 0.66):
-                break
-            groups[a] += groups.pop(b)
-        sizes = np.array([seconds[group].sum() for group in groups])
-        means = means[sizes >= (0 if count else min(2.5, sizes.max()))]
-        owners = (voices @ means.T / np.linalg.norm(means, axis=1)).argmax(axis=1).tolist()
-        labels = {owner: speaker_label(n) for n, owner in enumerate(dict.fromkeys(owners))}
-        return list(joined(segments, cut, [labels[owner] for owner in owners]))
+        evidence = Evidence.from_json(state, segments)
+        owners = _speakers(evidence, _is_speech(evidence), None)
+        is_party = ~np.isin(owners, [_NOBODY, *announcers(_said(segments, evidence, owners))])
+        owners[~is_party] = _NOBODY
+        if count and count != len(set(owners[is_party])):
+            owners = _speakers(evidence, is_party, count)
+        order = dict.fromkeys(owners[is_party])
+        names = {owner: speaker_label(number) for number, owner in enumerate(order)}
+        labels = dict(zip(evidence.pieces, map(names.get, owners), strict=True))
+        return sorted(joined(segments, labels), key=lambda segment: segment.start)
+
+    def _hear(
+        self, clips: Clips, segments: Sequence[Segment], window: Sequence[Piece]
+    ) -> list[Heard]:
+        taken = [clips.take(_first_sample(p), round(p.seconds * SAMPLE_RATE)) for p in window]
+        return list(self._segment(segments, window, taken))
+
+
+def _first_sample(piece: Piece) -> int:
+    return max(round(piece.start * SAMPLE_RATE), 0)
+
+
+def _speakers(evidence: Evidence, chosen: NDArray[np.bool_], count: int | None) -> Numbers:
+    owners = np.full(len(chosen), _NOBODY)
+    if chosen.any():
+        owners[chosen] = Clustering(evidence, chosen).speakers(count)
+    return owners
+
+
+def _is_speech(evidence: Evidence) -> NDArray[np.bool_]:
+    segments = np.array([piece.segment for piece in evidence.pieces])
+    seconds = np.array([piece.seconds for piece in evidence.pieces])
+    lengths = np.bincount(segments, seconds)
+    talk = np.bincount(segments, seconds * np.sum(evidence.activity, axis=1))
+    return np.asarray(((lengths < _MUSIC_SECONDS) | (talk >= _MUSIC_PERCENT * lengths))[segments])
+
+
+def _said(segments: Sequence[Segment], evidence: Evidence, owners: Numbers) -> dict[int, list[str]]:
+    labels = dict(zip(evidence.pieces, map(str, owners), strict=True))
+    said = defaultdict(list)
+    for segment in joined(segments, labels):
+        if (owner := int(segment.speaker or _NOBODY)) != _NOBODY:
+            said[owner].append(segment.text)
+    return said

@@ -1,18 +1,20 @@
 """Cutting a transcript into short pieces that have one speaker each, and joining them again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Self
 
 from earmark.domain.spacing import join_text
 from earmark.domain.transcript import Segment, Word
 
 _PAUSE = 0.2
 _LONGEST = 3.0
+_SHORTEST_HEARD, _LONGEST_HEARD = 0.1, 6.0
 _CLAUSE_ENDS = tuple(",;:.?!，、；：،。？！")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Piece:
     """The words of one segment from `first` up to `last`. A segment without words is one piece."""
 
@@ -22,20 +24,27 @@ class Piece:
     start: float
     end: float
 
+    @classmethod
+    def of(cls, segments: Sequence[Segment], index: int, first: int, last: int) -> Self:
+        spans = (segments[index].words or ())[first:last] or (segments[index],)
+        return cls(index, first, last, spans[0].start, spans[-1].end)
+
     @property
     def seconds(self) -> float:
-        return self.end - self.start
+        """How much of the piece is listened to."""
+        return min(max(self.end - self.start, _SHORTEST_HEARD), _LONGEST_HEARD)
 
 
 def pieces(segments: Sequence[Segment]) -> list[Piece]:
-    found = []
-    for index, segment in enumerate(segments):
-        if words := segment.words:
-            for first, last in _phrases(words, 0, len(words)):
-                found.append(Piece(index, first, last, words[first].start, words[last - 1].end))
-        else:
-            found.append(Piece(index, 0, 0, segment.start, segment.end))
-    return found
+    """Return the pieces in order of start time."""
+    found = [
+        Piece.of(segments, index, *phrase)
+        for index, segment in enumerate(segments)
+        for phrase in (
+            _phrases(segment.words, 0, len(segment.words)) if segment.words else [(0, 0)]
+        )
+    ]
+    return sorted(found, key=lambda piece: piece.start)
 
 
 def _phrases(words: Sequence[Word], first: int, last: int) -> Iterator[tuple[int, int]]:
@@ -60,11 +69,9 @@ def _phrases(words: Sequence[Word], first: int, last: int) -> Iterator[tuple[int
         yield from _phrases(words, *part)
 
 
-def joined(
-    segments: Sequence[Segment], cut: Sequence[Piece], labels: Sequence[str | None]
-) -> Iterator[Segment]:
+def joined(segments: Sequence[Segment], labels: Mapping[Piece, str | None]) -> Iterator[Segment]:
     """Yield the segments with their speakers, cut wherever the speaker changes."""
-    labelled = zip(cut, labels, strict=True)
+    labelled = sorted(labels.items(), key=lambda pair: pair[0])
     for (index, label), run in groupby(labelled, lambda pair: (pair[0].segment, pair[1])):
         segment, own = segments[index], [piece for piece, _ in run]
         words = (segment.words or ())[own[0].first : own[-1].last]
