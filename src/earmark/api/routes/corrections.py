@@ -56,7 +56,8 @@ class SpeakerCorrection(Sent):
     def _is_one_change_to_one_speaker(self) -> Self:
         if (self.label is None) == (self.channel is None):
             raise ValueError("give either label or channel")
-        if (self.name is not None or "role" in self.model_fields_set) == bool(self.merge_into):
+        describes = self.name is not None or "role" in self.model_fields_set
+        if describes == (self.merge_into is not None):
             raise ValueError("give name, role or both, or else merge_into")
         return self
 
