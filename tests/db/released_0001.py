@@ -12,7 +12,9 @@ from earmark.jobs.correcting import correct
 from earmark.jobs.listening import playback
 
 from earmark.app import App
+from earmark.domain.engine import Finished
 from earmark.domain.jobs import Details
+from earmark.domain.transcript import Segment
 from earmark.exports import render
 from earmark.search.indexing import catch_up
 from earmark.settings import Settings
@@ -40,6 +42,11 @@ with App(Settings()) as app:
     submit("indexed", "the boiler leaks")
     submit("corrected", "a red car")
     submit("erased", "zanzibar")
+    submit("split")
+    greeting = Segment(0, 1, "Thanks for calling, how can I help?", "Speaker 2", 1)
+    complaint = Segment(1, 2, "The tap drips.", "Speaker 1", 0)
+    store.leases.complete(queue.claim(store), [greeting, complaint], Finished("en", 2, 2))
+    correct(store, "acme", jobs["split"], 0, {}, {1: "Dana"})
     catch_up(store, Lengths())
     correct(store, "acme", jobs["corrected"], 0, {0: "a blue car"}, {})
     app.eraser.job("acme", jobs["erased"])
@@ -47,7 +54,7 @@ with App(Settings()) as app:
     submit("finished", "not published yet")
     submit("queued")
     store.objects.reserve("acme", "upload", {"bytes": 5 << 30, "sha256": "0" * 64, "name": "a.wav"})
-    readable = ("indexed", "corrected", "finished")
+    readable = ("indexed", "corrected", "finished", "split")
     held = {
         "jobs": jobs,
         "secret": store.webhooks.create("acme", "https://hooks.invalid/")[1],

@@ -16,6 +16,7 @@ from earmark.background.schedule import index_now
 from earmark.calls.playback import Playable, playback
 from earmark.db import Store
 from earmark.domain.jobs import Details, Tombstone
+from earmark.domain.search import SearchFilter
 from earmark.domain.usage import StorageQuota
 from earmark.exports import render
 from earmark.search.finder import Finder
@@ -63,7 +64,10 @@ def pgvector():
 def with_added_keys(released):
     """Return a released transcript with the keys that the format has gained since."""
     segments = [segment | {"language": released["language"]} for segment in released["segments"]]
-    return released | {"segments": segments, "speakers": []}
+    roles = {"Dana": "agent", "Speaker 1": "customer"}
+    labels = [segment["speaker"] for segment in segments if segment["speaker"]]
+    speakers = [{"label": label, "role": roles[label]} for label in labels]
+    return released | {"segments": segments, "speakers": speakers}
 
 
 def upgrade_and_check(released, home, url):
@@ -84,11 +88,14 @@ def upgrade_and_check(released, home, url):
         storage = store.tenants.storage("acme")
         assert storage == StorageQuota(None, sum(path.stat().st_size for path in kept), 5 << 30)
 
-        def find(query, mode="words"):
-            return [hit.job for hit in Finder(store, Lengths).search("acme", query, mode=mode)]
+        def find(query, mode="words", role=None):
+            hits = Finder(store, Lengths).search("acme", query, SearchFilter(role=role), mode=mode)
+            return [hit.job for hit in hits]
 
         assert find("boiler") == [jobs.indexed]
+        assert (find("tap"), find("tap", role="customer")) == ([jobs.split], [])
         index_now(store, embedder)
+        assert (find("tap", role="customer"), find("tap", role="agent")) == ([jobs.split], [])
         assert (find("blue"), find("published")) == ([jobs.corrected], [jobs.finished])
         assert find("red") == find("zanzibar") == []
         assert store.vectors.available() == held["has_vectors"]
