@@ -121,6 +121,7 @@ def test_speakers_are_shown_and_corrected_from_the_keyboard(api, page):
     page.keyboard.type("  Ada   L\n")
     expect(turns).to_have_text(["No speaker", "Speaker 1", "Ada L", MARKUP, "Speaker 1"])
     expect(page.get_by_label("Correct the line at 0:08")).to_be_focused()
+    assert page.get_by_text("Saved.").count() <= 1
     names = page.locator(".side-name").all_inner_texts()
     assert dict(zip(names, speaking(page), strict=True))["Ada L"] == [8, 9, 10]
     with page.expect_download() as download:

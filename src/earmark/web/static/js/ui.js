@@ -58,7 +58,10 @@ export const table = (label, columns, rows) =>
 
 export function toast(message, tone = "good") {
   const shown = h("p", { class: `notice ${tone}` }, message);
-  document.getElementById("toasts").append(shown);
+  const toasts = document.getElementById("toasts");
+  // A stack of the same message would cover the controls on a phone.
+  [...toasts.children].find((earlier) => earlier.isEqualNode(shown))?.remove();
+  toasts.append(shown);
   setTimeout(() => shown.remove(), tone === "bad" ? 9000 : 4000);
 }
 

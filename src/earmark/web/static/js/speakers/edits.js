@@ -71,7 +71,7 @@ export const renaming = (label, name) => (seen, now) => {
 
 /** @type {(label: string, role: string | null) => Plan} */
 export const givingRole = (label, role) => (seen, now) => {
-  const advice = "Choose the role again to replace it.";
+  const advice = "Check, then choose the role again.";
   requireSame(label, seen, now, advice);
   const current = find(now, label)?.role;
   if (current === role) return null;

@@ -28,6 +28,7 @@ export function waveforms(element, signal) {
       seconds_per_peak: duration / BLANK_PEAKS,
     };
     const parts = lanes(transcript, peaks);
+    const loudest = Math.max(QUIETEST_FULL_PEAK, ...peaks.channels.map((all) => Math.max(...all)));
     paint = () => {
       const count = Math.max(1, Math.floor(element.clientWidth / BAR_PIXELS));
       // The last peak may lie past the recording's end.
@@ -35,10 +36,8 @@ export function waveforms(element, signal) {
       fill(
         element,
         parts.map(({ own, other }, place) => {
-          const full = Math.max(QUIETEST_FULL_PEAK, ...own);
-          const [turns, rest] = [own, found ? other : []].map((each) =>
-            levels(each, count, step, full),
-          );
+          const turns = levels(own, count, step, Math.max(QUIETEST_FULL_PEAK, ...own));
+          const rest = levels(found ? other : [], count, step, loudest);
           const spoken = turns.map((level) => level || null);
           const unspoken = rest.map((level, bar) => (turns[bar] ? null : level));
           const kind = `${found ? "wave" : ""} lane ${voice(speakers, speakers[place]?.label)}`;
