@@ -42,7 +42,7 @@ Glossary = Annotated[
     str | None, typer.Option(metavar="LIST", help="Names and terms to expect, with commas between.")
 ]
 Speakers = Annotated[
-    str, typer.Option(metavar="LIST", help="A name for each channel, such as Caller,Agent.")
+    str, typer.Option(metavar="LIST", help="A name for each channel or voice: Caller,Agent.")
 ]
 RawFormat = Annotated[
     str | None,
