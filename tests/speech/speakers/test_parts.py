@@ -96,3 +96,4 @@ def test_a_message_in_a_loop_is_an_announcement_in_any_language():
     loop = ["Bitte bleiben Sie in der Leitung."] * 3
     assert announcers({0: loop, 1: ["Guten Tag."]}) == {0}
     assert announcers({0: loop}) == set()
+    assert announcers({0: loop, 1: ["Ja."] * 3}) == set()

@@ -21,9 +21,14 @@ def announcers(said: Mapping[int, Sequence[str]]) -> set[int]:
     """Return the voices whose sentences are mostly stock phrases, or one message in a loop."""
     plain = {voice: [_plain(text) for text in texts] for voice, texts in said.items()}
     scripted = {voice for voice, texts in plain.items() if _is_scripted(texts)}
-    looping = {voice for voice, texts in plain.items() if _is_looping(texts)}
     # Repetition shows a recorded message only beside somebody who does not repeat themselves.
-    return scripted | looping if said.keys() - scripted - looping else scripted
+    if all(_repeated_share(plain[voice], 0) > _SHARE for voice in plain.keys() - scripted):
+        return scripted
+    return scripted | {
+        voice
+        for voice, texts in plain.items()
+        if _repeated_share(texts, _REPEATED_LENGTH) > _REPEATED_SHARE
+    }
 
 
 def _plain(text: str) -> str:
@@ -35,7 +40,8 @@ def _is_scripted(texts: Sequence[str]) -> bool:
     return sum(map(len, matching)) > _SHARE * sum(map(len, texts))
 
 
-def _is_looping(texts: Sequence[str]) -> bool:
+def _repeated_share(texts: Sequence[str], shortest: int) -> float:
+    """Return the share of the text that is in sentences which are said three times or more."""
     counts = Counter(texts)
-    repeated = [text for text in texts if counts[text] > 2 and len(text) >= _REPEATED_LENGTH]
-    return sum(map(len, repeated)) > _REPEATED_SHARE * sum(map(len, texts))
+    repeated = [text for text in texts if counts[text] > 2 and len(text) >= shortest]
+    return sum(map(len, repeated)) / max(sum(map(len, texts)), 1)
