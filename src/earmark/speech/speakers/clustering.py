@@ -15,13 +15,14 @@ from earmark.speech.speakers.segmentation import LOCAL_SPEAKERS
 Matrix = NDArray[np.float64]
 Numbers = NDArray[np.intp]
 
-# Clusters are merged down to this score. Most calls have two parties, so the last two need more.
-_SAME_SPEAKER, _ONLY_SPEAKER = 0.58, 0.61
+# Merging stops early, since it cannot be undone. Whole clusters are a surer guide than pieces, so
+# they are merged further once every piece has had the chance to move.
+_SAME_CLUSTER, _SAME_SPEAKER = 0.64, 0.6
 # The model often misses a change between similar voices, but seldom invents one.
 _HEARD_SAME, _HEARD_OTHER = 0.03, -0.1
 _NEIGHBOURS = 0.2
 # The embedding of a shorter piece is too noisy to found a cluster.
-_FOUNDING_SECONDS = 0.8
+_FOUNDING_SECONDS = 1.0
 # A smaller cluster is no speaker. Stray clusters grow with the recording, and so does the bound.
 _LEAST_SECONDS, _LEAST_SHARE = 1.5, 0.015
 _ROUNDS = 2
@@ -41,20 +42,35 @@ class Clustering:
 
     def speakers(self, count: int | None) -> Numbers:
         """Return each piece's speaker. There are fewer than `count` only for lack of pieces."""
-        founders = self._founders(count) if count else self._natural_founders()
-        owners = founders[self._rows]
+        if count:
+            return self._settled(self._founders(count)[self._rows], keep_all=True)
+        stages = self._merges(_FOUNDING_SECONDS)
+        clusters = next(clusters for clusters, _, score in stages if score < _SAME_CLUSTER)
+        clusters = self._settled(self._large(clusters[self._rows]))
+        return self._settled(self._large(self._joined(clusters)))
+
+    def _large(self, owners: Numbers) -> Numbers:
+        sizes = np.bincount(owners[owners >= 0], self._seconds[owners >= 0])
+        return _only(owners, np.flatnonzero(sizes >= min(self._least(), sizes.max())))
+
+    def _joined(self, owners: Numbers) -> Numbers:
+        """Merge the clusters whose embeddings are alike on average."""
+        while True:
+            speakers = np.unique(owners)
+            means = np.stack([self._mean(owners == speaker) for speaker in speakers])
+            alike = np.triu(means @ means.T, 1)
+            if alike.max() < _SAME_SPEAKER:
+                return owners
+            kept, gone = speakers[list(np.unravel_index(alike.argmax(), alike.shape))]
+            owners = np.where(owners == gone, kept, owners)
+
+    def _settled(self, owners: Numbers, *, keep_all: bool = False) -> Numbers:
         for _ in range(_ROUNDS):
             better = self._reassigned(owners)
-            if count and len(set(better)) < len(set(owners) - {-1}):
+            if keep_all and len(set(better)) < len(set(owners) - {-1}):
                 return np.where(owners < 0, better, owners)
             owners = better
         return owners
-
-    def _natural_founders(self) -> Numbers:
-        for clusters, sizes, score in self._merges(_FOUNDING_SECONDS):
-            if score < (_SAME_SPEAKER if np.count_nonzero(sizes) > 2 else _ONLY_SPEAKER):
-                return _only(clusters, np.flatnonzero(sizes >= min(self._least(), sizes.max())))
-        raise AssertionError("The last score is below every threshold.")
 
     def _founders(self, count: int) -> Numbers:
         """Take the last stage of merging that has `count` clusters large enough for speakers."""
@@ -111,8 +127,12 @@ class Clustering:
         fits = np.stack([self._fit(owners == speaker) for speaker in speakers])
         return np.asarray(speakers[fits.argmax(axis=0)])
 
+    def _mean(self, members: NDArray[np.bool_]) -> Matrix:
+        weights = np.bincount(self._rows, self._weights * members)
+        return np.asarray(weights @ self._embeddings / weights.sum())
+
     def _fit(self, members: NDArray[np.bool_]) -> Matrix:
-        centre = np.bincount(self._rows, self._weights * members) @ self._embeddings
+        centre = self._mean(members)
         cosines = self._embeddings @ centre / max(np.linalg.norm(centre), 1e-9)
         theirs, anyones = self._beside(members), self._beside(np.ones_like(members))
         talking = self._shares.sum(axis=1)
