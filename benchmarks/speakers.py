@@ -62,8 +62,8 @@ def speaker_at(reference: Sequence[Turn], span: Segment | Word) -> str:
 
 
 def with_true_speakers(reference: Sequence[Turn], segments: Sequence[Segment]) -> list[Segment]:
-    """Give every word its reference speaker. The DER that remains comes from the words' times."""
-    words = [word for segment in segments for word in segment.words or ()]
+    """Give labelled words their true speakers. The DER that remains comes from the words' times."""
+    words = [word for segment in segments if segment.speaker for word in segment.words or ()]
     return [Segment(w.start, w.end, w.text, speaker_at(reference, w)) for w in words]
 
 
@@ -98,7 +98,7 @@ def report(
             diarizing += time.process_time() - started
             transcribing += seconds
         scores.append(score_speakers(reference, without_announcement(reference, found)))
-        floors.append(score_speakers(reference, with_true_speakers(reference, segments)))
+        floors.append(score_speakers(reference, with_true_speakers(reference, found)))
         agents += has_right_agent(reference, found)
     score = total_speakers(scores)
     cells = [

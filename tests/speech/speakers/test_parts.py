@@ -14,13 +14,14 @@ from earmark.speech.speakers.pieces import Piece, joined, pieces
 from earmark.speech.speakers.segmentation import Heard
 
 
-def evidence_of(voices):
-    """Two seconds for each entry, with embeddings about as noisy as real ones."""
+def evidence_of(voices, short=None):
+    """A piece for each entry, about as noisy as real ones. The voice `short` only says a word."""
     random = np.random.default_rng(0)
     centres = random.normal(size=(max(voices) + 1, WIDTH)) + 1.2 * random.normal(size=WIDTH)
     embeddings = centres[voices] + 0.9 * random.normal(size=(len(voices), WIDTH))
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
-    heard = [Heard(Piece(i, 0, 0, 2 * i, 2 * i + 2), None, np.zeros(3)) for i in range(len(voices))]
+    cut = [Piece(i, 0, 0, 2 * i, 2 * i + (0.5 if v == short else 2)) for i, v in enumerate(voices)]
+    heard = [Heard(piece, None, np.zeros(3)) for piece in cut]
     evidence = Evidence()
     for at in range(0, len(voices), 60):
         evidence.add([heard[at : at + 60]], embeddings[at : at + 60])
@@ -46,6 +47,12 @@ def test_a_long_recording_keeps_few_embeddings_and_a_late_voice():
     evidence = evidence_of(voices)
     assert len(json.dumps(evidence.to_json())) < 500_000
     assert in_order(Clustering(evidence, np.ones(len(voices), bool)).speakers(None)) == voices
+
+
+def test_short_sounds_that_add_up_in_a_long_recording_are_no_speaker():
+    voices = [0, 1, 2] * 200
+    clustering = Clustering(evidence_of(voices, short=2), np.ones(len(voices), bool))
+    assert len(set(clustering.speakers(None))) == 2
 
 
 def test_clips_may_overlap_and_reach_past_the_end():

@@ -90,8 +90,9 @@ class Clustering:
 
     def _merges(self, founding_seconds: float) -> Iterator[tuple[Numbers, Matrix, float]]:
         """Merge by average linkage. Yield each row's cluster, their sizes, and the next score."""
-        sizes = np.bincount(self._rows, self._seconds).astype(float)
-        sizes[sizes < min(founding_seconds, sizes.max())] = 0
+        # Many short pieces may share a row, and are no less noisy for it.
+        founds = self._seconds >= min(founding_seconds, self._seconds.max())
+        sizes = np.bincount(self._rows, self._seconds * founds).astype(float)
         clusters = np.where(sizes > 0, np.arange(len(sizes)), -1)
         weights = np.bincount(self._rows, self._weights)
         sums = self._embeddings * weights[:, None]
