@@ -120,6 +120,24 @@ class MonoEngine(CountingEngine):
         yield Labelled(tuple(replace(said, speaker=f"Speaker {1 + n % 2}") for n, said in turns))
 
 
+class ProbedEngine(MonoEngine):
+    """Answers the model "probe" by telling, as its language, whether it still holds voices."""
+
+    holds_voices = False
+
+    def find_speakers(self, request):
+        self.holds_voices = True
+        try:
+            yield from super().find_speakers(request)
+        finally:
+            self.holds_voices = False
+
+    def transcribe(self, request):
+        if request.options.model == "probe":
+            return iter([Finished(f"holds voices: {self.holds_voices}", 0, 0)])
+        return super().transcribe(request)
+
+
 def _seconds(request):
     with request.audio.open("rb") as raw:
         with suppress(wave.Error), wave.open(raw) as file:

@@ -8,7 +8,8 @@ from dataclasses import replace
 import pytest
 
 from earmark.billing.publisher import publish
-from earmark.domain.engine import Finished, Labelled, Progress
+from earmark.domain.engine import EngineRequest, Finished, Labelled, Progress
+from earmark.domain.options import Options
 from earmark.domain.transcript import Word
 from earmark.worker.inference import InferenceProcess
 from earmark.worker.messages import EngineSpec
@@ -230,6 +231,25 @@ def test_cancelling_drops_the_voices_and_keeps_the_text_for_later(
     work()
     assert read_journal(journal) == [0, 1, 2, 3, 4, -1, -2, -3, -1, -2, -3, -4, -5]
     assert speakers(settled(store, job)) == IN_TURN
+
+
+@pytest.mark.parametrize("is_cancelled", [True, False])
+def test_an_idle_child_holds_no_voices(context, store, submit, tmp_path, is_cancelled):
+    job = submit(diarize=True)
+    cancel = at_voice(3, lambda: store.control.cancel("acme", job))
+
+    class Watched(InferenceProcess):
+        def receive(self, pulse):
+            step = super().receive(pulse)
+            if is_cancelled:
+                cancel(step)
+            return step
+
+    spec = EngineSpec("tests.support.engines:ProbedEngine")
+    with closing(Watched(spec, stall_seconds=60)) as inference:
+        assert Worker("worker", replace(context, checkpoint_seconds=0), inference).work_once()
+        inference.begin(EngineRequest(job, tmp_path, Options("probe")))
+        assert inference.receive(lambda: None).language == "holds voices: False"
 
 
 def test_erasing_drops_the_voices_and_the_worker_writes_none_back(store, submit, work):

@@ -13,8 +13,8 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from earmark.domain.children import lower_priority, take_pipes
-from earmark.domain.engine import EngineRequest, Labelled, Pipeline, SpeakersRequest, Step
-from earmark.worker.messages import Failed
+from earmark.domain.engine import EngineRequest, Pipeline, SpeakersRequest, Step
+from earmark.worker.messages import FORGET, Failed
 
 
 def main(niceness: int) -> None:
@@ -40,7 +40,11 @@ def main(niceness: int) -> None:
     steps: Iterator[Step] = iter(())
     while True:
         message = inbox.get()
-        reply: Step | Failed
+        reply: Step | Failed | None
+        if message == FORGET:
+            # An idle worker would keep the job's voices, and hold open audio that may be erased.
+            steps, reply = iter(()), None
+            continue
         try:
             if isinstance(message, EngineRequest):
                 steps = engine().transcribe(message)
@@ -49,8 +53,6 @@ def main(niceness: int) -> None:
             reply = next(steps)
         except Exception as error:
             reply = Failed.of(error)
-        if isinstance(reply, Labelled):
-            steps = iter(())  # The suspended generator would keep the voices in memory.
         try:
             replies.write(pickle.dumps(reply))
             replies.flush()

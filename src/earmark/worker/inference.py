@@ -13,7 +13,7 @@ from earmark.domain.children import start_child
 from earmark.domain.engine import Request, Step
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
-from earmark.worker.messages import NEXT_STEP, EngineSpec, Failed
+from earmark.worker.messages import FORGET, NEXT_STEP, EngineSpec, Failed
 
 _PULSE_SECONDS = 0.1
 
@@ -81,6 +81,8 @@ class InferenceProcess:
         """Stop work on the request. In the middle of a step, that means killing the child."""
         if self._in_step:
             self.close()
+        elif self._child:
+            self._send(FORGET)
 
     def close(self) -> None:
         if self._child is None:

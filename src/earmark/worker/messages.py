@@ -10,6 +10,7 @@ from earmark.domain.jobs import Failure
 from earmark.domain.providers import ProviderTrouble
 
 NEXT_STEP = "next step"
+FORGET = "forget the request"  # The only message that gets no reply.
 
 
 @dataclass(frozen=True)
