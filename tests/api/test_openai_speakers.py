@@ -51,6 +51,10 @@ def test_a_file_transcribed_without_speakers_is_billed_again_only_on_request(cal
     joined = caller.create(**DIARIZED)
     assert (joined._request_id, speakers(joined)) == (plain._request_id, ["A", "A"])
     assert "diarize=true" in joined.warnings[0]
+    *_, done = caller.create(**DIARIZED, stream=True)
+    assert done.warnings == joined.warnings
+    *_, done = caller.create(stream=True)
+    assert done.model_extra == {}
     assert len(bill(caller.store)) == 1
 
     asked = caller.answered(VOICES, **DIARIZED, extra_body={"diarize": True})

@@ -8,7 +8,14 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from earmark.api.openai.speakers import by_channel, lettered
-from earmark.api.openai.views import DiarizedSegment, OpenAIError, TextDelta, TextDone, error_of
+from earmark.api.openai.views import (
+    DiarizedSegment,
+    OpenAIError,
+    TextDelta,
+    TextDone,
+    diarized_warnings,
+    error_of,
+)
 from earmark.api.service import Service
 from earmark.calls.reading import Transcripts
 from earmark.domain.engine import SETTLED_SECONDS
@@ -52,7 +59,8 @@ class SegmentStream:
             # Checkpoints hold the model's text, so a corrected segment would be sent twice.
             transcript = self._source.as_stored(job.tenant, job.id, 0 if self._count else None)
             yield from self._emit(list(self._unsent(lettered(transcript, self._speakers))))
-            yield TextDone(text=transcript.text)
+            warnings = diarized_warnings(transcript) if self._diarized else None
+            yield TextDone(text=transcript.text, warnings=warnings)
         elif job.status.is_final:
             yield error_of(job)[1]
         elif job.attempts:

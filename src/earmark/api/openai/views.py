@@ -149,11 +149,8 @@ class DiarizedTranscription(Transcription):
 
     @classmethod
     def of(cls, transcript: Transcript, usage: DurationUsage | None, names: Sequence[str]) -> Self:
-        warnings = [warning.message for warning in transcript.warnings]
-        if transcript.segments and not transcript.speakers:
-            warnings.append(_NO_SPEAKERS)
         return cls(
-            warnings=warnings or None,
+            warnings=diarized_warnings(transcript),
             text=transcript.text,
             usage=usage,
             duration=transcript.duration,
@@ -170,6 +167,14 @@ class TextDelta(BaseModel):
 class TextDone(BaseModel):
     type: Literal["transcript.text.done"] = "transcript.text.done"
     text: str
+    warnings: list[str] | None = None
+
+
+def diarized_warnings(transcript: Transcript) -> list[str] | None:
+    warnings = [warning.message for warning in transcript.warnings]
+    if transcript.segments and not transcript.speakers:
+        warnings.append(_NO_SPEAKERS)
+    return warnings or None
 
 
 def error_of(job: Job) -> tuple[int, OpenAIError]:
