@@ -49,6 +49,6 @@ def test_a_quiet_lone_reply_after_a_long_silence_is_kept(hear, reply, voice):
 
 
 def test_repeated_digits_are_counted(hear):
-    heard = hear(speak("The number is two zero zero zero, zero zero zero eight.", 1))
+    heard = hear(speak("The number is two zero zero, zero zero zero, zero zero eight.", 1))
 
-    assert re.sub(r"\D", "", "".join(heard)) == "20000008"
+    assert re.sub(r"\D", "", "".join(heard)) == "200000008"
