@@ -31,7 +31,7 @@ def finish_a_job(store):
 def test_a_slow_task_delays_neither_the_ledger_nor_webhooks(tmp_path, monkeypatch):
     stuck, released, sent = threading.Event(), threading.Event(), queue.Queue()
 
-    def cut(segments):
+    def cut(segments, speakers):
         stuck.set()
         released.wait(2 * PATIENCE_SECONDS)
         return []

@@ -10,12 +10,12 @@ from earmark.domain.options import Options
 from tests.support.queue import accept, checkpoint, claim, complete, submit
 
 
-@pytest.mark.parametrize("newer", [{"diarize": True}, {"redact": None}, {"channels": "legs"}])
+@pytest.mark.parametrize("newer", [{"from_the_future": True}, {"unheard_of": None}, {"channels": "legs"}])
 @pytest.mark.parametrize("in_a_batch", [False, True])
 def test_a_job_with_options_of_a_newer_version_waits_and_holds_up_none(store, newer, in_a_batch):
     store.tenants.ensure("acme")
     batch = store.intake.open_batch("acme") if in_a_batch else None
-    every_option = Options("tiny", "whisper", "en", "split", ("Ann",), True, 2, True)
+    every_option = Options("tiny", "whisper", "en", "split", ("Ann",), True, 2, True, diarize=True)
     first = accept(store, options=Options("base"), batch=batch).job
     known = submit(store, options=every_option, batch=batch)
     with store.database.write() as tx:
