@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from faster_whisper.vad import get_vad_model
 from numpy.typing import NDArray
 
 from earmark.audio.resample import SAMPLE_RATE
+from earmark.speech import silero
 from earmark.speech.tones import without_tones
 
 Floats = NDArray[np.float32]
 
-FRAME = 512
+FRAME = silero.FRAME
 FRAME_SECONDS = FRAME / SAMPLE_RATE
 
 _AUDIBLE_LEVEL = 0.1
@@ -34,11 +34,11 @@ def speech_probabilities(samples: Floats) -> Floats:
     """Return one probability for each frame. `samples` must hold whole frames."""
     samples = without_tones(samples)
     level = levels(samples)
-    probabilities: Floats = get_vad_model()(audible(samples)).ravel()
+    probabilities = silero.rate(audible(samples))
     for start, end in _missed_bursts(probabilities, level):
         first = max(start - _BURST_LEAD_IN, 0)
         gain = np.float32(min(_AUDIBLE_LEVEL / level[start:end].max(), _MAX_GAIN))
-        alone = get_vad_model()(samples[first * FRAME : end * FRAME] * gain).ravel()
+        alone = silero.rate(samples[first * FRAME : end * FRAME] * gain)
         probabilities[start:end] = np.maximum(probabilities[start:end], alone[start - first :])
     return _weighed(probabilities, level)
 
