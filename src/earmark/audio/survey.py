@@ -13,7 +13,7 @@ FRAME_SECONDS = _FRAME / SAMPLE_RATE
 SILENCE_DB = -100.0
 # The telephone band. Hum and rumble lie below it, and most hiss above.
 _BAND = slice(round(150 * FRAME_SECONDS), round(3600 * FRAME_SECONDS))
-_WINDOW = (np.hanning(_FRAME) * np.sqrt(16 / 3) / _FRAME).astype(np.float32)
+_WINDOW = (np.hanning(_FRAME) * np.sqrt(16 / 3)).astype(np.float32)
 
 Levels = NDArray[np.float32]
 
@@ -32,7 +32,8 @@ class Survey:
         whole = samples.shape[1] // _FRAME * _FRAME
         self._rest = samples[:, whole:]
         frames = samples[:, :whole].reshape(self.channels, -1, _FRAME)
-        spectra = np.fft.rfft(frames * _WINDOW)[..., _BAND]
+        # NumPy computes in single precision only if it has a scale to apply.
+        spectra = np.fft.rfft(frames * _WINDOW, norm="forward")[..., _BAND]
         power = (spectra.real**2 + spectra.imag**2).sum(axis=2)
         levels = 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))
         self._levels.frombytes(levels.T.astype(np.float32).tobytes())
