@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from earmark.speech.whisper.cpu.alignment import token_starts, warp
+from earmark.speech.whisper.cpu.alignment import running_medians, token_starts, warp
 
 
 def naive_warp(costs):
@@ -22,6 +22,14 @@ def test_warp_finds_the_path_that_the_textbook_does(shape):
     for _ in range(20):
         costs = random.normal(size=shape).astype(np.float32)
         assert warp(costs).tolist() == naive_warp(costs)
+
+
+@pytest.mark.parametrize("length", [1, 5, 200])
+def test_each_value_becomes_the_median_of_the_seven_around_it(length):
+    rows = np.random.default_rng(0).normal(size=(3, length)).astype(np.float32)
+    around = (np.arange(length)[:, None] + np.arange(-3, 4)).clip(0, length - 1)
+
+    assert np.array_equal(running_medians(rows), np.median(rows[:, around], axis=2))
 
 
 def test_tokens_start_where_their_attention_does_despite_a_position_that_draws_all():

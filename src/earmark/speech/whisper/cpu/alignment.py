@@ -1,7 +1,6 @@
 """Token timestamps, from the decoder's cross-attention weights."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from earmark.speech.vad import Floats
@@ -16,9 +15,19 @@ def token_starts(attention: Floats) -> NDArray[np.intp]:
     # Some positions draw attention from every token, so compare the tokens at each position.
     weights -= weights.mean(axis=1, keepdims=True)
     weights /= weights.std(axis=1, keepdims=True) + _TINY
-    padded = np.pad(weights.mean(axis=0), ((0, 0), (_SMOOTHING // 2,) * 2), mode="edge")
-    medians = np.sort(sliding_window_view(padded, _SMOOTHING, axis=1))[..., _SMOOTHING // 2]
-    return warp(-medians)
+    return warp(-running_medians(weights.mean(axis=0)))
+
+
+def running_medians(rows: Floats) -> Floats:
+    """Smooth each row. Half a bubble sort of shifted rows beats sorting each neighbourhood."""
+    middle = _SMOOTHING // 2
+    padded = np.pad(rows, ((0, 0), (middle, middle)), mode="edge")
+    shifted = [padded[:, shift : shift + rows.shape[1]] for shift in range(_SMOOTHING)]
+    for _ in range(middle + 1):
+        largest = shifted.pop()
+        for index, other in enumerate(shifted):
+            shifted[index], largest = np.minimum(other, largest), np.maximum(other, largest)
+    return largest
 
 
 def warp(costs: Floats) -> NDArray[np.intp]:
