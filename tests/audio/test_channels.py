@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from earmark.audio.channels import Track, choose_tracks
+from earmark.audio import decode, resample
+from earmark.audio.channels import Track, choose_tracks, open_tracks
 from earmark.domain.options import FileLimits
 from tests.support.media import RATE, babble, encode, noise, silence, tone
 
@@ -129,3 +130,23 @@ def test_mono_is_not_decoded(mode):
 def test_a_track_survives_a_checkpoint():
     (track,) = tracks([VOICE, -VOICE])
     assert Track.from_json(json.loads(json.dumps(track.to_json()))) == track
+
+
+@pytest.mark.parametrize(
+    ("calls", "room", "passes"), [(1, 2**25, 1), (13, 2**25, 1), (1, 2**19, 2)]
+)
+def test_what_the_choice_decoded_is_reused_if_it_fits(monkeypatch, calls, room, passes):
+    file = io.BytesIO(encode(np.tile(CALL, calls)))
+    with decode.Decoder(file, FileLimits()) as plain:
+        expected = np.concatenate(list(plain), axis=1)
+    starts, convert = [], resample.Blocks.convert
+    monkeypatch.setattr(resample.Blocks, "convert", lambda *a: starts.append(1) or convert(*a))
+    monkeypatch.setattr(decode, "_MOST_PREVIEWED_BYTES", room)
+
+    with open_tracks(file, "auto", FileLimits()) as (chosen, decoder):
+        samples = np.concatenate(list(decoder), axis=1)
+
+    assert chosen == (LEFT, RIGHT)
+    assert np.array_equal(samples, expected)
+    assert decoder.seconds == plain.seconds
+    assert len(starts) == passes

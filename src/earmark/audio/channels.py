@@ -1,6 +1,7 @@
 """Choose what to transcribe: each party's channel alone, or one mix."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, BinaryIO, Self
@@ -49,12 +50,32 @@ class Track:
 
 def choose_tracks(file: BinaryIO, mode: ChannelMode, limits: FileLimits) -> tuple[Track, ...]:
     with Decoder(file, limits) as decoder:
-        count, names = decoder.channels, decoder.channel_names
-        if count == 1:
-            return (Track(None, (1.0,)),)
-        if mode == "split":
-            return tuple(_alone(channel, count) for channel in range(count))
-        survey = _survey(decoder, stop_early=mode == "auto")
+        return _choose(decoder, file, mode, limits)
+
+
+@contextmanager
+def open_tracks(
+    file: BinaryIO, mode: ChannelMode, limits: FileLimits
+) -> Iterator[tuple[tuple[Track, ...], Decoder]]:
+    """Choose the tracks, and give a decoder that reuses the audio which the choice decoded."""
+    with Decoder(file, limits) as decoder:
+        tracks = _choose(decoder, file, mode, limits)
+        if not decoder.has_lost_preview:
+            yield tracks, decoder
+            return
+    with Decoder(file, limits) as decoder:
+        yield tracks, decoder
+
+
+def _choose(
+    decoder: Decoder, file: BinaryIO, mode: ChannelMode, limits: FileLimits
+) -> tuple[Track, ...]:
+    count, names = decoder.channels, decoder.channel_names
+    if count == 1:
+        return (Track(None, (1.0,)),)
+    if mode == "split":
+        return tuple(_alone(channel, count) for channel in range(count))
+    survey = _survey(decoder, stop_early=mode == "auto")
     audible = audible_channels(survey.levels())
     if mode == "mix" or not audible:
         return (Track(None, _weights(survey, audible or list(range(count)), names)),)
@@ -92,7 +113,7 @@ def regroup(blocks: Iterable[Samples], size: int) -> Iterator[Samples]:
 def _survey(decoder: Decoder, *, stop_early: bool) -> Survey:
     """Measure the channels. Ruling out a call takes the whole file, as a party may speak late."""
     survey, next_look = Survey(decoder.channels), _FIRST_LOOK_SECONDS
-    for block in decoder:
+    for block in decoder.preview():
         survey.add(block)
         if stop_early and decoder.seconds >= next_look:
             next_look *= 2

@@ -1,5 +1,6 @@
 """Stream a recording as 16 kHz samples on the player's timeline."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -19,6 +20,9 @@ from earmark.audio.track import TrackDecoder
 from earmark.domain.options import FileLimits
 from earmark.domain.raw import AudioFile, RawFormat
 from earmark.domain.transcript import Notice
+
+# Over four minutes of stereo, within which most calls are recognized as calls.
+_MOST_PREVIEWED_BYTES = 2**25
 
 
 class Decoder:
@@ -65,6 +69,8 @@ class Decoder:
         self.is_repeatable = all(track.is_repeatable for track in tracks)
         self.first_sample = max(track.first_sample for track in tracks)
         self.warnings: tuple[Notice, ...] = ()
+        self.has_lost_preview = False
+        self._previewed: deque[Samples] = deque()
         self._output = self._decode()
 
     def __enter__(self) -> Self:
@@ -74,7 +80,25 @@ class Decoder:
         self._opened.close()
 
     def __iter__(self) -> Iterator[Samples]:
-        return self._output
+        while self._previewed:
+            yield self._previewed.popleft()
+        # Not `yield from`, which would end the decoding if a loop over this were left early.
+        while (block := next(self._output, None)) is not None:
+            yield block
+
+    def preview(self) -> Iterator[Samples]:
+        """Yield the blocks, and keep them for the iteration that follows.
+
+        If they grow too many, they are dropped, and `has_lost_preview` says so.
+        """
+        size = 0
+        for block in self._output:
+            size += block.nbytes
+            self._previewed.append(block)
+            if size > _MOST_PREVIEWED_BYTES:
+                self._previewed.clear()
+                self.has_lost_preview = True
+            yield block
 
     @property
     def seconds(self) -> float:

@@ -1,11 +1,12 @@
 """The state from which a transcription can resume."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from earmark.audio.bookmarks import Bookmark
-from earmark.audio.channels import Track, choose_tracks
+from earmark.audio.channels import Track, choose_tracks, open_tracks
 from earmark.audio.decode import Decoder
 from earmark.domain.engine import SETTLED_SECONDS, TRACKS, EngineRequest
 from earmark.domain.transcript import Segment
@@ -98,3 +99,17 @@ class Position:
         with request.open_audio() as file:
             tracks = choose_tracks(file, request.options.channels, request.limits)
         return cls(tracks, (0,) * len(tracks), request.options.language)
+
+
+@contextmanager
+def open_recording(request: EngineRequest) -> Iterator[tuple[Position, Decoder]]:
+    """Give the position at which a request starts, and a decoder for the audio from there on."""
+    options, limits = request.options, request.limits
+    with request.open_audio() as file:
+        if request.resume:
+            position = Position.from_json(request.resume)
+            with Decoder(file, limits, position.bookmark) as decoder:
+                yield position, decoder
+        else:
+            with open_tracks(file, options.channels, limits) as (tracks, decoder):
+                yield Position(tracks, (0,) * len(tracks), options.language), decoder

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from earmark.audio.decode import Decoder
 from earmark.domain.engine import (
     HAS_SPEAKERS,
     Calling,
@@ -18,7 +17,7 @@ from earmark.domain.options import Options
 from earmark.domain.providers import CallOutcome, Endpoint, ProviderResult
 from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import AudioBuffer
-from earmark.speech.position import Position
+from earmark.speech.position import open_recording
 from earmark.speech.remote.calls import FailedCall, call, connect
 from earmark.speech.remote.forms import max_bytes
 from earmark.speech.remote.pieces import next_piece
@@ -34,14 +33,10 @@ class RemoteEngine:
 
     def transcribe(self, request: EngineRequest) -> Iterator[Step]:
         yield Loaded({"provider": self._name})
-        position, limit = Position.of(request), max_bytes(self._endpoint, request.options)
+        limit = max_bytes(self._endpoint, request.options)
         reported: float | None = request.resume["reported"] if request.resume else 0.0
         has_speakers = bool(request.resume and request.resume.get(HAS_SPEAKERS))
-        with (
-            request.open_audio() as file,
-            Decoder(file, request.limits, position.bookmark) as decoder,
-            connect(self._endpoint) as client,
-        ):
+        with open_recording(request) as (position, decoder), connect(self._endpoint) as client:
             buffer = AudioBuffer(decoder, position.tracks, decoder.first_sample)
             while buffer.advance_to(min(position.offsets)):
                 track = position.behind
