@@ -1,78 +1,69 @@
-"""Does memory grow with length? Peaks for a short and a long file made of the same speech."""
+"""Does memory grow with length? Peaks in each part of one run on hours of unbroken speech."""
 
 import argparse
-import itertools
 import sys
 import tempfile
-import wave
-from collections.abc import Iterator
 from pathlib import Path
 
-import av
+import numpy as np
 from measure import run_earmark
+from peers import audio
+from report import table
 
 from earmark import models
 from earmark.domain.errors import EarmarkError
 from earmark.runs.evaluation.manifest import read_manifest
 from earmark.settings import Settings
 
-RATE = 16000
+PARTS = 10
 
 
-def pcm(clips: list[Path], channels: int) -> Iterator[bytes]:
-    """The clips, over and over."""
-    for clip in itertools.cycle(clips):
-        resampler = av.AudioResampler("s16", "stereo" if channels == 2 else "mono", RATE)
-        with av.open(str(clip)) as container:
-            for frame in container.decode(audio=0):
-                for converted in resampler.resample(frame):
-                    yield converted.to_ndarray().tobytes()
+def without_pauses(clips: list[Path]) -> np.ndarray:
+    stereo = audio.is_stereo(clips[0])
+    sides = np.concatenate([audio.decode(clip, stereo) for clip in clips], axis=1)
+    mask = audio.speech_mask(sides.mean(axis=0), min_silence_duration_ms=100, speech_pad_ms=30)
+    if not mask.any():
+        sys.exit("The manifest's recordings hold no speech.")
+    return sides[:, mask]
 
 
-def build(path: Path, clips: list[Path], minutes: float) -> None:
-    with av.open(str(clips[0])) as first:
-        channels = min(2, first.streams.audio[0].channels)
-    left = round(minutes * 60 * RATE) * 2 * channels
-    with wave.open(str(path), "wb") as file:
-        file.setparams((channels, 2, RATE, 0, "NONE", ""))
-        for block in pcm(clips, channels):
-            file.writeframesraw(block[:left])
-            left -= len(block)
-            if left <= 0:
-                return
+def repeat(path: Path, sides: np.ndarray, minutes: float) -> None:
+    channels, length = sides.shape
+    wanted = round(minutes * 60 * audio.RATE)
+    audio.write(path, (sides[:, : wanted - done] for done in range(0, wanted, length)), channels)
+
+
+def peaks(samples: list[list[int]]) -> list[tuple[int, int]]:
+    """For each part of the run, give the peak of all processes together and of the largest."""
+    if len(samples) < PARTS:
+        sys.exit("The run was too short to be divided. Ask for more minutes.")
+    edges = [len(samples) * part // PARTS for part in range(PARTS + 1)]
+    parts = [samples[edges[part] : edges[part + 1]] for part in range(PARTS)]
+    return [(max(map(sum, part)), max(map(max, part))) for part in parts]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--model", default="tiny")
-    parser.add_argument(
-        "--minutes", nargs=2, type=float, default=[18, 180], metavar=("SHORT", "LONG")
-    )
+    parser.add_argument("--minutes", type=float, default=180)
     args = parser.parse_args()
     clips = [reference.audio for reference in read_manifest(args.manifest)]
     model = models.pull(args.model, Settings().models)
+    with tempfile.TemporaryDirectory() as scratch:
+        recording = Path(scratch, "recording.wav")
+        repeat(recording, without_pauses(clips), args.minutes)
+        cost, [transcript] = run_earmark([recording], model.name)
 
-    print("| Minutes | Speed (× real time) | Peak, all (MB) | Peak, largest (MB) |")
-    print("|--:|--:|--:|--:|")
-    costs = []
-    for minutes in args.minutes:
-        with tempfile.TemporaryDirectory() as scratch:
-            recording = Path(scratch, "recording.wav")
-            build(recording, clips, minutes)
-            cost, [transcript] = run_earmark([recording], model.name)
-        costs.append(cost)
-        print(
-            f"| {transcript['duration'] / 60:.1f} "
-            f"| {transcript['duration'] / cost.wall_seconds:.1f} "
-            f"| {cost.tree_bytes / 1e6:.0f} | {cost.largest_bytes / 1e6:.0f} |",
-            flush=True,
-        )
-    short, long = costs
-    print(
-        f"| Long ÷ short | | {long.tree_bytes / short.tree_bytes:.2f} "
-        f"| {long.largest_bytes / short.largest_bytes:.2f} |"
-    )
+    seconds, words = transcript["duration"], len(transcript["text"].split())
+    speed = seconds / cost.wall_seconds
+    print(f"{seconds / 60:.0f} minutes and {words} words, at {speed:.1f} times real time.\n")
+    parts = peaks(cost.samples)
+    named = [*enumerate(parts, 1), ("Whole run", (cost.tree_bytes, cost.largest_bytes))]
+    rows = [[str(name), *(f"{peak / 1e6:.0f}" for peak in both)] for name, both in named]
+    growth = (f"{late / early:.2f}" for early, late in zip(parts[0], parts[-1], strict=True))
+    rows.append(["Last ÷ first", *growth])
+    print(table(["Tenth of the run"], ["Peak, all (MB)", "Peak, largest (MB)"], rows))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import idle
 from measure import run_earmark, run_peer
+from peers import Setting
 
 from earmark import models
 from earmark.accounts.profiles import Choices
@@ -40,9 +41,9 @@ def main() -> None:
     model = models.pull(args.model, Settings().models)
     files = [reference.audio for reference in read_manifest(args.manifest)]
 
+    greedy = Setting.parse("faster-whisper+greedy")
     turns = [
-        (run_earmark(files[:1], model.name), run_peer("greedy", files[:1], model.ctranslate_path))
-        for _ in range(3)
+        (run_earmark(files[:1], model.name), run_peer(greedy, files[:1], model)) for _ in range(3)
     ]
     ours, theirs = (
         statistics.median(cost.wall_seconds for cost, _ in side)

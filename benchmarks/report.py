@@ -1,101 +1,69 @@
-"""Saved runs as a table and a chart."""
+"""Saved runs as Markdown tables."""
 
-import json
-from dataclasses import dataclass
-from html import escape
-from pathlib import Path
-
-from earmark.runs.evaluation.scoring import score, total
-
-HEADER = (
-    "| Model | Set | Run | Speed (× real time) | earmark ÷ this | WER "
-    "| Peak, largest process (MB) | Peak, all (MB) | earmark ÷ this |\n"
-    "|---|---|---|--:|--:|--:|--:|--:|--:|"
-)
+from saved import EARMARK, Results, Run, core_minutes, earmark_runs
 
 
-@dataclass(frozen=True)
-class Run:
-    name: str
-    speed: float
-    error_rate: float | None
-    largest_bytes: int
-    tree_bytes: int
-
-    @classmethod
-    def read(cls, file: Path) -> "Run":
-        saved = json.loads(file.read_bytes())
-        rate = total(
-            score(each["reference"], each["hypothesis"], each["language"] or each["detected"])
-            for each in saved["files"]
-            if each["reference"] is not None
-        ).rate
-        speed = sum(each["seconds"] for each in saved["files"]) / saved["wall_seconds"]
-        return cls(saved["run"], speed, rate, saved["largest_bytes"], saved["tree_bytes"])
-
-
-@dataclass(frozen=True)
-class Group:
-    """The runs of one model on one set: earmark's, then the peer's from the fastest down."""
-
-    model: str
-    name: str
-    runs: list[Run]
-
-    @classmethod
-    def read(cls, model: str, name: str, folder: Path) -> "Group":
-        runs = map(Run.read, folder.glob("*.json"))
-        return cls(model, name, sorted(runs, key=lambda run: (run.name != "earmark", -run.speed)))
+def every_run(results: Results) -> str:
+    rows = []
+    for group, runs in results.items():
+        for run in runs:
+            ours = runs[0]
+            compared = ours.name == EARMARK and run is not ours
+            rows.append(
+                [
+                    *((group.model, group.name) if run is ours else ("", "")),
+                    run.name,
+                    str(len(run.speeds)),
+                    f"{run.speed:.1f}",
+                    f"{min(run.speeds):.1f}–{max(run.speeds):.1f}" if len(run.speeds) > 1 else "",
+                    f"{ours.speed / run.speed:.2f}" if compared else "",
+                    _rate(run),
+                    f"{run.largest_bytes / 1e6:.0f}",
+                    f"{run.tree_bytes / 1e6:.0f}",
+                ]
+            )
+    figures = ["Turns", "Speed (× real time)", "Range", "earmark ÷ this", "WER"]
+    peaks = ["Peak, largest process (MB)", "Peak, all (MB)"]
+    return table(["Model", "Set", "Run"], figures + peaks, rows)
 
 
-def table(groups: list[Group]) -> str:
-    return "\n".join([HEADER, *(_row(group, run) for group in groups for run in group.runs)])
+def against_the_fastest(results: Results) -> str:
+    rows = []
+    for group, ours in earmark_runs(results).items():
+        if peers := results[group][1:]:
+            best = peers[0]
+            speeds = f"{best.speed:.1f}", f"{ours.speed:.1f}", f"{ours.speed / best.speed:.2f}"
+            rows.append([group.model, group.name, best.name, *speeds, _rate(best), _rate(ours)])
+    figures = ["Its speed", "earmark's", "Ratio", "Its WER", "earmark's"]
+    return table(["Model", "Set", "Fastest peer"], figures, rows)
 
 
-def _row(group: Group, run: Run) -> str:
-    ours = group.runs[0]
-    compared = ours.name == "earmark" and run is not ours
-    cells = [
-        *((group.model, group.name) if run is ours else ("", "")),
-        run.name,
-        f"{run.speed:.1f}",
-        f"{ours.speed / run.speed:.2f}" if compared else "",
-        "–" if run.error_rate is None else f"{run.error_rate:.1%}",
-        f"{run.largest_bytes / 1e6:.0f}",
-        f"{run.tree_bytes / 1e6:.0f}",
-        f"{ours.tree_bytes / run.tree_bytes:.2f}" if compared else "",
+def costs(results: Results) -> str:
+    rows = [
+        [group.model, group.name, f"{core_minutes(group, run):.1f}", _rate(run)]
+        for group, run in earmark_runs(results).items()
     ]
-    return f"| {' | '.join(cells)} |"
+    return table(["Model", "Set"], ["Core-minutes for an hour of audio", "WER"], rows)
 
 
-def chart(groups: list[Group]) -> str:
-    scale = 380 / max(run.speed for group in groups for run in group.runs)
-    parts, y = [], 52
-    for group in groups:
-        parts.append(_text(16, y + 13, f"{group.model}, {group.name}", 'font-weight="600"'))
-        for run in group.runs:
-            width, colour = run.speed * scale, "#0f766e" if run.name == "earmark" else "#a8b1bb"
-            rate = "" if run.error_rate is None else f", WER {run.error_rate:.1%}"
-            parts += [
-                _text(292, y + 13, run.name, 'text-anchor="end"'),
-                f'<rect x="300" y="{y}" width="{width:.0f}" height="17" fill="{colour}"/>',
-                _text(round(306 + width), y + 13, f"{run.speed:.1f}×{rate}"),
-            ]
-            y += 21
-        y += 14
-    title = "Speed in multiples of real time: earmark, and faster-whisper's settings in grey"
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 820 {y}" width="820" role="img" '
-            'font-family="sans-serif" font-size="13" fill="#1f2328">',
-            f"<title>{title}</title>",
-            '<rect width="100%" height="100%" fill="#fff"/>',
-            _text(16, 28, title, 'font-size="15" font-weight="600"'),
-            *parts,
-            "</svg>\n",
-        ]
-    )
+def scaling(results: Results) -> str:
+    """Compare earmark with itself on the fewest cores, whose group must come first."""
+    rows, fewest = [], {}
+    for group, run in earmark_runs(results).items():
+        cores, speed = fewest.setdefault((group.model, group.name), (group.cores, run.speed))
+        gain = run.speed / speed
+        figures = f"{run.speed:.1f}", f"{gain:.2f}", f"{gain * cores / group.cores:.0%}"
+        rows.append([group.model, group.name, str(group.cores), *figures, f"{run.busy_cores:.2f}"])
+    figures = ["Cores", "Speed (× real time)", "Gain", "Of a linear gain", "Cores busy"]
+    return table(["Model", "Set"], figures, rows)
 
 
-def _text(x: int, y: int, text: str, style: str = "") -> str:
-    return f'<text x="{x}" y="{y}" {style}>{escape(text, quote=False)}</text>'
+def table(labels: list[str], figures: list[str], rows: list[list[str]]) -> str:
+    """Lay out columns of labels and then of figures. Without rows there is no table."""
+    head, *body = (f"| {' | '.join(row)} |" for row in [labels + figures, *rows])
+    rule = "|---" * len(labels) + "|--:" * len(figures) + "|"
+    return "\n".join([head, rule, *body]) if rows else ""
+
+
+def _rate(run: Run) -> str:
+    return "–" if run.error_rate is None else f"{run.error_rate:.1%}"
