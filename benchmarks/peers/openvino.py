@@ -48,7 +48,8 @@ def load(home: Path, weights: Path, threads: int, flags: tuple[str, ...]) -> Cal
     pipeline = WhisperPipeline(weights, "CPU", **options)
 
     def transcribe(signal) -> tuple[str, str]:
-        result = pipeline.generate(signal.tolist())
+        # It takes any sequence of floats, and a list of them would cost far more memory.
+        result = pipeline.generate(memoryview(signal))
         return result.texts[0], result.language
 
     return lambda signals: list(map(transcribe, signals))
