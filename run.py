@@ -53,7 +53,9 @@ def check(arguments):
 
 def set_up():
     """Make .venv match the pins. Does nothing when it already does."""
-    inputs = b"".join((ROOT / name).read_bytes() for name in (PINS, "pyproject.toml"))
+    # Installing also compiles the C code.
+    files = [ROOT / PINS, ROOT / "pyproject.toml", *sorted(ROOT.glob("src/**/*.[ch]"))]
+    inputs = b"".join(file.read_bytes() for file in files)
     wanted = [str(ROOT), hashlib.sha256(inputs).hexdigest()]
     found = STAMP.read_text(encoding="utf-8").splitlines() if STAMP.exists() else []
     usable = any(file.exists() for file in TOOLS.glob("python*"))

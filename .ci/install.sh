@@ -56,6 +56,9 @@ install_programs() {
     from_apt chromium chromium
     from_apt postgresql '/usr/lib/postgresql/*/bin/initdb'
     from_apt rabbitmq-server /usr/lib/rabbitmq/bin/rabbitmq-server
+    from_apt gcc cc
+    from_apt libc6-dev /usr/include/stdlib.h
+    from_apt libsimde-dev /usr/include/simde  # It emulates the vector instructions that this CPU lacks.
     from_apt openssl openssl
     from_apt curl curl
     from_apt nodejs node  # For the example client and the JavaScript checks.

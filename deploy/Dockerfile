@@ -13,11 +13,12 @@ RUN pip install --no-cache-dir uv==0.13.15
 ENV UV_COMPILE_BYTECODE=1 VIRTUAL_ENV=/opt/earmark
 
 FROM installer AS build
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 WORKDIR /src
 COPY pyproject.toml requirements.lock ./
 RUN uv venv /opt/earmark \
     && uv pip install -r pyproject.toml --extra cluster --constraint requirements.lock
-COPY README.md LICENSE ./
+COPY README.md LICENSE hatch_build.py ./
 COPY src src
 RUN uv pip install --no-deps --build-constraint requirements.lock .
 ARG MODEL=small

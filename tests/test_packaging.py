@@ -14,6 +14,9 @@ from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from earmark.speech.whisper.cpu.native.builds import BUILDS
+from earmark.speech.whisper.cpu.native.library import suitable_builds
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -47,6 +50,23 @@ def test_wheel_holds_every_file_of_the_package(unpacked):
     assert "py.typed" in shipped
     assert any(name.startswith("db/migrations/") for name in shipped)
     assert {"web/static/index.html", "web/static/js/main.js", "web/static/css/base.css"} <= shipped
+
+
+@pytest.mark.skipif(not suitable_builds(), reason="there are no kernels for this platform")
+def test_wheel_holds_the_compiled_kernels_and_names_its_platform(unpacked):
+    assert {file.name for file in unpacked.rglob("*.so")} == {each.file_name for each in BUILDS}
+    [description] = unpacked.glob("*.dist-info/WHEEL")
+    assert "Tag: py3-none-linux_x86_64" in description.read_text()
+
+
+def test_wheel_is_built_without_a_compiler(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", str(tmp_path / "missing"))
+
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+
+    assert wheel.endswith("-py3-none-any.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert not [name for name in archive.namelist() if name.endswith(".so")]
 
 
 def test_command_runs_from_the_wheel_outside_the_checkout(unpacked, tmp_path):

@@ -12,6 +12,7 @@ from earmark.domain.errors import ModelUnavailable
 from earmark.models import hub
 from earmark.models.whisper import decoder
 from earmark.models.whisper.folder import convert
+from earmark.speech.whisper.cpu.native.network import open_native
 from earmark.speech.whisper.cpu.network import CpuNetwork
 from earmark.speech.whisper.network import MAX_TOKENS
 from tests.models import miniature
@@ -87,6 +88,10 @@ def test_every_way_of_saving_gives_the_same_model(source, converted, save):
     save(source)
 
     assert weights(converted(source)) == expected
+
+
+def test_model_with_narrow_heads_is_left_to_the_graphs(source, converted):
+    assert open_native(converted(source) / "int8", threads=1) is None
 
 
 def test_untied_output_projection_is_kept(source, converted):

@@ -67,7 +67,12 @@ def has_cuda_device() -> bool:
 
 def has_vnni() -> bool:
     """Return whether the CPU has the VNNI int8 instructions. This is known only on Linux."""
-    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_read(ROOT / "proc/cpuinfo").split())
+    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(cpu_flags())
+
+
+def cpu_flags() -> set[str]:
+    """Return Linux's names for the CPU's features, among other words. Elsewhere it is empty."""
+    return set(_read(ROOT / "proc/cpuinfo").split())
 
 
 @functools.cache

@@ -26,6 +26,7 @@ from earmark.domain.options import Options
 from earmark.domain.transcript import Segment
 from earmark.models import hardware, speakers
 from earmark.settings import Settings
+from earmark.speech.whisper.cpu.native import library
 from earmark.worker.messages import Failed
 
 Verdict = Literal["ok", "note", "fail"]
@@ -52,6 +53,7 @@ def run_checks() -> list[Finding]:
         "Webhooks": check_secrets,
         "Decoders": _decoders,
         "Machine": _machine,
+        "Kernels": _kernels,
         "Model": _model,
         "Speakers": _speakers,
         "Search": _search,
@@ -121,6 +123,17 @@ def _machine(app: App) -> tuple[Verdict, str]:
     memory = hardware.usable_memory() / 1e9
     found = f"{hardware.usable_cores()} usable cores, {memory:.1f} GB of memory, {gpu}"
     return ("note", f"{found}. {advice}") if advice else ("ok", found)
+
+
+def _kernels(app: App) -> tuple[Verdict, str]:
+    if build := library.installed_build():
+        return "ok", f"On this CPU Whisper runs on earmark's own {build.name} kernels"
+    if not library.suitable_builds():
+        return "ok", "On this CPU Whisper runs on ONNX Runtime"
+    return "note", (
+        "earmark's kernels are not compiled, so Whisper runs on ONNX Runtime, which is slower. "
+        "Install a C compiler, and then install earmark again."
+    )
 
 
 def _model(app: App) -> tuple[Verdict, str]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from earmark.audio.bookmarks import Bookmark
-from earmark.audio.channels import Track, choose_tracks, open_tracks
+from earmark.audio.channels import Track, open_tracks
 from earmark.audio.decode import Decoder
 from earmark.domain.engine import SETTLED_SECONDS, TRACKS, EngineRequest
 from earmark.domain.transcript import Segment
@@ -91,14 +91,6 @@ class Position:
         # A checkpoint from before languages were counted had one, for all that it had covered.
         spoken = stored.get("spoken", {language: max(offsets) * FRAME_SECONDS} if language else {})
         return cls(tracks, offsets, language, bookmark, sides, spoken)
-
-    @classmethod
-    def of(cls, request: EngineRequest) -> Self:
-        if request.resume:
-            return cls.from_json(request.resume)
-        with request.open_audio() as file:
-            tracks = choose_tracks(file, request.options.channels, request.limits)
-        return cls(tracks, (0,) * len(tracks), request.options.language)
 
 
 @contextmanager

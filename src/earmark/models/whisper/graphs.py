@@ -8,6 +8,7 @@ from typing import Any
 from earmark.models.convert.graph import Graph, forms
 from earmark.models.convert.layers import Layers
 from earmark.models.convert.tensors import Tensor
+from earmark.models.whisper.contents import Contents
 from earmark.models.whisper.decoder import write_decoder
 from earmark.models.whisper.encoder import write_cross_attention_cache, write_encoder
 
@@ -29,3 +30,4 @@ def write(
         write_decoder(layers(decoder, heads=heads), depth, alignment_heads)
         encoder.save(folder / f"encoder.{form}.onnx")
         decoder.save(folder / f"decoder.{form}.onnx")
+    Contents.write(folder)

@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from earmark.audio.decode import Decoder
 from earmark.domain.engine import EngineRequest, Finished, Loaded, Step
 from earmark.domain.errors import ModelUnavailable
 from earmark.models import LocalModel, locate
 from earmark.models.hardware import check_device, has_cuda, has_vnni
 from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.languages import language_code
-from earmark.speech.position import Position
+from earmark.speech.position import open_recording
+from earmark.speech.whisper.cpu.native.network import open_native
 from earmark.speech.whisper.cpu.network import CpuNetwork
-from earmark.speech.whisper.ctranslate import CTranslateNetwork
 from earmark.speech.whisper.network import Network
 from earmark.speech.whisper.transcription import Transcription
 
@@ -37,14 +36,11 @@ class WhisperEngine:
         model, network = self.load(request.options.model)
         runtime = {"device": network.device, "precision": network.precision}
         yield Loaded(runtime | {"commit": model.commit})
-        options, start = request.options, Position.of(request)
+        options = request.options
         if options.language:
             options = replace(options, language=language_code(options.language))
-            start = replace(start, language=options.language)
-        with (
-            request.open_audio() as file,
-            Decoder(file, request.limits, start.bookmark) as decoder,
-        ):
+        with open_recording(request) as (opening, decoder):
+            start = replace(opening, language=options.language or opening.language)
             buffer = AudioBuffer(decoder, start.tracks, decoder.first_sample)
             transcription = Transcription(network, buffer, options, start)
             for step in transcription.steps():
@@ -69,7 +65,10 @@ class WhisperEngine:
         device = "cuda" if on_cuda else "cpu"
         try:
             if model.has_graphs and not on_cuda:
-                return CpuNetwork(model.path, self._threads, vnni=has_vnni())
+                native = open_native(model.path, self._threads)
+                return native or CpuNetwork(model.path, self._threads, vnni=has_vnni())
+            from earmark.speech.whisper.ctranslate import CTranslateNetwork  # Slow to import.
+
             return CTranslateNetwork(model.ctranslate_path, device, self._threads)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
             hint = " To use the CPU, set EARMARK_DEVICE=cpu." if on_cuda else ""

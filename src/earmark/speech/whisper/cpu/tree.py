@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from earmark.speech.vad import Floats
 
-_HIDDEN = -1e9
+HIDDEN = -1e9
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class TokenTree:
 
     def _new_nodes(self, tokens: Sequence[int], wanted: Sequence[int]) -> NewNodes:
         paths = self._paths[-len(tokens) :]
-        visible = np.full((len(tokens), len(self)), _HIDDEN, np.float32)
+        visible = np.full((len(tokens), len(self)), HIDDEN, np.float32)
         for row, path in enumerate(paths):
             visible[row, path] = 0
         return NewNodes(tokens, [len(path) - 1 for path in paths], visible, wanted)
