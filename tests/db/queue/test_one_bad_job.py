@@ -10,7 +10,9 @@ from earmark.domain.options import Options
 from tests.support.queue import accept, checkpoint, claim, complete, submit
 
 
-@pytest.mark.parametrize("newer", [{"from_the_future": True}, {"unheard_of": None}, {"channels": "legs"}])
+@pytest.mark.parametrize(
+    "newer", [{"from_the_future": True}, {"unheard_of": None}, {"channels": "legs"}]
+)
 @pytest.mark.parametrize("in_a_batch", [False, True])
 def test_a_job_with_options_of_a_newer_version_waits_and_holds_up_none(store, newer, in_a_batch):
     store.tenants.ensure("acme")
