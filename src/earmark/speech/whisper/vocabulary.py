@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 import tokenizers
-from faster_whisper.tokenizer import Tokenizer
-from faster_whisper.transcribe import get_suppressed_tokens
 
 from earmark.domain.errors import Unusable
 from earmark.domain.options import MAX_TERM_CHARACTERS
 from earmark.speech.whisper.lead_ins import LEAD_INS
+from earmark.speech.whisper.tokenizer import Tokenizer
 
 _GLOSSARY_TOKENS = 150
 _MULTILINGUAL_END = 50257
@@ -32,7 +31,7 @@ class Vocabulary:
         self._tokens = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._settings = json.loads((folder / "config.json").read_bytes())
         self.multilingual: bool = self._tokens.token_to_id("<|endoftext|>") == _MULTILINGUAL_END
-        self.start: int = Tokenizer(self._tokens, multilingual=False).sot
+        self.start: int = Tokenizer(self._tokens, None).sot
         self.never_first: list[int] = self._settings["suppress_ids_begin"]
 
     @cached_property
@@ -40,19 +39,23 @@ class Vocabulary:
         ids = self._settings["lang_ids"]
         return {str(self._tokens.id_to_token(each)).strip("<|>"): each for each in ids}
 
+    @cached_property
+    def _unspoken(self) -> list[int]:
+        return Tokenizer(self._tokens, None).unspoken()
+
     def prompt(self, language: str, glossary: Sequence[str]) -> Prompt:
         known = self._tokens.token_to_id(f"<|{language}|>") is not None
         if not (known if self.multilingual else language == "en"):
             message = f"The model does not know the language {language!r}."
             raise Unusable(message, code="unsupported_language")
-        tokenizer = Tokenizer(self._tokens, self.multilingual, "transcribe", language)
+        tokenizer = Tokenizer(self._tokens, language if self.multilingual else None)
         terms = _glossary_tokens(tokenizer, glossary)
         lead_in = tokenizer.encode(f" {LEAD_INS[language]}") if language in LEAD_INS else []
         context = [tokenizer.sot_prev, *terms, *lead_in] if terms else []
         return Prompt(
             tokenizer,
             tokens=[*context, *tokenizer.sot_sequence, tokenizer.no_timestamps],
-            suppressed=list(get_suppressed_tokens(tokenizer, [-1])),
+            suppressed=self._unspoken,
         )
 
 

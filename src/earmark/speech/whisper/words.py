@@ -2,14 +2,13 @@
 
 import unicodedata
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from statistics import fmean
-
-from faster_whisper.tokenizer import Tokenizer
 
 from earmark.domain.transcript import Word
 from earmark.speech.vad import FRAME_SECONDS, frames
 from earmark.speech.whisper.network import Alignment
+from earmark.speech.whisper.tokenizer import Tokenizer
 from earmark.speech.whisper.windows import SpeechRegion, Window
 
 _SURE_SECONDS = 0.6
@@ -40,7 +39,7 @@ def aligned_words(
     window: Window, tokenizer: Tokenizer, tokens: list[int], alignment: Alignment
 ) -> list[AlignedWord]:
     words = []
-    for units in _group(_units(tokenizer, tokens)):
+    for units in _group([_Unit(*run) for run in tokenizer.characters(tokens)]):
         # Punctuation is aligned with the pause beside a word, so it does not count for the times.
         voiced = [unit for unit in units if _is_voiced(unit.text)]
         first, last = voiced[0].first, voiced[-1].last
@@ -50,12 +49,6 @@ def aligned_words(
         word = Word(start, end, text.strip(), round(fmean(alignment.probabilities[first:last]), 3))
         words.append(AlignedWord(word, region, last_region, spaced=text[0].isspace()))
     return words
-
-
-def _units(tokenizer: Tokenizer, tokens: list[int]) -> list[_Unit]:
-    texts, groups = tokenizer.split_tokens_on_unicode(tokens)
-    bounds = pairwise(accumulate(map(len, groups), initial=0))
-    return [_Unit(text, *bound) for text, bound in zip(texts, bounds, strict=True)]
 
 
 def _group(units: list[_Unit]) -> list[list[_Unit]]:
