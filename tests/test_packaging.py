@@ -50,6 +50,7 @@ def test_wheel_holds_every_file_of_the_package(unpacked):
     assert "py.typed" in shipped
     assert any(name.startswith("db/migrations/") for name in shipped)
     assert {"web/static/index.html", "web/static/js/main.js", "web/static/css/base.css"} <= shipped
+    assert "db/migrations/sqlite.sql" in shipped
 
 
 @pytest.mark.skipif(not suitable_builds(), reason="there are no kernels for this platform")

@@ -1,4 +1,6 @@
+import os
 import re
+import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -7,7 +9,14 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 
 from earmark.db.database import Database
-from earmark.db.migrate import MIGRATIONS, SCHEMA_VERSION, VECTORS_VERSION, VERSION_TABLES, migrate
+from earmark.db.migrate import (
+    MIGRATIONS,
+    SCHEMA_VERSION,
+    SQLITE_SNAPSHOT,
+    VECTORS_VERSION,
+    VERSION_TABLES,
+    migrate,
+)
 from earmark.db.schema import metadata
 from earmark.domain.errors import (
     Conflict,
@@ -62,6 +71,34 @@ def test_migrations_build_exactly_the_schema(store, new_database_url):
         expected = describe(declared)
     assert expected.keys() == metadata.tables.keys()
     assert describe(store.database) == expected
+
+
+def snapshot_of(file):
+    """Write out a database's definitions and rows. FTS5 makes its own inner tables."""
+    with closing(sqlite3.connect(file)) as database:
+        listed = "SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid"
+        inner = {row[1] for row in database.execute("PRAGMA table_list") if row[2] == "shadow"}
+        statements = ["-- Generated from the migrations. See docs/development.md."]
+        for kind, name, sql in database.execute(listed).fetchall():
+            if name not in inner:
+                lines = (line.strip() for line in sql.strip().splitlines())
+                statements.append("\n  ".join(filter(None, lines)).replace("  )", ")") + ";")
+                for row in database.execute(f"SELECT * FROM {name}") if kind == "table" else ():
+                    values = (database.execute("SELECT quote(?)", [v]).fetchone()[0] for v in row)
+                    statements.append(f"INSERT INTO {name} VALUES ({', '.join(values)});")
+    return "\n\n".join(statements) + "\n"
+
+
+def test_sqlite_snapshot_is_what_the_migrations_build(tmp_path):
+    with closing(Database(tmp_path / "migrated.db")) as migrated:
+        migrate(migrated, to="0001")  # No longer empty, so it takes every step.
+        migrate(migrated)
+    expected = snapshot_of(migrated.file)
+    if os.environ.get("UPDATE_SNAPSHOT"):
+        SQLITE_SNAPSHOT.write_text(expected, encoding="utf-8")
+    with closing(Database(tmp_path / "new.db")) as new:
+        migrate(new)
+    assert snapshot_of(new.file) == expected
 
 
 def test_schema_version_is_the_last_migration():

@@ -14,6 +14,8 @@ from earmark.domain.errors import Conflict
 SCHEMA_VERSION = "0006"
 VECTORS_VERSION = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
+# What the migrations make of an empty SQLite database. It spares a new home Alembic's start.
+SQLITE_SNAPSHOT = MIGRATIONS / "sqlite.sql"
 # The vector table has a history of its own, because pgvector may be installed at any later time.
 VERSION_TABLES = {"versions": "alembic_version", "vectors": "alembic_version_vectors"}
 
@@ -35,10 +37,16 @@ _PREFER_OWN_SCHEMA = text(
 def migrate(database: Database, to: str = SCHEMA_VERSION) -> None:
     """Migrate safely when several processes start at once, or one is killed halfway."""
     with _file_lock(database):
+        if database.file:
+            with database.read() as tx:
+                schema_version(tx)  # One that is too new is left as it is.
+                # At every start: a backup made by VACUUM INTO comes back without it.
+                tx.execute(text("PRAGMA journal_mode = WAL"))
+                is_empty = not tx.execute(text("SELECT 1 FROM sqlite_master")).first()
+            if is_empty and to == SCHEMA_VERSION:
+                _load_snapshot(database)
         with database.read() as tx:
             version = schema_version(tx)
-            if tx.embedded:  # At every start: a backup made by VACUUM INTO comes back without it.
-                tx.execute(text("PRAGMA journal_mode = WAL"))
             needs_vectors = _version(tx, "vectors") != VECTORS_VERSION and (
                 tx.embedded or tx.execute(_PGVECTOR_OFFERED).first()
             )
@@ -74,6 +82,12 @@ def _file_lock(database: Database) -> AbstractContextManager[Any]:
     return (
         file_lock(f"{database.file}.lock", LONG_WAITS.for_lock) if database.file else nullcontext()
     )
+
+
+def _load_snapshot(database: Database) -> None:
+    with database.write(LONG_WAITS) as tx:
+        for statement in SQLITE_SNAPSHOT.read_text(encoding="utf-8").split("\n\n"):
+            tx.connection.exec_driver_sql(statement)
 
 
 def _create_pgvector(database: Database) -> bool:
