@@ -57,9 +57,8 @@ class Jobs(Queries):
         found: list[Job] = []
         with self.database.read() as tx:
             for start in range(0, len(wanted), _IDS_PER_QUERY):
-                some = jobs.c.id.in_(wanted[start : start + _IDS_PER_QUERY])
-                query = rows.named_jobs.where(jobs.c.tenant == tenant, some)
-                found.extend(map(rows.job, tx.execute(query)))
+                some = {"tenant": tenant, "ids": wanted[start : start + _IDS_PER_QUERY]}
+                found.extend(map(rows.job, tx.execute(_JOBS, some)))
         return found
 
     def page(
@@ -96,14 +95,11 @@ class Jobs(Queries):
 
     def transcript(self, tenant: str, job: str, revision: int | None = None) -> Transcript:
         """Read a transcript, by default its latest revision. Revision 0 is the model's."""
-        query = select(transcripts.c.document).where(
-            transcripts.c.tenant == tenant, transcripts.c.job == job
-        )
         with self.database.read() as tx:
             _read_transcribed(tx, tenant, job)
             # The edits come first: an erasure between the reads must not bring the original back.
             edits = read_edits(tx, tenant, job)
-            document = tx.execute(query).scalar()
+            document = tx.execute(_DOCUMENT, {"tenant": tenant, "job": job}).scalar()
         if document is None:
             raise NotFound("There is no such job.")
         if revision is not None and not 0 <= revision <= len(edits):
@@ -249,6 +245,12 @@ def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
 
 # Every poll or submission runs these, and building a statement takes longer than running it.
 _JOB = rows.named_jobs.where(jobs.c.tenant == bindparam("tenant"), jobs.c.id == bindparam("job"))
+_JOBS = rows.named_jobs.where(
+    jobs.c.tenant == bindparam("tenant"), jobs.c.id.in_(bindparam("ids", expanding=True))
+)
+_DOCUMENT = select(transcripts.c.document).where(
+    transcripts.c.tenant == bindparam("tenant"), transcripts.c.job == bindparam("job")
+)
 _LATEST = _latest(_ALL)
 _OWNS_BATCH = select(
     exists().where(batches.c.tenant == bindparam("tenant"), batches.c.id == bindparam("batch"))

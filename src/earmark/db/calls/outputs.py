@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Executable, select
 
-from earmark.db.database import Queries
+from earmark.db.database import Inserter, Queries
 from earmark.db.schema import outputs
 
 
@@ -28,11 +29,15 @@ class Outputs(Queries):
         # Sorted, so that two writers lock the rows in the same order.
         digests = sorted(map(_digest, paths))
         with self.database.write() as tx:
-            upsert = tx.insert(outputs).on_conflict_do_update(
-                index_elements=["path_digest"], set_=vars(owner)
-            )
             for digest in digests:
-                tx.execute(upsert, {"path_digest": digest, **vars(owner)})
+                tx.execute(_upsert(tx.insert), {"path_digest": digest, **vars(owner)})
+
+
+@cache
+def _upsert(insert_into: Inserter) -> Executable:
+    new = insert_into(outputs)
+    owner = {"job": new.excluded.job, "source": new.excluded.source}
+    return new.on_conflict_do_update(index_elements=["path_digest"], set_=owner)
 
 
 def _digest(path: Path) -> str:
