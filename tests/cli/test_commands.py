@@ -138,6 +138,15 @@ def test_audit_exits_1_on_a_breach(earmark, tmp_path):
     assert result["job"] in earmark("audit", status=1).stdout
 
 
+def test_search_indexes_what_transcribe_left(earmark, tmp_path):
+    [result] = earmark.json("transcribe", write_recording(tmp_path / "call.wav"))
+    word = json.loads((tmp_path / result["outputs"]["json"]).read_text())["text"].split()[0]
+
+    [found] = earmark.json("search", word, "--mode", "words")
+
+    assert {hit["job"] for hit in found["results"]} == {result["job"]}
+
+
 def test_help_imports_nothing_heavy():
     script = (
         "import json, sys; from earmark.cli import app\n"

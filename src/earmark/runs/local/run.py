@@ -137,8 +137,6 @@ class LocalRun:
             if not self._runners:
                 # Upkeep only: the run before may have been killed before it could publish.
                 self._exits.enter_context(self._app.pool(FOREGROUND_ROLE, workers=0, scope=Scope))
-        # Last, so that no result waits for it, and without the embedding model.
-        self._app.update_index(self._request.tenant, by_meaning=False)
 
     def _submit(self, item: Input, inputs_left: int) -> None:
         app = self._app
