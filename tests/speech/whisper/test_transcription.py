@@ -1,6 +1,8 @@
 """Batches and lanes, with a stand-in for the model that reads its answers off the audio's level."""
 
+import threading
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -69,6 +71,13 @@ def recording(sounds, seconds=10):
         yield from [np.zeros((1, 10 * RATE), np.float32)] * 19
 
 
+def speech_only(windows):
+    """Two of its sounds do not fit in a window, and no silence is long enough to be a work item."""
+    for _ in range(windows):
+        yield np.zeros((1, 3 * RATE), np.float32)
+        yield np.full((1, 20 * RATE), GERMAN, np.float32)
+
+
 def run(network, blocks, state=None):
     start = Position.from_json(state) if state else Position(TRACKS, (0,), None)
     return list(
@@ -102,6 +111,32 @@ def test_a_recording_of_noises_is_not_decoded_over_and_over(vocabulary):
 
     assert steps[-1].state["language"] is None
     assert 12 <= len(network.decoded) < 2 * 12
+
+
+def test_the_opening_is_rated_in_all_lanes_and_only_once(vocabulary):
+    network, both, encoded = Scripted(vocabulary, lanes=2, batch=4), threading.Barrier(2), []
+
+    def encode(samples, seconds):
+        encoded.append(seconds)
+        if not both.broken:
+            with suppress(threading.BrokenBarrierError):
+                both.wait(timeout=30)
+                met.set()
+                both.abort()
+        return Scripted.encode(network, samples, seconds)
+
+    network.encode, met = encode, threading.Event()
+
+    assert len(segments(run(network, recording([GERMAN] * 5)))) == 5
+    assert met.is_set()
+    assert len(encoded) == 5
+
+
+@pytest.mark.parametrize(("lanes", "sizes"), [(1, [4, 4, 4]), (2, [4, 4, 2, 1, 1])])
+def test_the_last_batches_shrink_only_if_another_lane_could_be_idle(vocabulary, lanes, sizes):
+    steps = run(Scripted(vocabulary, lanes, batch=4), speech_only(windows=12))
+
+    assert [len(step.segments) for step in steps] == sizes
 
 
 def test_many_lanes_do_not_hold_the_silence_that_they_look_across(vocabulary):

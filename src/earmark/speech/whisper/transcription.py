@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 
 from earmark.domain.engine import Progress
 from earmark.domain.options import Options
@@ -19,7 +19,7 @@ from earmark.speech.whisper.decoding import Recognizer
 from earmark.speech.whisper.detection import by_language, likeliest_language
 from earmark.speech.whisper.network import Network
 from earmark.speech.whisper.segments import segments
-from earmark.speech.whisper.stretches import Encodings, Probabilities, Stretch, stretches
+from earmark.speech.whisper.stretches import Encodings, Stretch, stretches
 from earmark.speech.whisper.windows import SpeechRegion, Window, next_window
 from earmark.speech.whisper.words import AlignedWord
 
@@ -27,6 +27,7 @@ _DETECTION_WINDOWS = 4
 _DETECTION_REACH = frames(300)
 
 _Piece = tuple[str, tuple[SpeechRegion, ...]]
+_Rated = tuple[list[Stretch], Encodings]
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,10 @@ class Transcription:
         self._options = options
         self._unread = _work_items(buffer, start)
         self._pending: deque[_WorkItem] = deque()
-        self._rated_ahead: dict[tuple[int, int], tuple[list[Stretch], Encodings]] = {}
+        self._rated_ahead: dict[tuple[int, int], Future[_Rated]] = {}
+        self._lanes = ThreadPoolExecutor(network.lanes)
+        # With one lane nothing is begun early, so a job that is handed back wastes no work.
+        self._ahead = 2 * (network.lanes - 1)
         self._recognizer = cache(
             lambda code: Recognizer(network, network.vocabulary.prompt(code, options.glossary))
         )
@@ -77,6 +81,12 @@ class Transcription:
 
     def steps(self) -> Iterator[Progress]:
         """Yield progress after each batch of windows, so that stopping there wastes no work."""
+        try:
+            yield from self._steps()
+        finally:
+            self._lanes.shutdown(cancel_futures=True)
+
+    def _steps(self) -> Iterator[Progress]:
         unsure = False
         while item := next(self._upcoming(), None):
             if item.window is None:
@@ -105,28 +115,26 @@ class Transcription:
         self, language: str, batches: Iterable[list[_WorkItem]]
     ) -> Generator[list[_Recognized], None, None]:
         """Yield each batch's words in order, while several batches are decoded in parallel."""
-        network = self._network
-        # With one lane nothing is begun early, so a job that is handed back wastes no work.
-        ahead = 2 * (network.lanes - 1)
         started: deque[Future[list[_Recognized]]] = deque()
-        lanes = ThreadPoolExecutor(network.lanes)
         try:
             for items in batches:
                 so_far = replace(self.position, language=language)
-                started.append(lanes.submit(self._recognize, items, so_far))
-                if len(started) > ahead:
+                started.append(self._lanes.submit(self._recognize, items, so_far))
+                if len(started) > self._ahead:
                     yield started.popleft().result()
             while started:
                 yield started.popleft().result()
         finally:
-            lanes.shutdown(cancel_futures=True)
+            wait([batch for batch in started if not batch.cancel()])
 
     def _batches(self) -> Iterator[list[_WorkItem]]:
-        """Group the work items into batches. The last are smaller, so all lanes end together."""
+        """Group the work items into batches. The last ones shrink, so all lanes end together."""
         network, upcoming = self._network, self._upcoming()
-        while items := list(islice(upcoming, network.lanes * network.batch)):
+        items: list[_WorkItem] = []
+        while items := items + list(islice(upcoming, network.lanes * network.batch - len(items))):
             size = math.ceil(len(items) / network.lanes)
-            yield from (items[start : start + size] for start in range(0, len(items), size))
+            yield items[:size]
+            items = items[size:]
 
     def _recognize(self, items: list[_WorkItem], so_far: Position) -> list[_Recognized]:
         """Decode a batch, with one pass for each language in it."""
@@ -143,12 +151,16 @@ class Transcription:
                 result.words[language, window.regions] = words
         return results
 
-    def _rated(self, item: _WorkItem) -> tuple[list[Stretch], Encodings]:
+    def _rated(self, item: _WorkItem) -> _Rated:
+        # A rating was queued before any batch that needs it, so a lane never waits for long.
+        begun = self._rated_ahead.pop((item.track, item.offset), None)
+        return begun.result() if begun else self._rate(item)
+
+    def _rate(self, item: _WorkItem) -> _Rated:
         encodings = Encodings(self._network)
         if item.window is None or self._only_language:
             return [], encodings
-        kept = self._rated_ahead.pop((item.track, item.offset), None)
-        return kept or (stretches(item.window, encodings, self._options.languages), encodings)
+        return stretches(item.window, encodings, self._options.languages), encodings
 
     def _pieces(self, result: _Recognized, so_far: Position) -> list[tuple[str, Window]]:
         if result.item.window is None:
@@ -186,14 +198,26 @@ class Transcription:
         return self._recognize([result.item], self.position)[0]
 
     def _detect_language(self) -> str:
-        windows = islice(self._language_evidence(), _DETECTION_WINDOWS)
-        return self._only_language or likeliest_language(chain.from_iterable(windows))
+        return self._only_language or likeliest_language(
+            (stretch.probabilities, stretch.window.speech_seconds)
+            for rating in self._opening_ratings()
+            for stretch in rating.result()[0]
+        )
 
-    def _language_evidence(self) -> Iterator[list[tuple[Probabilities, float]]]:
-        """Rate the stretches of upcoming windows, keeping their encodings for decoding."""
+    def _opening_ratings(self) -> Iterator[Future[_Rated]]:
+        """Rate the first windows in all lanes. Decoding needs each rating, so none is wasted."""
+        started: deque[Future[_Rated]] = deque()
+        for item in islice(self._windows_in_reach(), _DETECTION_WINDOWS):
+            if (key := (item.track, item.offset)) not in self._rated_ahead:
+                self._rated_ahead[key] = self._lanes.submit(self._rate, item)
+            started.append(self._rated_ahead[key])
+            if len(started) > self._ahead:
+                yield started.popleft()
+        yield from started
+
+    def _windows_in_reach(self) -> Iterator[_WorkItem]:
         for item in self._upcoming():
             if item.window:
-                found, _ = self._rated_ahead[item.track, item.offset] = self._rated(item)
-                yield [(each.probabilities, each.window.speech_seconds) for each in found]
+                yield item
             if item.offset > min(self.position.offsets) + _DETECTION_REACH:
                 return
