@@ -30,7 +30,6 @@ from earmark.domain.embedding import Embedder
 from earmark.domain.errors import InvalidRequest, ModelUnavailable, Unavailable
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
-from earmark.domain.providers import Endpoint
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
@@ -39,13 +38,14 @@ from earmark.jobs.submitting import Submitter
 from earmark.jobs.tracking import JobTracker
 from earmark.jobs.unpacking import Unpacker
 from earmark.jobs.uploads import Uploads
+from earmark.launching import engine_spec, room_for
 from earmark.models import cache, hardware, install, speakers
 from earmark.models.kinds import EMBEDDING
 from earmark.search.ask import Asker
 from earmark.search.ask_chat import ChatServer
 from earmark.search.finder import Finder
 from earmark.search.indexing import MeaningIndexer
-from earmark.settings import Provider, Settings
+from earmark.settings import Settings
 from earmark.storage import open_storage
 from earmark.worker.context import Context
 from earmark.worker.cores import Cores
@@ -59,19 +59,23 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_ENGINES = "earmark.speech.engines:Engines"
 _MODELS_FRESH_SECONDS = 5.0
 # Beside an API, inference yields to requests. Not the full 19, at which any other busy program on
 # the machine would all but stop it.
 _NICENESS = {"serve": 10}
-_WORKER_OVERHEAD_BYTES = 600_000_000
 
 
 class App:
-    """`engine` stands in for Whisper, in tests and benchmarks."""
+    """`engine` stands in for Whisper, in tests and benchmarks. `started` is from `head_start`."""
 
-    def __init__(self, settings: Settings, engine: EngineSpec | None = None) -> None:
-        self.settings, self._engine = settings, engine
+    def __init__(
+        self,
+        settings: Settings,
+        engine: EngineSpec | None = None,
+        started: list[InferenceProcess] | None = None,
+    ) -> None:
+        self.settings, self._engine, self._started = settings, engine, started or []
+        self._advised = False
         self.broker = open_broker(settings.broker_url) if settings.broker_url else None
         with writing_to(f"earmark's home ({settings.home})"):
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -222,25 +226,17 @@ class App:
         return Scope(runners=frozenset(Options(name).runner for name in names) | remote)
 
     def inference(self, warm_model: str | None = None, niceness: int = 0) -> InferenceProcess:
-        settings = self.settings
-        arguments = {
-            "models_dir": settings.models,
-            "device": settings.device,
-            "providers": {name: _endpoint(found) for name, found in settings.providers.items()},
-        }
-        engine = self._engine or EngineSpec(_ENGINES, arguments, warm_model)
-        return InferenceProcess(engine, settings.stall_seconds, niceness)
+        engine = self._engine or engine_spec(self.settings, warm_model)
+        if self._started and self._started[-1].spec == engine and not niceness:
+            return self._started.pop()
+        return InferenceProcess(engine, self.settings.stall_seconds, niceness)
 
     def prepare_model(self, name: str, on_progress: models.OnProgress | None = None) -> int:
         """Have the model on this machine, and return how many workers the machine should run."""
         if self._engine:
             return hardware.usable_cores()
-        on_cuda = self._on_cuda  # It may refuse, so before the download.
-        model = models.pull(name, self.settings.models, on_progress)
-        if on_cuda:
-            return 1
-        fit = int(0.8 * hardware.usable_memory()) // (_WORKER_OVERHEAD_BYTES + model.bytes)
-        return max(1, min(hardware.usable_cores(), fit))
+        self._check_device()  # It may refuse, so before the download.
+        return room_for(models.pull(name, self.settings.models, on_progress), self.settings.device)
 
     def prepare_speakers(self, on_progress: models.OnProgress | None = None) -> None:
         """Fetch the diarization models. Jobs can do without them, so a failure is only logged."""
@@ -252,11 +248,10 @@ class App:
             advice = f"{error.message} Mono recordings will get no speakers."
             log.warning(advice, extra={"advice": True})
 
-    @cached_property
-    def _on_cuda(self) -> bool:
-        if advice := hardware.check_device(self.settings.device):
+    def _check_device(self) -> None:
+        if (advice := hardware.check_device(self.settings.device)) and not self._advised:
+            self._advised = True
             log.warning(advice, extra={"advice": True})
-        return self.settings.device != "cpu" and hardware.has_cuda()
 
     def pool(
         self,
@@ -280,6 +275,8 @@ class App:
             wakeups=self.wakeups,
         )
         inferences = [self.inference(warm_model, _NICENESS.get(role, 0)) for _ in range(workers)]
+        while self._started:  # The rest were a wrong guess, and hold memory.
+            self._started.pop().close()
         presence = Presence(settings.home / "processes", role)
         link = None
         if self.broker and role != FOREGROUND_ROLE:
@@ -303,13 +300,3 @@ def _chat_server(settings: Settings) -> ChatServer | None:
     key = settings.chat_api_key.get_secret_value().strip() if settings.chat_api_key else None
     url, seconds = str(settings.chat_url), settings.chat_timeout_seconds
     return ChatServer(url, settings.chat_model, key, seconds)
-
-
-def _endpoint(provider: Provider) -> Endpoint:
-    return Endpoint(
-        url=str(provider.url),
-        api_key=provider.api_key.get_secret_value().strip() if provider.api_key else None,
-        max_bytes=int(provider.max_file_size),
-        timeout_seconds=provider.timeout_seconds,
-        response_format=provider.response_format,
-    )

@@ -7,10 +7,12 @@ store call at which this process kills itself.
 import json
 import os
 import signal
+from contextlib import nullcontext
 from functools import partial
 
 import earmark.app
 import earmark.db
+import earmark.launching
 from earmark.cli import main
 from tests.support import engines
 
@@ -32,6 +34,7 @@ def die_at(when, call):
 if __name__ == "__main__":
     engine = engines.spec(**json.loads(os.environ.get("TEST_ENGINE", "{}")))
     earmark.app.App = partial(earmark.app.App, engine=engine)
+    earmark.launching.head_start = lambda *_: nullcontext([])  # It would load Whisper.
     earmark.app.Context = partial(earmark.app.Context, checkpoint_seconds=0)
     if kill := os.environ.get("TEST_KILL"):
         die_at(*kill.split())

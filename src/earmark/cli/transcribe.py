@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from earmark.cli import flags
-from earmark.cli.common import JsonOption, TenantOption, WorkersOption, open_app
+from earmark.cli.common import JsonOption, TenantOption, WorkersOption, starting
+from earmark.domain.imports import importing
 from earmark.domain.tenants import LOCAL_TENANT
 
 
 def transcribe(
+    context: typer.Context,
     paths: Annotated[
         list[Path],
         typer.Argument(metavar="PATH...", readable=False, help="Recordings, folders or archives."),
@@ -38,14 +40,24 @@ def transcribe(
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe files and folders. Stop it at any time: it carries on when run again."""
-    from earmark.accounts.profiles import Choices
-    from earmark.cli.logs import log_plainly
-    from earmark.cli.summary import Summary
-    from earmark.exports import DEFAULT_FORMATS
-    from earmark.jobs.options import listed, resolve_speakers
-    from earmark.runs.finding import Reading
-    from earmark.runs.local.run import Request, run
-    from earmark.runs.outputs import Destination
+    with importing():
+        from earmark.launching import head_start
+        from earmark.settings import Settings
+
+        with starting():
+            settings = Settings()
+        # Before the other imports, which take about as long as loading a model.
+        started = context.with_resource(head_start(settings, paths, model, workers))
+
+        from earmark.accounts.profiles import Choices
+        from earmark.app import App
+        from earmark.cli.logs import log_plainly
+        from earmark.cli.summary import Summary
+        from earmark.exports import DEFAULT_FORMATS
+        from earmark.jobs.options import listed, resolve_speakers
+        from earmark.runs.finding import Reading
+        from earmark.runs.local.run import Request, run
+        from earmark.runs.outputs import Destination
 
     log_plainly()
     for_tenant = "" if tenant == LOCAL_TENANT else f" --tenant {tenant}"
@@ -65,5 +77,7 @@ def transcribe(
     reading = Reading.checked(raw_format, legs, date_order, timezone)
     request = Request(tenant, choices, resolve_speakers(listed(speakers)), workers, reading)
     destination = Destination.checked(out, ",".join(formats or DEFAULT_FORMATS))
-    with open_app() as app:
+    with starting():
+        app = App(settings, started=started)
+    with app:
         summary.follow(lambda: run(app, paths, destination, request, summary))

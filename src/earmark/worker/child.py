@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 from earmark.domain.children import lower_priority, take_pipes
 from earmark.domain.engine import EngineRequest, Pipeline, SpeakersRequest, Step
+from earmark.domain.imports import importing
 from earmark.worker.messages import FORGET, Failed
 
 
@@ -30,7 +31,9 @@ def main(niceness: int) -> None:
 
     @cache
     def engine() -> Pipeline:
-        made: Pipeline = pkgutil.resolve_name(spec.factory)(threads=threads, **spec.arguments)
+        with importing():
+            factory = pkgutil.resolve_name(spec.factory)
+        made: Pipeline = factory(threads=threads, **spec.arguments)
         return made
 
     if spec.warm_model:

@@ -35,7 +35,7 @@ class InferenceProcess:
     """A long-lived child process: the model loads once, and a hung engine can be killed."""
 
     def __init__(self, spec: EngineSpec, stall_seconds: float, niceness: int = 0) -> None:
-        self._spec, self._stall_seconds, self._niceness = spec, stall_seconds, niceness
+        self.spec, self._stall_seconds, self._niceness = spec, stall_seconds, niceness
         self._child: subprocess.Popen[bytes] | None = None
         self._replies: SimpleQueue[Step | Failed | None] = SimpleQueue()
         self._in_step = False
@@ -52,7 +52,7 @@ class InferenceProcess:
         threading.Thread(
             target=_read, args=(self._child.stdout, self._replies), daemon=True
         ).start()
-        self._send((self._spec, threads))
+        self._send((self.spec, threads))
 
     def begin(self, request: Request) -> None:
         self._in_step = True
