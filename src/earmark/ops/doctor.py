@@ -131,8 +131,9 @@ def _kernels(app: App) -> tuple[Verdict, str]:
     if not library.suitable_builds():
         return "ok", "On this CPU Whisper runs on ONNX Runtime"
     return "note", (
-        "earmark's kernels are not compiled, so Whisper runs on ONNX Runtime, which is slower. "
-        "Install a C compiler, and then install earmark again."
+        "earmark's kernels are not compiled for this system, so Whisper runs on ONNX Runtime, "
+        "which is slower. Install a C compiler, and then install earmark again with "
+        "--no-cache-dir."
     )
 
 

@@ -163,6 +163,15 @@ def test_the_engine_uses_the_graphs_only_without_kernels(models_dir, tmp_path, m
     assert isinstance(WhisperEngine(models_dir, 1, "cpu").load("tiny")[1], CpuNetwork)
 
 
+def test_the_engine_uses_the_graphs_if_the_kernels_do_not_load(models_dir, tmp_path, monkeypatch):
+    monkeypatch.setattr(library, "FOLDER", tmp_path)
+    monkeypatch.setattr("earmark.speech.whisper.cpu.native.network.FOLDER", tmp_path)
+    for build in library.BUILDS:
+        (tmp_path / build.file_name).write_text("Made for another system.")
+
+    assert isinstance(WhisperEngine(models_dir, 1, "cpu").load("tiny")[1], CpuNetwork)
+
+
 def test_ctranslate_decodes_a_batch_as_it_does_for_cuda(tiny, prompt, clips):
     network = CTranslateNetwork(tiny.ctranslate_path, "cpu", threads=1)
     network.batch = 8

@@ -1,6 +1,7 @@
 """Loads a build of the C code. The structures and signatures here mirror those in `c/`."""
 
 import ctypes
+from contextlib import suppress
 from ctypes import POINTER, c_bool, c_int, c_size_t, c_ssize_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,12 @@ def suitable_builds() -> list[Build]:
 
 
 def installed_build() -> Build | None:
-    return next((each for each in suitable_builds() if (FOLDER / each.file_name).is_file()), None)
+    """Return the fastest build that loads. One that was compiled on a newer system may not."""
+    for build in suitable_builds():
+        with suppress(OSError):
+            ctypes.CDLL(str(FOLDER / build.file_name))
+            return build
+    return None
 
 
 def load(file: Path) -> ctypes.CDLL:
