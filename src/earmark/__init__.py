@@ -4,6 +4,7 @@ The names in `__all__` are the public Python API. Every module below this one is
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from earmark.domain.errors import EarmarkError
@@ -27,6 +28,9 @@ __all__ = [
     "Word",
     "transcribe",
 ]
+
+# ONNX Runtime otherwise reports its use to Microsoft. It reads this once, as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `earmark --help` and inference processes start quickly.
 _LAZY = {
