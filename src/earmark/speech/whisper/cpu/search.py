@@ -11,6 +11,8 @@ from earmark.speech.whisper.network import BEAMS
 
 # A beam is dropped once the best is this many times likelier, as a natural logarithm.
 _MARGIN = 2.5
+# Tokens this far behind the best add next to nothing to the softmax, which is slow on all of them.
+_NEGLIGIBLE = 14
 # Beams that end in this many equal tokens will continue alike, so the worse is dropped.
 _AGREEMENT = 2
 _MOST_LAG = 3
@@ -73,10 +75,12 @@ class Search:
 def _continued(beam: Beam, logits: Floats, rules: Rules) -> Iterator[Beam]:
     logits[rules.suppressed] = -np.inf
     logits[_repeats(beam.tokens, rules.no_repeat) if beam.tokens else rules.never_first] = -np.inf
-    scores = log_softmax(logits[: rules.end + 1])
+    logits = logits[: rules.end + 1]
+    [possible] = np.nonzero(logits > logits.max() - _NEGLIGIBLE)
+    scores = log_softmax(logits[possible])
     [likely] = np.nonzero(scores > scores.max() - _MARGIN)
-    for token in likely[np.argsort(-scores[likely], kind="stable")[:BEAMS]].tolist():
-        score = float(scores[token])
+    for at in likely[np.argsort(-scores[likely], kind="stable")[:BEAMS]]:
+        token, score = int(possible[at]), float(scores[at])
         total = beam.total + score
         if token == rules.end:
             yield replace(beam, total=total, ended=True)
