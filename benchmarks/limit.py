@@ -1,73 +1,66 @@
 """How fast a model could run here if it did nothing but multiply matrices at full speed."""
 
+import math
+import sys
 import timeit
 
 import numpy as np
-import onnx
-import onnxruntime
-from onnx import helper, numpy_helper
 
 from earmark import models
 from earmark.models import hardware
+from earmark.models.whisper.contents import Contents
+from earmark.speech.whisper.cpu.native import library
+from earmark.speech.whisper.cpu.native.builds import FOLDER
+from earmark.speech.whisper.cpu.native.library import Rows, address
 
 POSITIONS = 1500
 TOKENS = 90  # In 30 s of brisk English.
-SIDE = 1024
+# Weights that stay in the processor's cache, and enough outputs to hide the rounding of the rows.
+INPUTS, OUTPUTS, ROWS = 512, 2048, 480
 
 
-def throughput(operator: str, left: type, right: type) -> float:
-    """Multiplications and additions a second, on one core."""
-    rows = np.ones((POSITIONS, SIDE), left)
-    graph = helper.make_graph(
-        [helper.make_node(operator, ["rows", "weights"], ["product"])],
-        "product",
-        [helper.make_tensor_value_info("rows", helper.np_dtype_to_tensor_dtype(rows.dtype), None)],
-        [helper.make_empty_tensor_value_info("product")],
-        [numpy_helper.from_array(np.ones((SIDE, SIDE), right), "weights")],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    seconds = min(timeit.repeat(lambda: session.run(None, {"rows": rows}), number=1, repeat=20))
-    return rows.size * SIDE / seconds
+def throughput() -> float:
+    """Multiplications and additions a second in 8 bits, on one core, at earmark's best."""
+    build = library.installed_build() or sys.exit("The limit is measured with the native kernels.")
+    kernels = library.load(FOLDER / build.file_name)
+    matrix = library.aligned_bytes(kernels.matrix_size(INPUTS, OUTPUTS))
+    weights, ones = np.ones((INPUTS, OUTPUTS), np.int8), np.ones(OUTPUTS, np.float32)
+    kernels.pack(address(matrix), INPUTS, OUTPUTS, *map(address, (weights, ones, ones)))
+    rows, product = np.ones((ROWS, INPUTS), np.float32), np.empty((ROWS, OUTPUTS), np.float32)
+    arguments = Rows.of(product), Rows.of(rows), ROWS, address(matrix), 0
+    seconds = min(timeit.repeat(lambda: kernels.multiply(*arguments), number=1, repeat=200))
+    return ROWS * INPUTS * OUTPUTS / seconds
 
 
-def operations(model: models.LocalModel) -> tuple[int, int]:
-    """For one full window and one beam: those in 8 bits, and those in float32."""
-    encoder, decoder = (
-        onnx.load(model.path / f"{part}.vnni.onnx", load_external_data=False).graph
-        for part in ("encoder", "decoder")
-    )
+def operations(model: models.LocalModel) -> int:
+    """Count the multiplications for one full window and one beam."""
+    shapes = {name: shape for name, (*_, shape) in Contents.of(model.path).tensors.items()}
 
-    def weights(graph: onnx.GraphProto) -> int:
-        matrices = (each for each in graph.initializer if each.data_type == onnx.TensorProto.INT8)
-        return sum(int(np.prod(each.dims)) for each in matrices)
+    def weights(half: str, *endings: str) -> int:
+        named = (name for name in shapes if name.startswith(half) and name.endswith(endings))
+        return sum(math.prod(shapes[name]) for name in named)
 
-    def layers(graph: onnx.GraphProto) -> int:
-        return sum(each.name.endswith("fc1.bias:0") for each in graph.initializer)
+    def attention(half: str) -> int:
+        return 2 * POSITIONS * weights(half, "final_layer_norm.weight:0")
 
-    first, second = (each.dims for each in encoder.initializer if len(each.dims) == 3)
-    attention = 2 * POSITIONS * first[0]
-    return (
-        POSITIONS * weights(encoder) + TOKENS * (weights(decoder) + layers(decoder) * attention),
-        POSITIONS * int(2 * np.prod(first) + np.prod(second) + layers(encoder) * attention),
-    )
+    matrices = "_proj:0", "fc1:0", "fc2:0"
+    of_audio = weights("decoder", "encoder_attn.k_proj:0", "encoder_attn.v_proj:0")
+    convolutions = 2 * weights("encoder", "conv1.weight:0") + weights("encoder", "conv2.weight:0")
+    a_position = convolutions + weights("encoder", *matrices) + attention("encoder") + of_audio
+    vocabulary = weights("decoder", "embed_tokens.weight:0")
+    a_token = weights("decoder", *matrices) - of_audio + attention("decoder") + vocabulary
+    return POSITIONS * a_position + TOKENS * a_token
 
 
 def table(pulled: list[models.LocalModel]) -> str:
-    in_bytes = throughput("MatMulInteger", np.uint8, np.int8 if hardware.has_vnni() else np.uint8)
-    in_floats = throughput("MatMul", np.float32, np.float32)
+    rate = throughput()
     lines = [
-        f"One core multiplies and adds {in_bytes / 1e9:.0f} billion times a second in 8 bits, "
-        f"and {in_floats / 1e9:.0f} billion in float32.\n",
-        "| Model | 8-bit, for 30 s (billions) | float32 | Limit on unbroken speech (× real time) |",
-        "|---|--:|--:|--:|",
+        f"One core multiplies and adds {rate / 1e9:.0f} billion times a second in 8 bits.\n",
+        "| Model | Multiplications for 30 s (billions) | Limit on unbroken speech (× real time) |",
+        "|---|--:|--:|",
     ]
     for model in pulled:
-        of_bytes, of_floats = operations(model)
-        speed = 30 * hardware.usable_cores() / (of_bytes / in_bytes + of_floats / in_floats)
-        lines.append(
-            f"| {model.name} | {of_bytes / 1e9:.0f} | {of_floats / 1e9:.0f} | {speed:.0f} |"
-        )
+        count = operations(model)
+        speed = 30 * hardware.usable_cores() * rate / count
+        lines.append(f"| {model.name} | {count / 1e9:.0f} | {speed:.0f} |")
     return "\n".join(lines)
