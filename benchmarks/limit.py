@@ -15,8 +15,8 @@ from earmark.speech.whisper.cpu.native.library import Rows, address
 
 POSITIONS = 1500
 TOKENS = 90  # In 30 s of brisk English.
-# Weights that stay in the processor's cache, and enough outputs to hide the rounding of the rows.
-INPUTS, OUTPUTS, ROWS = 512, 2048, 480
+# The fastest shape that was found: all stays in the cache, and rounding the rows costs little.
+INPUTS, OUTPUTS, ROWS = 768, 3008, 48
 
 
 def throughput() -> float:
