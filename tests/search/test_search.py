@@ -349,10 +349,11 @@ def test_a_failed_task_is_listed_and_retried_by_command(earmark, monkeypatch):
     assert "No failed tasks." in earmark("jobs", "tasks").stdout
 
 
-def test_transcribe_indexes_and_the_commands_find_and_rebuild(earmark, tmp_path):
+def test_the_commands_index_find_and_rebuild_without_the_model(earmark, tmp_path):
     offline = {"env": {"EARMARK_MODELS": str(tmp_path / "no-models")}}
     [result] = earmark.json("transcribe", write_recording(tmp_path / "a.wav", 3), **offline)
     said = Path(tmp_path, result["outputs"]["txt"]).read_text()[-200:]
+    assert result["job"] in earmark("search", said, **offline).stdout
     with closing(Store(earmark.home / "earmark.db")) as store:
         assert Finder(store, lambda: None).search("local", said)[0].job == result["job"]
     assert "Indexed 1 transcript." in earmark("reindex", **offline).stdout

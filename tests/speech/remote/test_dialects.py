@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from earmark.app import _endpoint
 from earmark.domain.engine import EngineRequest, Finished, Progress
 from earmark.domain.options import FileLimits, Options
+from earmark.launching import _endpoint
 from earmark.settings import Provider
 from earmark.speech.remote.calls import FailedCall, call, connect
 from earmark.speech.remote.engine import RemoteEngine

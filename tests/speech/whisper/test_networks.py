@@ -115,8 +115,10 @@ def test_int8_agrees_with_float32(tiny, network, prompt, clips, line):
 
 @pytest.mark.parametrize("build", kernels.NAMES)
 def test_every_build_agrees_with_the_graphs(tiny, graphs, prompt, clips, build):
+    # 850 positions leave every tile a remainder. Below 15 s, which it is never given, tiny is
+    # as likely to repeat a sentence as to end, and rounding decides.
     ours, theirs = (
-        decoded(n, prompt, [n.encode(clips[1], 11)])[0] for n in (native(build, tiny), graphs)
+        decoded(n, prompt, [n.encode(clips[1], 17)])[0] for n in (native(build, tiny), graphs)
     )
 
     assert ours.tokens == theirs.tokens
