@@ -247,7 +247,8 @@ def test_workers_submitting_working_and_publishing_at_once_never_deadlock(store,
             submit(own, tenant)
             lease = claim(own)
             own.leases.renew(lease, LEASE, 1.0, {"device": "cpu"})
-            checkpoint(own, lease, 10)
+            # Further each time: a job that is handed back with no progress is delayed.
+            checkpoint(own, lease, 10 + lease.attempt)
             own.leases.hand_back(lease)
             complete(own, claim(own))
             own.outbox.publish()
