@@ -50,7 +50,7 @@ def reworded(segment: Segment, text: str) -> Segment:
     """Replace the text. Unchanged words keep their times, and new ones share the gaps."""
     if text == segment.text or segment.words is None:
         return replace(segment, text=text)
-    old, new = segment.words, list(_split(text))
+    old, new = segment.words, list(split_words(text))
     # difflib would take cubic time over text that repeats itself.
     kept = LCSseq.editops([_bare(word.text) for word in old], [*map(_bare, new)])
     words: list[Word] = []
@@ -69,7 +69,7 @@ def reworded(segment: Segment, text: str) -> Segment:
     return replace(segment, text=text, words=tuple(words))
 
 
-def _split(text: str) -> Iterator[str]:
+def split_words(text: str) -> Iterator[str]:
     """Split at spaces, and at each letter of a script that has none."""
     for spaced in text.split():
         pieces: list[str] = []

@@ -1,6 +1,6 @@
 """Transcripts. Times are seconds on the recording's own timeline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
@@ -24,6 +24,11 @@ class Word:
 
 @dataclass(frozen=True)
 class Segment:
+    """`speech` has the start and end of each stretch of speech that was detected in the segment.
+
+    It is None if speech was not measured.
+    """
+
     start: float
     end: float
     text: str
@@ -31,10 +36,21 @@ class Segment:
     channel: int | None = None
     words: tuple[Word, ...] | None = None
     language: str | None = None
+    speech: tuple[tuple[float, float], ...] | None = None
+
+    def with_speech(self, detected: Iterable[tuple[float, float]]) -> Self:
+        """Keep the parts of the detected stretches that lie within this segment."""
+        speech = (
+            (round(max(start, self.start), 3), round(min(end, self.end), 3))
+            for start, end in detected
+            if start < self.end and end > self.start
+        )
+        return replace(self, speech=tuple((start, end) for start, end in speech if start < end))
 
     def to_json(self) -> dict[str, Any]:
         words = None if self.words is None else [dict(vars(word)) for word in self.words]
-        return vars(self) | {"words": words}
+        speech = None if self.speech is None else [list(stretch) for stretch in self.speech]
+        return vars(self) | {"words": words, "speech": speech}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any], language: str | None = None) -> Self:
@@ -44,6 +60,8 @@ class Segment:
         """
         known = {key: stored[key] for key in stored.keys() & cls.__dataclass_fields__}
         words = None if stored["words"] is None else tuple(Word(**w) for w in stored["words"])
+        if known.get("speech") is not None:
+            known["speech"] = tuple(map(tuple, known["speech"]))
         return cls(**{"language": language, **known, "words": words})
 
 

@@ -78,6 +78,8 @@ def joined(segments: Sequence[Segment], labels: Mapping[Piece, str | None]) -> I
         if len(words) < len(segment.words or ()):
             text = _text(segment, own[0].first, own[-1].last)
             segment = replace(segment, start=own[0].start, end=own[-1].end, text=text, words=words)
+            if segment.speech is not None:
+                segment = segment.with_speech(segment.speech)
         yield replace(segment, speaker=label)
 
 

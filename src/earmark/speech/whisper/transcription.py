@@ -175,10 +175,10 @@ class Transcription:
         for result in results:
             track = self._pending.popleft().track
             channel = self.position.tracks[track].channel
-            for (code, _), aligned in self._confirmed(result).words.items():
-                said = list(
-                    segments(aligned, channel, duration=seconds, words=timed, language=code)
-                )
+            for (code, regions), aligned in self._confirmed(result).words.items():
+                speech = [region.speech_times for region in regions]
+                lines = segments(aligned, channel, duration=seconds, words=timed, language=code)
+                said = [line.with_speech(speech) for line in lines]
                 self.position = self.position.having_heard(track, code, said)
                 found += said
             self.position = self.position.moved(track, result.item.offset)

@@ -39,6 +39,10 @@ class SpeechRegion:
     def speech_seconds(self) -> float:
         return (self.speech_end - self.speech_start) * FRAME_SECONDS
 
+    @property
+    def speech_times(self) -> tuple[float, float]:
+        return self.speech_start * FRAME_SECONDS, self.speech_end * FRAME_SECONDS
+
     def within(self, start: int, end: int) -> "SpeechRegion":
         return SpeechRegion(*(min(max(frame, start), end) for frame in astuple(self)))
 
