@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from earmark.db.columns import CleanText, Document, Moment, Money, Raw, Seconds, Terms
+from earmark.domain.figures import FIGURES
 
 metadata = MetaData(
     naming_convention={
@@ -85,6 +86,7 @@ tenants = Table(
     Column("redaction", Document),  # The fields of `RedactionSettings`.
     Column("erasure_key", CleanText),  # Of `erasure_marks`. It is made with the first mark.
     _required("call_changes", BigInteger, server_default="0"),  # The latest `calls.change`.
+    Column("insights_version", Integer),  # The latest for which its backfill has been started.
     _required("created_at", Moment),
     _partial_index("tenants_waiting", "served", "last_claim_at", where="queued > 0"),
 )
@@ -282,6 +284,8 @@ calls = Table(
     _required("change", BigInteger),
     _required("created_at", Moment),
     Column("erased_at", Moment),
+    # The bits of the rules for which it may still send `rule.matched`. A new call has them all.
+    Column("unreported_rules", BigInteger),
     Index("calls_by_date", "tenant", "recorded_at", "id", "seconds", "folded_name"),
     Index("calls_by_outcome", "tenant", "outcome", "recorded_at", "id"),
     Index("calls_by_language", "tenant", "language", "recorded_at", "id"),
@@ -649,4 +653,68 @@ passage_terms = Table(
     Index("passage_terms_by_job", "job"),
     Index("passage_terms_by_speaker", "tenant", "speaker", "passage"),
     Index("passage_terms_by_word", "terms", postgresql_using="gin").ddl_if(dialect="postgresql"),
+)
+
+# `slot` numbers the rule's bit in `call_insights`. `since` is the tenant's change number at the
+# last change of its condition, so it is higher than that of any earlier rule in the slot.
+rules = Table(
+    "rules",
+    metadata,
+    _tenant(primary_key=True),
+    Column("name", CleanText, primary_key=True),
+    _required("slot", Integer),
+    _required("description", CleanText),
+    _required("condition", Document),
+    _required("version", Integer),
+    _required("since", BigInteger),
+    _required("created_at", Moment),
+    _required("updated_at", Moment),
+    UniqueConstraint("tenant", "slot"),
+)
+
+# A transcribed call's figures and results. It holds no speech, and is deleted when the call
+# changes. Read it through `db/insights/results.py`, which knows when a bit counts.
+call_insights = Table(
+    "call_insights",
+    metadata,
+    Column("call", CleanText, ForeignKey("calls.id"), primary_key=True),
+    _required("tenant", CleanText),
+    _required("job", CleanText),
+    _required("recorded_at", Moment),
+    _required("version", Integer),
+    _required("rules_seen", BigInteger),  # The highest `since` of the rules at that time.
+    _required("matched", BigInteger),
+    _required("unknown", BigInteger),
+    _required("deferred", BigInteger),  # Rules that wait for the embedding model.
+    *(Column(name, Double) for name in FIGURES),
+    Index(
+        "call_insights_by_date",
+        *("tenant", "recorded_at", "call"),
+        *("version", "rules_seen", "deferred", "matched", "unknown"),
+    ),
+    Index("call_insights_by_progress", "tenant", "version", "rules_seen", "deferred"),
+)
+
+# A pass over a tenant's calls, newest first. A row stays until the pass is done, and is leased
+# like a task. Rules that match by meaning have a pass of their own, since they are much slower.
+backfills = Table(
+    "backfills",
+    metadata,
+    _tenant(primary_key=True),
+    Column("by_meaning", Boolean, primary_key=True),
+    Column("after_date", Moment),
+    Column("after_call", CleanText),
+    Column("token", CleanText),
+    _required("due_at", Moment),
+)
+
+# A cache of the summaries that a chat server wrote. `stamp` stands for what each was made from.
+summaries = Table(
+    "summaries",
+    metadata,
+    _job(primary_key=True),
+    _tenant(),
+    _required("stamp", CleanText),
+    _required("document", Document),
+    _required("created_at", Moment),
 )

@@ -5,7 +5,7 @@ CREATE TABLE alembic_version (
   CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 
-INSERT INTO alembic_version VALUES ('0008');
+INSERT INTO alembic_version VALUES ('0009');
 
 CREATE TABLE installation (
   id INTEGER NOT NULL,
@@ -34,7 +34,7 @@ CREATE TABLE tenants (
   reserved_seconds BIGINT NOT NULL,
   used_seconds BIGINT NOT NULL,
   used_month DATETIME,
-  created_at DATETIME NOT NULL, model_prices JSON, max_stored_bytes BIGINT, stored_bytes BIGINT DEFAULT '0' NOT NULL, erasure_key TEXT, call_changes BIGINT DEFAULT '0' NOT NULL, redaction JSON,
+  created_at DATETIME NOT NULL, model_prices JSON, max_stored_bytes BIGINT, stored_bytes BIGINT DEFAULT '0' NOT NULL, erasure_key TEXT, call_changes BIGINT DEFAULT '0' NOT NULL, redaction JSON, insights_version INTEGER,
   CONSTRAINT tenants_pk PRIMARY KEY (name)
 );
 
@@ -511,7 +511,7 @@ CREATE TABLE calls (
   seconds BIGINT,
   change BIGINT NOT NULL,
   created_at DATETIME NOT NULL,
-  erased_at DATETIME,
+  erased_at DATETIME, unreported_rules BIGINT,
   CONSTRAINT calls_pk PRIMARY KEY (id),
   CONSTRAINT calls_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
   CONSTRAINT calls_jobs_fk FOREIGN KEY(job) REFERENCES jobs (id)
@@ -620,6 +620,78 @@ CREATE TABLE redacted_jobs (
 CREATE INDEX redacted_jobs_waiting ON redacted_jobs (tenant) WHERE wanted IS NOT NULL;
 
 CREATE INDEX redacted_jobs_by_audio ON redacted_jobs (kept_audio);
+
+CREATE TABLE rules (
+  tenant TEXT NOT NULL,
+  name TEXT NOT NULL,
+  slot INTEGER NOT NULL,
+  description TEXT NOT NULL,
+  condition JSON NOT NULL,
+  version INTEGER NOT NULL,
+  since BIGINT NOT NULL,
+  created_at DATETIME NOT NULL,
+  updated_at DATETIME NOT NULL,
+  CONSTRAINT rules_pk PRIMARY KEY (tenant, name),
+  CONSTRAINT rules_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
+  CONSTRAINT rules_tenant_slot_unique UNIQUE (tenant, slot)
+);
+
+CREATE TABLE call_insights (
+  call TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  job TEXT NOT NULL,
+  recorded_at DATETIME NOT NULL,
+  version INTEGER NOT NULL,
+  rules_seen BIGINT NOT NULL,
+  matched BIGINT NOT NULL,
+  unknown BIGINT NOT NULL,
+  "deferred" BIGINT NOT NULL,
+  seconds DOUBLE,
+  silence_seconds DOUBLE,
+  hold_seconds DOUBLE,
+  holds DOUBLE,
+  overlap_seconds DOUBLE,
+  agent_talk_seconds DOUBLE,
+  agent_share DOUBLE,
+  agent_words_per_minute DOUBLE,
+  agent_longest_monologue_seconds DOUBLE,
+  agent_interruptions DOUBLE,
+  agent_response_seconds DOUBLE,
+  customer_talk_seconds DOUBLE,
+  customer_share DOUBLE,
+  customer_words_per_minute DOUBLE,
+  customer_longest_monologue_seconds DOUBLE,
+  customer_interruptions DOUBLE,
+  customer_response_seconds DOUBLE,
+  CONSTRAINT call_insights_pk PRIMARY KEY (call),
+  CONSTRAINT call_insights_calls_fk FOREIGN KEY(call) REFERENCES calls (id)
+);
+
+CREATE INDEX call_insights_by_date ON call_insights (tenant, recorded_at, call, version, rules_seen, "deferred", matched, unknown);
+
+CREATE INDEX call_insights_by_progress ON call_insights (tenant, version, rules_seen, "deferred");
+
+CREATE TABLE backfills (
+  tenant TEXT NOT NULL,
+  by_meaning BOOLEAN NOT NULL,
+  after_date DATETIME,
+  after_call TEXT,
+  token TEXT,
+  due_at DATETIME NOT NULL,
+  CONSTRAINT backfills_pk PRIMARY KEY (tenant, by_meaning),
+  CONSTRAINT backfills_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
+);
+
+CREATE TABLE summaries (
+  job TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  stamp TEXT NOT NULL,
+  document JSON NOT NULL,
+  created_at DATETIME NOT NULL,
+  CONSTRAINT summaries_pk PRIMARY KEY (job),
+  CONSTRAINT summaries_jobs_fk FOREIGN KEY(job) REFERENCES jobs (id),
+  CONSTRAINT summaries_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
+);
 
 CREATE TABLE alembic_version_vectors (
   version_num VARCHAR(32) NOT NULL,

@@ -1,0 +1,1 @@
+"""Rules, and the figures and results that are stored for each call."""
