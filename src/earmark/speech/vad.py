@@ -14,6 +14,9 @@ Floats = NDArray[np.float32]
 FRAME = silero.FRAME
 FRAME_SECONDS = FRAME / SAMPLE_RATE
 
+# Speech is a run of frames above the first probability that somewhere passes the second.
+_MAYBE_SPEECH = 0.25
+_SURELY_SPEECH = 0.5
 _AUDIBLE_LEVEL = 0.1
 _MAX_GAIN = 300.0
 _CLEAR_SPEECH = 0.9
@@ -23,6 +26,7 @@ _DOUBTED = 0.6
 _ABOVE_NOISE = 10 ** (10 / 20)
 _FAINTEST_BURST = 10 ** (-45 / 20)
 # In frames.
+_SHORTEST_PAUSE = 8
 _SHORTEST_WORD, _LONGEST_WORD, _BURST_LEAD_IN = 4, 32, 16
 
 
@@ -41,6 +45,17 @@ def speech_probabilities(samples: Floats) -> Floats:
         alone = silero.rate(samples[first * FRAME : end * FRAME] * gain)
         probabilities[start:end] = np.maximum(probabilities[start:end], alone[start - first :])
     return _weighed(probabilities, level)
+
+
+def speech_spans(probabilities: Floats) -> list[tuple[int, int]]:
+    """Return the start and end frames of each stretch of speech, with no margin."""
+    edges = np.flatnonzero(np.diff(probabilities > _MAYBE_SPEECH, prepend=False, append=False))
+    spans: list[tuple[int, int]] = []
+    for start, end in edges.reshape(-1, 2).tolist():
+        if spans and start - spans[-1][1] < _SHORTEST_PAUSE:
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return [span for span in spans if probabilities[slice(*span)].max() > _SURELY_SPEECH]
 
 
 def _missed_bursts(probabilities: Floats, level: Floats) -> Iterator[tuple[int, int]]:

@@ -92,6 +92,13 @@ def test_a_cut_keeps_the_segments_own_spacing(text, words, parts):
     assert list(joined(segments, dict.fromkeys(pieces(segments)))) == segments
 
 
+def test_a_cut_gives_each_speaker_the_speech_of_their_own_words():
+    words = (Word(0, 2, "Ready?", 1), Word(3, 6, "Yes.", 1))
+    segments = [Segment(0, 6, "Ready? Yes.", words=words, speech=((0, 2), (3, 4), (5, 6)))]
+    cut = joined(segments, dict(zip(pieces(segments), "AB", strict=True)))
+    assert [segment.speech for segment in cut] == [((0, 2),), ((3, 4), (5, 6))]
+
+
 def test_an_agent_who_says_please_hold_is_no_announcement():
     agent = ["This call may be recorded.", "What is your account number?", "Please hold.", "Done."]
     assert announcers({0: [*agent, "I have sent you a new card."], 1: ["For sales, press 1."]}) == {

@@ -104,6 +104,13 @@ def test_a_noise_does_not_choose_the_language_of_its_batch(vocabulary, lanes, ba
         assert segments(resumed) == segments(steps[done:])
 
 
+def test_detected_speech_has_no_margins_and_leaves_out_sounds_without_words(vocabulary):
+    steps = run(Scripted(vocabulary, 1, 1), recording([NOISE, GERMAN]))
+
+    [segment] = segments(steps)
+    assert segment.speech == (pytest.approx((200, 210), abs=0.04),)
+
+
 def test_a_recording_of_noises_is_not_decoded_over_and_over(vocabulary):
     network = Scripted(vocabulary, lanes=2, batch=4)
 

@@ -59,7 +59,7 @@ class RemoteEngine:
                     has_speakers = is_whole and is_mono and _are_as_asked(reply, request.options)
                     start = piece.start * FRAME_SECONDS
                     placed = reply.placed(start, end, channel, own_speakers=has_speakers)
-                    segments = tuple(replace(segment, language=language) for segment in placed)
+                    segments = tuple(piece.measured(replace(s, language=language)) for s in placed)
                     result = ProviderResult(CallOutcome.TRANSCRIBED, 200, reply.reported_seconds)
                     reported = _total(reported, reply.reported_seconds)
                     if language:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.resample import SAMPLE_RATE
+from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import AudioBuffer
-from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames
+from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, speech_spans
 
 # Bounds memory, the length of a call, and what a lost call costs.
 _LONGEST = frames(600)
@@ -17,20 +18,32 @@ _FORM_BYTES = 14_000
 _SAMPLE_BYTES = 2
 _PAUSE = frames(0.6)
 _SHORTEST_REST = frames(1)
-_SPEECH = 0.5
 
 
 @dataclass(frozen=True)
 class AudioPiece:
-    """Frames of one track. `wav` is None if nobody speaks, as a provider would invent words."""
+    """Frames of one track. `wav` is None if nobody speaks, as a provider would invent words.
+
+    `speech` has the stretches of detected speech, in seconds of the recording.
+    """
 
     start: int
     end: int
     wav: bytes | None
+    speech: tuple[tuple[float, float], ...] = ()
 
     @property
     def seconds(self) -> float:
         return round((self.end - self.start) * FRAME_SECONDS, 3)
+
+    def measured(self, segment: Segment) -> Segment:
+        """Add the detected speech. A provider's segment may span sounds that gave no words."""
+        timed = segment.words or (segment,)
+        return segment.with_speech(
+            (start, end)
+            for start, end in self.speech
+            if any(part.start < end and part.end > start for part in timed)
+        )
 
 
 def next_piece(buffer: AudioBuffer, track: int, start: int, max_bytes: int) -> AudioPiece:
@@ -42,8 +55,12 @@ def next_piece(buffer: AudioBuffer, track: int, start: int, max_bytes: int) -> A
     if len(speech) > room:
         speech = speech[: _quietest(speech[:-_SHORTEST_REST])]
     end = start + len(speech)
-    spoken = speech.max() > _SPEECH
-    return AudioPiece(start, end, _wav(buffer.samples(track, start, end)) if spoken else None)
+    spoken = tuple(
+        ((start + first) * FRAME_SECONDS, (start + last) * FRAME_SECONDS)
+        for first, last in speech_spans(speech)
+    )
+    wav = _wav(buffer.samples(track, start, end)) if spoken else None
+    return AudioPiece(start, end, wav, spoken)
 
 
 def _quietest(speech: Floats) -> int:

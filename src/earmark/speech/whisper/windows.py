@@ -8,12 +8,8 @@ import numpy as np
 
 from earmark.speech.audio_buffer import AudioBuffer
 from earmark.speech.tones import without_tones
-from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, levels
+from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, levels, speech_spans
 
-# Speech is a run of frames above the first probability that somewhere passes the second.
-_MAYBE_SPEECH = 0.25
-_SURELY_SPEECH = 0.5
-_SHORTEST_PAUSE = frames(0.25)
 _MARGIN = frames(0.4)
 # A margin may hold too little of a tone to know it by.
 _TONE_CONTEXT = frames(0.3)
@@ -112,7 +108,7 @@ def next_window(buffer: AudioBuffer, track: int, offset: int) -> tuple[Window | 
 
 def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[SpeechRegion, ...], int]:
     """Choose one window's regions and the next offset. `more` says that audio follows."""
-    spans = _speech_spans(probabilities)
+    spans = speech_spans(probabilities)
     kept = np.zeros(len(probabilities), dtype=bool)
     for region in _regions(spans, 0, len(kept)):
         kept[region.start : region.end] = True
@@ -126,16 +122,6 @@ def plan(probabilities: Floats, offset: int, *, more: bool) -> tuple[tuple[Speec
         cut = len(kept)
     before_cut = [(offset + start, offset + min(end, cut)) for start, end in spans if start < cut]
     return _regions(before_cut, offset, offset + cut), offset + cut
-
-
-def _speech_spans(probabilities: Floats) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(probabilities > _MAYBE_SPEECH, prepend=False, append=False))
-    spans: list[tuple[int, int]] = []
-    for start, end in edges.reshape(-1, 2).tolist():
-        if spans and start - spans[-1][1] < _SHORTEST_PAUSE:
-            start = spans.pop()[0]
-        spans.append((start, end))
-    return [span for span in spans if probabilities[slice(*span)].max() > _SURELY_SPEECH]
 
 
 def _regions(spans: Sequence[tuple[int, int]], first: int, last: int) -> tuple[SpeechRegion, ...]:
