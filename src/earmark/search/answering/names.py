@@ -65,26 +65,26 @@ def _sounds_like(name: Sequence[str], part: Sequence[str]) -> bool:
 
 def _is_alike(asked: str, heard: str) -> bool:
     if asked in GIVEN_NAMES and heard in GIVEN_NAMES:  # Mary is not Mark, but Jon may be John.
-        return _sound(asked) == _sound(heard)
+        return sound(asked) == sound(heard)
     if heard in FUNCTION and heard != asked:  # Rome is not "from".
         return False
-    if len(asked) < 6 and _sound(asked)[:1] != _sound(heard)[:1]:  # Nor is it "home".
+    if len(asked) < 6 and sound(asked)[:1] != sound(heard)[:1]:  # Nor is it "home".
         return False
     has_same_consonants = _consonants(asked) == _consonants(heard)
     return _similarity(asked, heard) >= (0.6 if has_same_consonants else 0.75)
 
 
 def _similarity(one: str, other: str) -> float:
-    spellings = ((one, other), (_sound(one), _sound(other)))
+    spellings = ((one, other), (sound(one), sound(other)))
     return max(Levenshtein.normalized_similarity(*pair) for pair in spellings)
 
 
 def _consonants(word: str) -> str:
-    return re.sub("[aeiouw]|s$", "", _sound(word))
+    return re.sub("[aeiouw]|s$", "", sound(word))
 
 
 @lru_cache(maxsize=4096)
-def _sound(word: str) -> str:
+def sound(word: str) -> str:
     for pattern, sound in _SAME_SOUNDS:
         word = pattern.sub(sound, word)
     return word

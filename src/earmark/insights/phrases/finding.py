@@ -1,0 +1,85 @@
+"""Finding phrases in a turn. A check of its vocabulary rules out most turns unread."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from heapq import merge
+from itertools import accumulate, pairwise
+
+from earmark.domain.rules import Evidence
+from earmark.insights.phrases.alignment import Phrase
+from earmark.insights.phrases.likeness import cost_of, first_sound
+from earmark.insights.phrases.turns import LONGEST_PAUSE, Turn
+
+_MOST_JOINED = 6
+_compiled = lru_cache(maxsize=4096)(Phrase)
+
+
+class PhraseFinder:
+    def __init__(self, phrases: Sequence[str]) -> None:
+        self._phrases = [phrase for phrase in map(_compiled, phrases) if phrase.words]
+        self._by_sound: dict[str, set[str]] = {}
+        self._joined: dict[str, set[str]] = {}
+        for phrase in self._phrases:
+            for word in phrase.needed:
+                self._by_sound.setdefault(first_sound(word), set()).add(word)
+            texts = [word.text for word in phrase.words]
+            for at in range(len(texts)):
+                run = texts[at : at + _MOST_JOINED]
+                for length, whole in enumerate(accumulate(run), 1):
+                    self._joined.setdefault(whole, set()).update(run[:length])
+        self._stands_for = lru_cache(maxsize=1 << 13)(self._needed_words_like)
+
+    def find(self, turn: Turn) -> Iterator[Evidence]:
+        """Yield the matches in order. Of those that overlap, the first and longest is kept."""
+        distinct, unspaced = turn.vocabulary
+        spellings: dict[str, list[str]] = {}
+        for heard in distinct:
+            for asked in self._stands_for(heard):
+                spellings.setdefault(asked, []).append(heard)
+        searches = []
+        for phrase in self._phrases:
+            for word in phrase.needed:
+                if word not in spellings and word not in unspaced:
+                    break
+            else:
+                searches.append(_matches(phrase, turn, _starts(phrase, turn, spellings)))
+        done = 0
+        for start, end in merge(*searches, key=lambda span: (span[0], -span[1])):
+            if start >= done and not _has_long_pause(turn, start, end):
+                done = end
+                # The word for a $ follows the number that it is written before.
+                first = min(word.start for word in turn.words[start:end])
+                yield turn.evidence(first, turn.words[end - 1].end)
+
+    def _needed_words_like(self, heard: str) -> tuple[str, ...]:
+        candidates = self._by_sound.get(first_sound(heard), ())
+        alike = {asked for asked in candidates if cost_of(asked, heard) is not None}
+        return tuple(alike.union(self._joined.get(heard, ())))
+
+
+def _starts(phrase: Phrase, turn: Turn, spellings: dict[str, list[str]]) -> Iterator[int]:
+    """Yield the words at which a match may start: those shortly before its longest word."""
+    if not phrase.needed:
+        yield from range(len(turn.words))
+        return
+    anchor, said = phrase.needed[0], turn.words
+    places = {at for heard in spellings.get(anchor, ()) for at in turn.places.get(heard, ())}
+    for cut in range(1, len(anchor)):
+        for at in turn.places.get(anchor[:cut], ()):
+            if at + 1 < len(said) and said[at + 1].text.startswith(anchor[cut]):
+                places.add(at)
+    for previous, at in pairwise([-1, *sorted(places)]):
+        yield from range(max(previous + 1, at - phrase.reach), at + 1)
+
+
+def _matches(phrase: Phrase, turn: Turn, starts: Iterable[int]) -> Iterator[tuple[int, int]]:
+    for start in starts:
+        if (end := phrase.end_from(turn.words, start)) is not None:
+            yield start, end
+
+
+def _has_long_pause(turn: Turn, start: int, end: int) -> bool:
+    return any(
+        turn.seconds(second.start)[0] - turn.seconds(first.end - 1)[1] > LONGEST_PAUSE
+        for first, second in pairwise(turn.words[start:end])
+    )
