@@ -35,6 +35,7 @@ from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.reading import Reader
 from earmark.domain.tenants import LOCAL_TENANT
+from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
 from earmark.jobs.recordings import Recordings
@@ -147,6 +148,10 @@ class App:
         shares = Shares(max(1, hardware.usable_cores() // 2))
         return Asker(self.finder, chat, least, self.reader, shares)
 
+    @cached_property
+    def summaries(self) -> Summaries:
+        return Summaries(self.store, _chat_server(self.settings))
+
     def embedder(self) -> Embedder | None:
         """Return the embedding model, or None while it is not on this machine."""
         with self._finding_models:
@@ -203,6 +208,7 @@ class App:
             billing=self.billing,
             finder=self.finder,
             asker=self.asker,
+            summaries=self.summaries,
             max_upload_bytes=int(self.settings.max_upload_size),
             stall_seconds=self.settings.upload_stall_seconds,
         )

@@ -22,6 +22,7 @@ from earmark.calls.export import Exporter
 from earmark.calls.playback import Player
 from earmark.calls.reading import Transcripts
 from earmark.calls.redaction import Redactor
+from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
 from earmark.jobs.submitting import Submitter
@@ -58,6 +59,7 @@ class Service:
     billing: Billing
     finder: Finder
     asker: Asker
+    summaries: Summaries
     max_upload_bytes: int
     stall_seconds: float
     rates: RateLimiter = field(default_factory=RateLimiter)

@@ -32,6 +32,7 @@ from earmark.db.calls.redactions import Redactions
 from earmark.db.calls.refusals import Refusals
 from earmark.db.calls.retention import Retention
 from earmark.db.database import Clock, Database
+from earmark.db.insights.summaries import WrittenSummaries
 from earmark.db.installation import Installation
 from earmark.db.migrate import migrate
 from earmark.db.overview import Overview
@@ -100,6 +101,7 @@ class Store:
         self.search = Search(database)
         self.call_details = CallDetails(database)
         self.vectors = Vectors(database)
+        self.summaries = WrittenSummaries(database)
         self.erasure = Erasure(database)
         self.erasures = Erasures(database)
         self.retention = Retention(database)

@@ -6,7 +6,7 @@ No error quotes the server's body or the HTTP library's text: either may hold sp
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from earmark.domain.errors import EarmarkError
@@ -69,7 +69,13 @@ class ChatServer:
 
         The best passage comes first.
         """
-        request = {"model": self.model, "messages": _messages(question, passages)}
+        examples = [(_asking(asked, given), answer) for asked, given, answer in _EXAMPLES]
+        text = self.complete(conversation(_INSTRUCTIONS, examples, _asking(question, passages)))
+        return None if _SAYS_NO_ANSWER.match(text) else with_citations(text, passages, question)
+
+    def complete(self, messages: Sequence[Mapping[str, str]]) -> str:
+        """Return the text of the model's reply, without its thoughts."""
+        request = {"model": self.model, "messages": messages}
         deadline = time.monotonic() + self.timeout_seconds
         try:
             body = self._post(request | _OPTIONAL, deadline)
@@ -77,12 +83,12 @@ class ChatServer:
             body = self._post(request, deadline)
         try:
             choice = json.loads(body)["choices"][0]
-            text = storable(_THOUGHTS.sub("", choice["message"]["content"])).strip()
+            text: str = storable(_THOUGHTS.sub("", choice["message"]["content"])).strip()
         except (ValueError, LookupError, TypeError, RecursionError):
             raise ChatTrouble("The chat server's reply is no chat completion.") from None
         if choice.get("finish_reason") == "length" or len(text) > _MAX_ANSWER_CHARACTERS:
             raise ChatTrouble("The chat server's answer is too long.")
-        return None if _SAYS_NO_ANSWER.match(text) else with_citations(text, passages, question)
+        return text
 
     def _post(self, request: Mapping[str, object], deadline: float) -> bytes:
         import httpx2
@@ -116,15 +122,17 @@ class ChatServer:
         return bytes(body)
 
 
-def _messages(question: str, passages: Sequence[str]) -> list[dict[str, str]]:
-    messages = [{"role": "system", "content": _INSTRUCTIONS}]
-    for asked, given, answer in _EXAMPLES:
-        messages += [_asking(asked, given), {"role": "assistant", "content": answer}]
-    return [*messages, _asking(question, passages)]
+def conversation(
+    instructions: str, examples: Iterable[tuple[str, str]], request: str
+) -> list[dict[str, str]]:
+    """List the messages. Each example is a request and its reply, given as earlier turns."""
+    turns = [("system", instructions)]
+    for asked, reply in examples:
+        turns += [("user", asked), ("assistant", reply)]
+    return [{"role": role, "content": content} for role, content in (*turns, ("user", request))]
 
 
-def _asking(question: str, passages: Sequence[str]) -> dict[str, str]:
+def _asking(question: str, passages: Sequence[str]) -> str:
     """Put the best passage last, since a small model answers from what is near the question."""
     numbered = [{"number": number, "text": text} for number, text in enumerate(passages, 1)]
-    data = {"passages": numbered[::-1], "question": question}
-    return {"role": "user", "content": json.dumps(data, ensure_ascii=False)}
+    return json.dumps({"passages": numbered[::-1], "question": question}, ensure_ascii=False)

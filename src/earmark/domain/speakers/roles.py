@@ -63,6 +63,11 @@ def infer_roles(lines: Sequence[tuple[str, str]]) -> dict[str, Role]:
     return inferred | named if agrees else named
 
 
+def has_cue(cue: str, text: str) -> bool:
+    """Tell whether the text has one of the cue's phrases, in any language of `PHRASES`."""
+    return _pattern(cue).search(_words(text)) is not None
+
+
 def _from_speech(said: Mapping[str, Sequence[str]]) -> dict[str, Role]:
     cues = {who: _cues(words) for who, texts in said.items() if (words := _live_words(texts))}
     if len(cues) < 2 or all(abs(_WEIGHTS[c]) < _STRONG for found in cues.values() for c in found):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from earmark.domain.search import Line
 from earmark.redaction.words.vocabulary import LEAD_IN, words
 from earmark.search.answering.candidates import Candidate
 from earmark.search.answering.dialogue import Mark
@@ -14,7 +15,7 @@ from earmark.search.answering.speakers import speakers_called
 from earmark.search.matching import is_wanted
 from earmark.search.words import is_common
 
-_OPENING_LINES = 30
+OPENING_LINES = 30
 _MOST_WORDS = 12
 _SCORE = 0.5  # No model has an opinion of it.
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w'’])\p{Ll}+")
@@ -52,13 +53,19 @@ def _wish(reading: Reading, text: str) -> tuple[int, int]:
 
 
 def _substantial(candidate: Candidate) -> Iterator[int]:
-    for number, line in enumerate(candidate.lines[:_OPENING_LINES]):
-        said = _LOWER_CASE_WORD.findall(line.text)
-        content = {word for word in said if not is_common(word)} - _COURTESY
-        # Without roles, "You're through to accounts" is told from a request by its pronouns.
-        is_the_callers = line.role == "customer" if line.role else _FIRST_PERSON.search(line.text)
-        if is_the_callers and len(content) > 1:
-            yield number
+    return (n for n, line in enumerate(candidate.lines[:OPENING_LINES]) if is_a_request(line))
+
+
+def is_a_request(line: Line) -> bool:
+    """Tell whether a line is the caller's, and says more than a greeting."""
+    # Without roles, "You're through to accounts" is told from a request by its pronouns.
+    is_the_callers = line.role == "customer" if line.role else _FIRST_PERSON.search(line.text)
+    return bool(is_the_callers) and len(subject_words(line.text)) > 1
+
+
+def subject_words(text: str) -> set[str]:
+    """Return the words that are neither names, stop words nor courtesy."""
+    return {word for word in _LOWER_CASE_WORD.findall(text) if not is_common(word)} - _COURTESY
 
 
 def _names_the_agent(candidate: Candidate) -> bool:
