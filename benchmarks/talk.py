@@ -22,7 +22,8 @@ from earmark.insights.figures import figures_of
 from earmark.settings import Settings
 
 HALVES = {"tuning": slice(0, None, 2), "test": slice(1, None, 2)}
-LAYOUTS = {"Stereo": {}, "Mono": {"channels": "mix", "diarize": True}}
+MONO = {"channels": "mix", "diarize": True}
+LAYOUTS = {"Stereo": {}, "Mono": MONO, "Mono, told of two speakers": MONO | {"num_speakers": 2}}
 
 
 def share_error(transcript: Transcript, turns: Sequence[dict]) -> float:
