@@ -17,6 +17,7 @@ from earmark.background import schedule
 from earmark.background.playback import PlaybackEncoder
 from earmark.background.tasks import TaskRunner
 from earmark.background.webhooks.dispatcher import Dispatcher, send_over_http
+from earmark.billing.publisher import publish
 from earmark.billing.report import Billing
 from earmark.broker import LocalWakeups, open_broker
 from earmark.calls.catalogue import Catalogue
@@ -34,7 +35,10 @@ from earmark.domain.errors import InvalidRequest, ModelUnavailable, Unavailable
 from earmark.domain.leases import Scope
 from earmark.domain.options import REMOTE, Options
 from earmark.domain.reading import Reader
+from earmark.domain.rules import Progress
 from earmark.domain.tenants import LOCAL_TENANT
+from earmark.insights.evaluating import Evaluator
+from earmark.insights.rules import Rules
 from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
@@ -100,6 +104,7 @@ class App:
         self.submitter = Submitter(self.store, self.recordings, self.wakeups)
         self.jobs = JobTracker(self.store, self.recordings, self.wakeups)
         self.calls = Catalogue(self.store)
+        self.rules = Rules(self.store, self.embedder)
         self.exporter = Exporter(self.store)
         self.tenants = TenantAdmin(self.store, self.wakeups)
         self.access = Access(self.store)
@@ -195,6 +200,7 @@ class App:
             idempotency=IdempotencyKeys(self.store),
             jobs=self.jobs,
             calls=self.calls,
+            rules=self.rules,
             exporter=self.exporter,
             monitor=Monitor(self.store, self.recordings.storage),
             transcripts=Transcripts(self.store),
@@ -241,7 +247,13 @@ class App:
         with (
             self.pool(role, workers, self.what_runs_here, warm_model=default) as pool,
             schedule.services(
-                webhooks, meaning, playback, redaction, self.settings.lease_time, pull
+                webhooks,
+                meaning,
+                playback,
+                redaction,
+                self.settings.lease_time,
+                pull,
+                pool.is_transcribing,
             ),
         ):
             yield pool
@@ -266,6 +278,15 @@ class App:
 
     def update_index(self, tenant: str | None = None, *, by_meaning: bool = True) -> None:
         schedule.index_now(self.store, self.embedder() if by_meaning else None, tenant)
+
+    def update_insights(
+        self, tenant: str, on_progress: Callable[[Progress], None] | None = None
+    ) -> None:
+        """Evaluate all of a tenant's calls that wait, for a command that runs without a service."""
+        publish(self.store)
+        evaluator = Evaluator(self.store, self.embedder)
+        evaluator.catch_up(tenant, on_progress)
+        TaskRunner(self.store.tasks, evaluator, self.settings.lease_time).run_all(tenant)
 
     def what_runs_here(self) -> Scope:
         """Return the jobs that this machine can run. A newly pulled model counts within seconds."""

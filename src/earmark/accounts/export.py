@@ -50,7 +50,11 @@ def export_tenant(
         name: {"options": one.options, "name": name, "price_per_minute": one.price_per_minute}
         for name, one in store.profiles.all(tenant).items()
     }
-    settings = {"tenant": store.tenants.get(tenant), "profiles": profiles}
+    rules = {
+        each.rule.name: {"description": each.rule.description, **each.rule.condition.to_json()}
+        for each in store.rules.all(tenant)
+    }
+    settings = {"tenant": store.tenants.get(tenant), "profiles": profiles, "rules": rules}
     if os.path.lexists(file):
         raise InvalidRequest(f"{file} exists already.")
     if not file.parent.is_dir():

@@ -7,11 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from earmark.api.requests import Id, Moment, Sent
 from earmark.api.views import FailureView, Streamed, View
-from earmark.domain.calls import MAX_NAME_CHARACTERS, Call, CallFilter, metadata_pairs
+from earmark.domain.calls import MAX_NAME_CHARACTERS, Call, CallFilter, metadata_pairs, rule_choices
 from earmark.domain.jobs import Status
+from earmark.domain.rules import MAX_RULES
 
 MAX_IDS_IN_QUERY = 100
 MAX_IDS_IN_BODY = 1000
+_RULE = "`NAME` for calls that match the rule, or `NAME=false` for those known not to."
 
 Length = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -40,9 +42,11 @@ class _Filters(Sent):
     recorded_before: Moment | None = None
     job: Id | None = Field(None, description="Calls that have or had this job.")
 
-    def _filter(self, metadata: dict[str, str], ids: list[str] | None) -> CallFilter:
+    def _filter(
+        self, metadata: dict[str, str], ids: list[str] | None, rules: list[str]
+    ) -> CallFilter:
         given = {name: getattr(self, name) for name in _Filters.model_fields}
-        return CallFilter(metadata, id=ids, **given)
+        return CallFilter(metadata, id=ids, rules=rule_choices(rules), **given)
 
 
 class CallQuery(_Filters):
@@ -50,9 +54,10 @@ class CallQuery(_Filters):
 
     metadata: list[str] = Field([], description="`KEY=VALUE`. Repeat it for more keys.")
     id: list[Id] = Field([], max_length=MAX_IDS_IN_QUERY, description="Repeat it for each call.")
+    rule: list[str] = Field([], max_length=MAX_RULES, description=_RULE)
 
     def filter(self) -> CallFilter:
-        return self._filter(metadata_pairs(self.metadata), self.id or None)
+        return self._filter(metadata_pairs(self.metadata), self.id or None, self.rule)
 
 
 class CallSelection(_Filters):
@@ -63,6 +68,7 @@ class CallSelection(_Filters):
         | None
     ) = None
     id: list[Id] | None = Field(None, max_length=MAX_IDS_IN_BODY)
+    rule: list[str] | None = Field(None, min_length=1, max_length=MAX_RULES, description=_RULE)
 
     @field_validator("*")
     @classmethod
@@ -72,7 +78,7 @@ class CallSelection(_Filters):
         return value
 
     def filter(self) -> CallFilter:
-        return self._filter(self.metadata or {}, self.id)
+        return self._filter(self.metadata or {}, self.id, self.rule or [])
 
 
 class CorrectedJobView(View):

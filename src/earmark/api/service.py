@@ -22,6 +22,7 @@ from earmark.calls.export import Exporter
 from earmark.calls.playback import Player
 from earmark.calls.reading import Transcripts
 from earmark.calls.redaction import Redactor
+from earmark.insights.rules import Rules
 from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
@@ -46,6 +47,7 @@ class Service:
     idempotency: IdempotencyKeys
     jobs: JobTracker
     calls: Catalogue
+    rules: Rules
     exporter: Exporter
     monitor: Monitor
     transcripts: Transcripts

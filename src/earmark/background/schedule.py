@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from earmark.background.backfilling import backfill_routines
 from earmark.background.loop import Routine, Stopping, running
 from earmark.background.sweeping import sweep_storage
 from earmark.background.tasks import TaskRunner
@@ -16,6 +17,7 @@ from earmark.db import Store
 from earmark.domain.embedding import Embedder
 from earmark.domain.errors import Unavailable
 from earmark.domain.jobs import Failure
+from earmark.insights.evaluating import Evaluator
 from earmark.search.indexing import MeaningIndexer, WordIndexer
 from earmark.worker.pool import Pool
 
@@ -75,10 +77,13 @@ def services(
     redaction: TaskRunner | None,
     lease_time: timedelta,
     pull: Callable[[], object],
+    is_transcribing: Callable[[], bool],
 ) -> Iterator[None]:
     """Run the routines that only `earmark serve` and `earmark worker` have."""
     store = meaning.store
-    runners = [TaskRunner(store.tasks, each, lease_time) for each in (WordIndexer(store), meaning)]
+    evaluator = Evaluator(store, meaning.embedder)
+    handlers = WordIndexer(store), meaning, evaluator
+    runners = [TaskRunner(store.tasks, each, lease_time) for each in handlers]
     if playback:  # A tenant gets one of the two threads, so it keeps no other tenant waiting.
         runners += [playback, playback]
     if redaction:
@@ -98,6 +103,7 @@ def services(
             Routine("outdated vectors", lambda _: meaning.queue_outdated(), _MINUTE),
             Routine("idempotency keys", lambda _: store.idempotency.drop_expired(), 60 * _MINUTE),
             *(Routine(runner.kind, runner.run_next, POLL_SECONDS) for runner in runners),
+            *backfill_routines(evaluator, lease_time, is_transcribing),
         ):
             yield
     finally:  # A request that is still under way is repeated once its lease has run out.

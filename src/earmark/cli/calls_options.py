@@ -20,7 +20,7 @@ import typer
 
 from earmark.cli.common import open_app, say
 from earmark.cli.filters import BatchFilter, LanguageFilter, MetadataFilter, PeriodFilter
-from earmark.domain.calls import CallFilter, metadata_pairs
+from earmark.domain.calls import CallFilter, metadata_pairs, rule_choices
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Status
 from earmark.domain.serializing import storable
@@ -159,12 +159,17 @@ def call_filter(
     ids: Annotated[
         list[str] | None, typer.Option("--id", metavar="CALL", help="May be repeated.")
     ] = None,
+    rule: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=false]", help="Matches the rule, or not. May be repeated."),
+    ] = None,
 ) -> CallFilter:
     from earmark.billing.periods import choose_period
 
     wanted = metadata_pairs(metadata or ())
     require_values("--metadata", [*wanted, *wanted.values()])
     require_values("--id", ids or ())
+    require_values("--rule", rule or ())
     texts = {"name": name, "external-id": external_id, "batch": batch, "language": language}
     for flag, text in (texts | {"job": job, "period": period}).items():
         require_values(f"--{flag}", [text])
@@ -186,6 +191,7 @@ def call_filter(
         recorded.end,
         job,
         ids or None,
+        rule_choices(rule or ()),
     )
 
 

@@ -60,6 +60,7 @@ class Filters(TypedDict, total=False):
     recorded_before: Moment
     job: str
     id: str | Sequence[str]
+    rules: Mapping[str, bool]
 
 
 class SearchFilters(Filters, total=False):
@@ -89,6 +90,11 @@ def as_selection(filters: Mapping[str, object], known: type = Filters) -> Json:
             raise InvalidRequest(f"The filter {name} is empty.")
     if not isinstance(body.get("metadata", {}), dict):
         raise InvalidRequest('The filter metadata is a mapping, such as {"customer": "42"}.')
+    if "rules" in body:
+        rules = body.pop("rules")
+        if not isinstance(rules, dict) or not all(isinstance(v, bool) for v in rules.values()):
+            raise InvalidRequest('The filter rules is a mapping, such as {"greeting": False}.')
+        body["rule"] = [name if wanted else f"{name}=false" for name, wanted in rules.items()]
     return body
 
 

@@ -32,6 +32,10 @@ from earmark.db.calls.redactions import Redactions
 from earmark.db.calls.refusals import Refusals
 from earmark.db.calls.retention import Retention
 from earmark.db.database import Clock, Database
+from earmark.db.insights.backfills import Backfills
+from earmark.db.insights.evaluations import Evaluations
+from earmark.db.insights.pending import PendingCalls
+from earmark.db.insights.rules import StoredRules
 from earmark.db.insights.summaries import WrittenSummaries
 from earmark.db.installation import Installation
 from earmark.db.migrate import migrate
@@ -102,6 +106,10 @@ class Store:
         self.call_details = CallDetails(database)
         self.vectors = Vectors(database)
         self.summaries = WrittenSummaries(database)
+        self.rules = StoredRules(database)
+        self.pending = PendingCalls(database)
+        self.evaluations = Evaluations(database)
+        self.backfills = Backfills(database)
         self.erasure = Erasure(database)
         self.erasures = Erasures(database)
         self.retention = Retention(database)

@@ -20,6 +20,7 @@ from earmark.db.database import Queries
 from earmark.db.queue.transitions import PENDING, has_status
 from earmark.db.schema import (
     attempts,
+    call_insights,
     call_labels,
     calls,
     checkpoints,
@@ -30,6 +31,7 @@ from earmark.db.schema import (
     provider_calls,
     recordings,
     submissions,
+    summaries,
     tasks,
     tenants,
     transcripts,
@@ -113,11 +115,13 @@ _keeps_content = or_(
     func.coalesce(jobs.c.recording, jobs.c.sha256, jobs.c.error_message).is_not(None),
     _count(attempts, attempts.c.error_message != "") > 0,
     _count(submissions, _has_details) > 0,
+    _count(events, _told("rule").is_not(None)) > 0,
     # From the schema, so that a new table is held to this until it is named among the figures.
     *(
         _count(table) > 0
         for table in metadata.sorted_tables
-        if "job" in table.c and table not in _FIGURES
+        # `call_insights` has no index by job. Its own invariant holds it to its call's job.
+        if "job" in table.c and table not in (*_FIGURES, call_insights)
     ),
 )
 
@@ -164,6 +168,19 @@ INVARIANTS: dict[str, Select[str]] = {
                 | submissions.c.external_id.is_distinct_from(calls.c.external_id)
             ),
         ),
+    ),
+    "A call's results are those of its transcribed job, under its tenant and date": select(
+        call_insights.c.call
+    )
+    .join(calls)
+    .where(
+        or_(
+            calls.c.outcome.is_distinct_from(Status.SUCCEEDED),
+            *(
+                call_insights.c[name].is_distinct_from(calls.c[name])
+                for name in ("tenant", "job", "recorded_at")
+            ),
+        )
     ),
     "A job has one usage event if it succeeded or ended after streaming, else none": _jobs_where(
         _count(events, _is_success) != _one_if(Status.SUCCEEDED),
@@ -219,7 +236,7 @@ INVARIANTS: dict[str, Select[str]] = {
     "All that belongs to a job belongs to its tenant": _jobs_where(
         *(
             _count(table, table.c.tenant != jobs.c.tenant) > 0
-            for table in (submissions, transcripts, events, ledger)
+            for table in (submissions, transcripts, events, ledger, summaries)
         ),
         select(recordings.c.id)
         .where(recordings.c.id == jobs.c.recording, recordings.c.tenant != jobs.c.tenant)

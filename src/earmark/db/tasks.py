@@ -136,8 +136,10 @@ def cancel(tx: Transaction, of_jobs: ColumnElement[bool], kind: TaskKind | None 
     tx.execute(delete(tasks).where(theirs, *_matching(kind=kind)))
 
 
-def exists(job: ColumnElement[str], kind: TaskKind) -> ColumnElement[bool]:
-    return select(tasks).where(tasks.c.job == job, tasks.c.kind == kind).exists()
+def exists(
+    job: ColumnElement[str], kind: TaskKind, *conditions: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    return select(tasks).where(tasks.c.job == job, tasks.c.kind == kind, *conditions).exists()
 
 
 def _matching(**columns: str | None) -> list[ColumnElement[bool]]:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Job, Status
+from earmark.domain.tenants import checked_name
 
 MAX_NAME_CHARACTERS = 1024
 MAX_ID_CHARACTERS = 255
@@ -56,7 +57,11 @@ class CallChanges(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class CallFilter:
-    """A call must meet all that is given. `name` is any part of its name, in any letter case."""
+    """A call must meet all that is given. `name` is any part of its name, in any letter case.
+
+    `rules` says for each name whether that rule must match or must not. A call for which the rule
+    is unknown, or not yet evaluated, meets neither.
+    """
 
     metadata: Mapping[str, str] = field(default_factory=dict)
     name: str | None = None
@@ -70,6 +75,7 @@ class CallFilter:
     recorded_before: datetime | None = None
     job: str | None = None
     id: Sequence[str] | None = None
+    rules: Mapping[str, bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # An empty value is most often an unset variable, and must not widen an erasure.
@@ -130,6 +136,21 @@ def metadata_pairs(pairs: Sequence[str]) -> dict[str, str]:
         raise InvalidRequest(
             f"Write metadata as KEY=VALUE, with each key once and at most {MAX_METADATA_FILTERS}."
         )
+    return wanted
+
+
+def rule_choices(given: Sequence[str]) -> dict[str, bool]:
+    """Parse `NAME` and `NAME=false` texts."""
+    wanted: dict[str, bool] = {}
+    for text in given:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if equals and value.lower() not in ("true", "false"):
+            raise InvalidRequest(
+                "Write a rule as NAME, or as NAME=false for calls that do not match."
+            )
+        matches = value.lower() != "false"
+        if wanted.setdefault(checked_name(name, "rule"), matches) != matches:
+            raise InvalidRequest(f"The rule {name} is asked both to match and not to match.")
     return wanted
 
 

@@ -45,6 +45,7 @@ class EventType(StrEnum):
     FAILED = "job.failed"
     CANCELLED = "job.cancelled"
     REPLAYED = "job.replayed"
+    RULE_MATCHED = "rule.matched"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ class TaskKind(StrEnum):
     EMBED = "embed"
     PLAYBACK = "playback"
     REDACT = "redact"
+    EVALUATE = "evaluate"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from enum import StrEnum
 from earmark.domain.jobs import Event, EventType
 
 EVENT_TYPES = (EventType.SUCCEEDED, EventType.FAILED, EventType.CANCELLED)
+"""What an endpoint gets unless it names its event types."""
+ALL_EVENT_TYPES = (*EVENT_TYPES, EventType.RULE_MATCHED)
 MAX_WEBHOOKS = 10
 RETRY_DELAYS = (
     timedelta(seconds=5),
@@ -18,7 +20,7 @@ RETRY_DELAYS = (
 )
 KEY_MISSING_DELAY = timedelta(minutes=5)
 # An allow-list, so that a field added to an event is not sent by accident.
-_SENT_FIELDS = ("attempt", "profile", "duration", "billable_seconds", "error_code")
+_SENT_FIELDS = ("attempt", "profile", "duration", "billable_seconds", "error_code", "call", "rule")
 
 
 @dataclass(frozen=True)

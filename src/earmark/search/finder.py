@@ -153,6 +153,8 @@ def _identity(only: SearchFilter) -> list[str]:
     """Spell a filter in one way, whichever order its parts came in."""
     given = {name: getattr(only, name) for name in only.given}
     given |= {"metadata": sorted(only.metadata.items()), "id": sorted(only.id or ())}
+    if only.rules:
+        given["rules"] = sorted(only.rules.items())
     return sorted(f"{name}={value}" for name, value in given.items())
 
 

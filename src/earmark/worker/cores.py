@@ -14,6 +14,10 @@ class Cores:
         self._lock = threading.Lock()
         self.even_share = max(1, cores // workers)
 
+    @property
+    def in_use(self) -> bool:
+        return self._busy > 0
+
     @contextmanager
     def working(self) -> Iterator[None]:
         with self._lock:

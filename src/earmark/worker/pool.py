@@ -65,6 +65,9 @@ class Pool:
             raise
         return self
 
+    def is_transcribing(self) -> bool:
+        return self._context.cores.in_use
+
     def stop(self) -> None:
         """Tell the workers to hand back their jobs, without waiting for them."""
         self._context.stopping.set()

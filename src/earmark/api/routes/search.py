@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from earmark.api.access import TenantName, any_tenant_key, router_for
 from earmark.api.calls import CallQuery
 from earmark.api.service import Services
-from earmark.domain.calls import metadata_pairs
+from earmark.domain.calls import metadata_pairs, rule_choices
 from earmark.domain.search import (
     MAX_HITS,
     MAX_QUERY_CHARACTERS,
@@ -49,6 +49,7 @@ class FilterFields(CallQuery):
     def to_filter(self) -> SearchFilter:
         given = {name: getattr(self, name) for name in FilterFields.model_fields}
         given |= {"metadata": metadata_pairs(self.metadata), "id": self.id or None}
+        given["rules"] = rule_choices(given.pop("rule"))
         return SearchFilter(**given)
 
 

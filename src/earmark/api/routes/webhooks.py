@@ -17,12 +17,13 @@ from earmark.domain.webhooks import EVENT_TYPES, DeliveryStatus, TryOutcome
 router = tenant_router("webhooks")
 
 Url = Annotated[AnyUrl, UrlConstraints(max_length=2000, allowed_schemes=["https", "http"])]
+Subscribed = Literal["job.succeeded", "job.failed", "job.cancelled", "rule.matched"]
 
 
 class WebhookRequest(Sent):
     url: Url
-    event_types: list[Literal["job.succeeded", "job.failed", "job.cancelled"]] | None = Field(
-        None, min_length=1, max_length=100, description="Default: all three."
+    event_types: list[Subscribed] | None = Field(
+        None, min_length=1, max_length=100, description="Default: all but `rule.matched`."
     )
 
 

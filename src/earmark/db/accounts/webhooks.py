@@ -15,7 +15,7 @@ from earmark.db.schema import deliveries, webhooks
 from earmark.domain.errors import Conflict, NotFound, Unavailable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import EventType
-from earmark.domain.webhooks import EVENT_TYPES, MAX_WEBHOOKS, Webhook
+from earmark.domain.webhooks import ALL_EVENT_TYPES, EVENT_TYPES, MAX_WEBHOOKS, Webhook
 
 _DELETIONS_A_TRANSACTION = 1000
 _ENCRYPTED_SECRETS = select(webhooks.c.secret).where(webhooks.c.secret.startswith(ENCRYPTED))
@@ -37,7 +37,7 @@ class Webhooks(Queries):
     ) -> tuple[Webhook, str]:
         """Return a new endpoint and its secret, which is stored because it signs deliveries."""
         secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-        chosen = tuple(type for type in EVENT_TYPES if type in event_types)
+        chosen = tuple(type for type in ALL_EVENT_TYPES if type in event_types)
         count = select(func.count()).where(webhooks.c.tenant == tenant)
         with self.database.write() as tx:
             lock_tenant(tx, tenant)

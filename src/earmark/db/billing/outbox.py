@@ -30,6 +30,7 @@ class Outbox(Queries):
             fan_out(tx, taken)
             finished = [(e.tenant, e.job) for e in taken if e.type is EventType.SUCCEEDED]
             tasks.queue(tx, TaskKind.INDEX, finished)
+            tasks.queue(tx, TaskKind.EVALUATE, finished)
             queue_wanted(tx, [job for _, job in finished])
             delivered = events.c.id.in_([event.id for event in taken])
             tx.execute(update(events).where(delivered), {"published_at": tx.now})

@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
-from earmark.db import tasks
+from earmark.db.calls.derived import transcript_changed
 from earmark.db.database import Queries, Transaction
-from earmark.db.queue.transitions import lock_tenant, touch_calls
-from earmark.db.schema import calls, corrections, jobs, transcripts
+from earmark.db.queue.transitions import lock_tenant
+from earmark.db.rows import Row
+from earmark.db.schema import corrections, jobs, transcripts
 from earmark.domain.calls import CorrectedJob
 from earmark.domain.corrections import MAX_CHARACTERS_A_JOB, MAX_REVISIONS, Edit
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.speakers.roster import SpeakerChanges, SpeakerId
-from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import Segment
 
 _EDITS = (
@@ -75,8 +75,7 @@ def add_edit(
         raise Conflict(f"A transcript takes at most {limits}.", code="too_many_edits")
     mark = {"tenant": tenant, "job": job, "created_at": tx.now}
     tx.execute(insert(corrections), row | mark)
-    tasks.queue(tx, TaskKind.INDEX, [(tenant, job)])
-    touch_calls(tx, tenant, calls.c.job == job)
+    transcript_changed(tx, tenant, [job])
     return Edit(based_on + 1, segments, speakers, tx.now, changes)
 
 
@@ -101,16 +100,19 @@ def corrected_jobs(tx: Transaction, recordings: Collection[str]) -> dict[str, li
 
 def read_edits(tx: Transaction, tenant: str, job: str, after: int = 0) -> list[Edit]:
     return [
-        Edit(
-            row.revision,
-            {index: Segment.from_json(segment) for index, segment in row.segments},
-            dict(row.speakers),
-            row.created_at,
-            SpeakerChanges(**{k: dict(pairs) for k, pairs in (row.speaker_changes or {}).items()}),
-            is_redaction=row.speaker_changes is None and not (row.segments or row.speakers),
-        )
-        for row in tx.execute(_EDITS, {"tenant": tenant, "job": job, "after": after})
+        edit_of(row) for row in tx.execute(_EDITS, {"tenant": tenant, "job": job, "after": after})
     ]
+
+
+def edit_of(row: Row) -> Edit:
+    return Edit(
+        row.revision,
+        {index: Segment.from_json(segment) for index, segment in row.segments},
+        dict(row.speakers),
+        row.created_at,
+        SpeakerChanges(**{k: dict(pairs) for k, pairs in (row.speaker_changes or {}).items()}),
+        is_redaction=row.speaker_changes is None and not (row.segments or row.speakers),
+    )
 
 
 def forget_job(tx: Transaction, tenant: str, job: str) -> None:

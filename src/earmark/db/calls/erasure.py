@@ -11,6 +11,7 @@ from sqlalchemy import delete, func, select, update
 from earmark.db import rows, tasks
 from earmark.db.calls import corrections, marks, records, refusals
 from earmark.db.calls.calls import find_call
+from earmark.db.calls.derived import forget_matches, transcript_changed
 from earmark.db.calls.digests import identity_of
 from earmark.db.calls.idempotency import forget_responses
 from earmark.db.calls.jobs import read_history, read_recording
@@ -18,7 +19,7 @@ from earmark.db.calls.marks import Bar
 from earmark.db.calls.objects import State, discard_all, release
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.control import lock_own_job, stop
-from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, lock_tenant, touch_calls
+from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import (
     attempts,
@@ -30,12 +31,12 @@ from earmark.db.schema import (
     redacted_jobs,
     revisions,
     submissions,
+    summaries,
     transcripts,
 )
 from earmark.db.search import passages
 from earmark.domain.errors import Conflict
 from earmark.domain.jobs import Recording, Status, Tombstone
-from earmark.domain.tasks import TaskKind
 
 
 @dataclass(frozen=True)
@@ -102,8 +103,7 @@ def take_job_from(tx: Transaction, call: str, bar: Bar) -> Taken | None:
     if job.status == Status.SUCCEEDED and any(tx.execute(named).scalars().all()):
         # The index and exports may show the speaker names that came with this call.
         passages.forget_job(tx, job.tenant, job.id)
-        tasks.queue(tx, TaskKind.INDEX, [(job.tenant, job.id)])
-        touch_calls(tx, job.tenant, calls.c.job == job.id)
+        transcript_changed(tx, job.tenant, [job.id])
     # It is not known which input's path is this call's. The files still belong to the job.
     tx.execute(update(outputs).filter_by(job=job.id), {"source": ""})
     _withdraw(tx, job, bar, call)
@@ -124,7 +124,7 @@ def erase_job(tx: Transaction, job: Row, bar: Bar | None = None) -> list[str]:
     passages.forget_job(tx, job.tenant, job.id)
     corrections.forget_job(tx, job.tenant, job.id)
     kept = tx.execute(select(redacted_jobs.c.kept_audio).filter_by(job=job.id)).scalar()
-    for table in (transcripts, outputs, redacted_jobs):
+    for table in (transcripts, outputs, redacted_jobs, summaries):
         tx.execute(delete(table).where(table.c.job == job.id))
     failed = update(attempts).where(attempts.c.job == job.id, attempts.c.error_code.is_not(None))
     tx.execute(failed.values(error_message=""))
@@ -180,6 +180,7 @@ def _withdraw(tx: Transaction, job: Row, bar: Bar | None, call: str | None = Non
     theirs = [submissions.c.job == job.id, *([submissions.c.call == call] if call else [])]
     last_sent = tx.execute(select(func.max(submissions.c.created_at)).where(*theirs)).scalar()
     forget_responses(tx, job.tenant, call or job.id, last_sent)
+    forget_matches(tx, job.id, call)
     its_calls = select(calls).where(calls.c.id.in_(select(submissions.c.call).where(*theirs)))
     affected = tx.execute(its_calls).all()
     blank = dict.fromkeys(("call", "batch", "external_id")) | {"name": "", "metadata": {}}

@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlalchemy import Executable, bindparam, case, func, insert, select, update
 
-from earmark.db import rows, tasks
+from earmark.db import rows
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls import marks
 from earmark.db.calls.arrivals import Arrivals
 from earmark.db.calls.corrections import corrected_jobs
+from earmark.db.calls.derived import transcript_changed
 from earmark.db.calls.digests import origin_of
 from earmark.db.calls.idempotency import Recorder, unrecorded
 from earmark.db.calls.jobs import require_batch
@@ -25,17 +26,15 @@ from earmark.db.queue.transitions import (
     lock_tenant,
     recount,
     requeue,
-    touch_calls,
     update_batch_queues,
 )
-from earmark.db.schema import batches, calls, jobs, recordings, revisions, submissions
+from earmark.db.schema import batches, jobs, recordings, revisions, submissions
 from earmark.domain.errors import Erased, InvalidRequest, LimitReached, NotFound, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
 from earmark.domain.options import Options, Profile
 from earmark.domain.raw import RawFormat
 from earmark.domain.serializing import storable
-from earmark.domain.tasks import TaskKind
 
 MAX_PRIORITY = 2**31 - 1
 
@@ -205,7 +204,7 @@ def _accept(
             target.priority = details.priority
             joined.append(target)
         if details.speakers and target.status == Status.SUCCEEDED:
-            renamed.append((tenant.name, target.id))
+            renamed.append(target.id)
         id = new_id("sub")
         call, details = arrivals.take(known, id, recording, _as_stored(details), target.id)
         submission = Submission(id, target.id, duplicate, details, tx.now, call)
@@ -215,9 +214,8 @@ def _accept(
         return [outcome for outcome in outcomes if not isinstance(outcome, Submission)]
     _create_jobs(tx, tenant.name, profile, new_jobs)
     tx.execute(_ADD_SUBMISSIONS, new_submissions)
-    if renamed:  # The index and exports hold the speakers' names.
-        tasks.queue(tx, TaskKind.INDEX, renamed)
-        touch_calls(tx, tenant.name, calls.c.job.in_({job for _, job in renamed}))
+    if renamed:
+        transcript_changed(tx, tenant.name, renamed)
     for target in joined:
         _renew(tx, target)
     touched = tx.execute(_NAMED_JOBS, {"ids": [target.id for target in targets.values()]})

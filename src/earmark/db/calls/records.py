@@ -8,15 +8,20 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
+from earmark.db import tasks
+from earmark.db.calls.derived import calls_changed
 from earmark.db.calls.digests import folded, labels_of
 from earmark.db.database import Transaction
 from earmark.db.queue.transitions import touch_calls
 from earmark.db.rows import Row
-from earmark.db.schema import call_labels, calls, jobs, recordings, submissions
+from earmark.db.schema import call_insights, call_labels, calls, jobs, recordings, submissions
+from earmark.domain.jobs import Status
+from earmark.domain.tasks import TaskKind
 
 DETAILS = ("name", "external_id", "metadata", "recorded_at")
 
-_ADD_CALLS = insert(calls)
+_ALL_RULES = -1  # Every bit is set.
+_ADD_CALLS = insert(calls).values(unreported_rules=_ALL_RULES)
 _ADD_LABELS = insert(call_labels)
 _CONTENT = (*DETAILS, "folded_name", "origin", "fingerprint", "job", "outcome", "language")
 
@@ -24,29 +29,40 @@ _CONTENT = (*DETAILS, "folded_name", "origin", "fingerprint", "job", "outcome", 
 def add(tx: Transaction, new: Sequence[Mapping[str, Any]]) -> None:
     tx.execute(_ADD_CALLS, [{**call, "folded_name": folded(call["name"])} for call in new])
     _add_labels(tx, new)
+    duplicates = [(c["tenant"], c["job"]) for c in new if c["outcome"] == Status.SUCCEEDED]
+    tasks.queue(tx, TaskKind.EVALUATE, duplicates)
 
 
 def set_details(tx: Transaction, call: Mapping[str, Any]) -> None:
     """Store a call's changed details. Search and the lists of jobs read them from submissions."""
     details = {name: call[name] for name in DETAILS}
     derived = {"folded_name": folded(call["name"]), "fingerprint": call["fingerprint"]}
-    tx.execute(update(calls).filter_by(id=call["id"]), details | derived)
+    its_row = calls.c.id == call["id"]
+    old = tx.execute(select(calls.c.metadata, calls.c.recorded_at).where(its_row)).one()
+    tx.execute(update(calls).where(its_row), details | derived)
     tx.execute(update(submissions).filter_by(call=call["id"]), details)
     tx.execute(delete(call_labels).filter_by(call=call["id"]))
     _add_labels(tx, [call])
-    touch_calls(tx, call["tenant"], calls.c.id == call["id"])
+    # Labels are compared, since Python takes 1 for true and a rule does not.
+    if labels_of(old.metadata) == labels_of(call["metadata"]) and (
+        (old.metadata, old.recorded_at) == (call["metadata"], call["recorded_at"])
+    ):
+        touch_calls(tx, call["tenant"], its_row)
+    else:
+        calls_changed(tx, call["tenant"], its_row)
 
 
 def set_job(tx: Transaction, tenant: str, call: str, job: str) -> None:
     tx.execute(update(calls).filter_by(id=call), {"job": job})
-    touch_calls(tx, tenant, calls.c.id == call)
+    calls_changed(tx, tenant, calls.c.id == call)
 
 
 def blank(tx: Transaction, call: Row) -> None:
     """Leave only the call's id and times, from which an export reports the erasure."""
     touch_calls(tx, call.tenant, calls.c.id == call.id)
-    tx.execute(delete(call_labels).filter_by(call=call.id))
-    gone = dict.fromkeys((*_CONTENT, "seconds"))
+    for table in (call_labels, call_insights):
+        tx.execute(delete(table).filter_by(call=call.id))
+    gone = dict.fromkeys((*_CONTENT, "seconds", "unreported_rules"))
     tx.execute(update(calls).filter_by(id=call.id), gone | {"erased_at": tx.now})
 
 

@@ -13,12 +13,12 @@ from sqlalchemy import CompoundSelect, Text, func, insert, literal, select, unio
 from earmark.db import tasks
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.calls.corrections import add_edit, current_revision, require_revision
+from earmark.db.calls.derived import transcript_changed
 from earmark.db.calls.selection import Position, selected
 from earmark.db.database import Queries, Transaction
-from earmark.db.queue.transitions import lock_tenant, touch_calls
+from earmark.db.queue.transitions import lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import (
-    calls,
     corrections,
     jobs,
     redacted_jobs,
@@ -251,7 +251,7 @@ def _rewrite(
         row |= {"kinds": sorted({*row["kinds"], *(row["wanted"] or ())}), "wanted": None}
     _put(tx, row | {"version": row["version"] + 1})
     _replace_text(tx, original, rewrite)
-    touch_calls(tx, tenant, calls.c.job == job)
+    transcript_changed(tx, tenant, [job], reindex=bool(rewrite.segments))
     affected = tx.execute(related(job)).scalars().all()
     tasks.queue(tx, TaskKind.PLAYBACK, [(tenant, each) for each in affected])
 
@@ -274,4 +274,3 @@ def _replace_text(tx: Transaction, original: Transcript, rewrite: Rewrite) -> No
         tx.execute(update(corrections).filter_by(**its_row), {"segments": segments})
     tasks.cancel(tx, jobs.c.id == job, TaskKind.EMBED)
     passages.forget_job(tx, tenant, job)
-    tasks.queue(tx, TaskKind.INDEX, [(tenant, job)])

@@ -22,6 +22,7 @@ from earmark.db.queue.transitions import lock_job, lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import (
     api_keys,
+    backfills,
     batches,
     deliveries,
     erasure_marks,
@@ -33,6 +34,7 @@ from earmark.db.schema import (
     recordings,
     redacted_jobs,
     refusals,
+    rules,
     submissions,
     tenants,
     webhooks,
@@ -170,7 +172,8 @@ def _due_recordings(tx: Transaction, tenant: Row) -> list[Select[*tuple[Any, ...
 
 
 def _finish_erasing(tx: Transaction, name: str) -> list[str]:
-    for table in (idempotency_keys, idempotency_steps, profiles, refusals, batches, erasure_marks):
+    own = (profiles, rules, backfills, refusals, batches, erasure_marks)
+    for table in (idempotency_keys, idempotency_steps, *own):
         tx.execute(delete(table).where(table.c.tenant == name))
     finished = {"erasing": False, "erasure_key": None, "redaction": None}
     tx.execute(update(tenants).where(tenants.c.name == name), finished)

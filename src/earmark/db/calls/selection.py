@@ -15,8 +15,9 @@ from sqlalchemy import ColumnElement, FromClause, Select, exists, func, literal,
 from earmark.db.calls.digests import folded, labels_of
 from earmark.db.columns import Moment
 from earmark.db.database import Transaction
+from earmark.db.insights.results import is_matched, is_unmatched, require_rules, slot_named
 from earmark.db.queue.transitions import PENDING, has_status
-from earmark.db.schema import call_labels, calls, jobs, submissions
+from earmark.db.schema import call_insights, call_labels, calls, jobs, submissions
 from earmark.domain.calls import CallFilter
 from earmark.domain.jobs import Status
 
@@ -45,6 +46,7 @@ def selected(
     after: Position | None = None,
 ) -> Select[str]:
     """Select the ids of the tenant's calls that meet the filter, in the order of their dates."""
+    require_rules(tx, tenant, only.rules)
     by_date, indexes = _by_date(tenant, only), list(_indexes(tenant, only))
     candidates = [*indexes, by_date] if len(by_date.conditions) > 1 or not indexes else indexes
 
@@ -126,6 +128,13 @@ def _indexes(tenant: str, only: CallFilter) -> Iterator[_Index]:
             yield _Index(table, table.c.id, [table.c.tenant == tenant, table.c[column] == value])
     if only.status is not None:
         yield _by_status(tenant, only.status)
+    if only.rules:
+        table = call_insights.alias()
+        results = (
+            (is_matched if wanted else is_unmatched)(slot_named(tenant, name), table)
+            for name, wanted in sorted(only.rules.items())
+        )
+        yield _Index(table, table.c.call, [table.c.tenant == tenant, *results])
 
 
 def _by_status(tenant: str, status: Status) -> _Index:

@@ -4,12 +4,14 @@ Each expression is true or false and never null, so it also serves an outer join
 Pass `table` if the query has an alias of `call_insights`.
 """
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import BigInteger, ColumnElement, FromClause, and_, cast, literal, select
 
 from earmark.db.database import Transaction
 from earmark.db.schema import call_insights, rules
+from earmark.domain.errors import InvalidRequest
 
 # Raise it when figures or matching change, so that every stored call is evaluated again.
 INSIGHTS_VERSION = 1
@@ -21,6 +23,16 @@ class Slot:
 
     bit: int
     since: int
+
+    @staticmethod
+    def of_all(slots: Iterable["Slot"]) -> "Slot":
+        """Return a slot that is evaluated only where all of these are."""
+        every = list(slots)
+        return Slot(sum(s.bit for s in every), max((s.since for s in every), default=0))
+
+    def counts(self, rules_seen: int, deferred: int) -> bool:
+        """Apply `is_evaluated` to a row that has been read, and that has its figures."""
+        return rules_seen >= self.since and not deferred & self.bit
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,11 @@ def read_slots(tx: Transaction, tenant: str) -> dict[str, Slot]:
     """Return the slots of the tenant's rules, in order of name."""
     query = select(rules.c.name, rules.c.slot, rules.c.since).where(rules.c.tenant == tenant)
     return {name: Slot(1 << slot, since) for name, slot, since in sorted(tx.execute(query))}
+
+
+def require_rules(tx: Transaction, tenant: str, names: Collection[str]) -> None:
+    if names and (unknown := sorted(set(names) - read_slots(tx, tenant).keys())):
+        raise InvalidRequest(f"There is no rule named {unknown[0]}.", code="unknown_rule")
 
 
 def slot_named(tenant: str, name: str) -> NamedSlot:
@@ -72,9 +89,7 @@ def is_unmatched(rule: AnySlot, table: FromClause = call_insights) -> ColumnElem
 
 def is_complete(*slots: Slot, table: FromClause = call_insights) -> ColumnElement[bool]:
     """The call has its figures and a result for each of these rules."""
-    bits = sum(slot.bit for slot in slots)
-    since = max((slot.since for slot in slots), default=0)
-    return is_evaluated(Slot(bits, since), table)
+    return is_evaluated(Slot.of_all(slots), table)
 
 
 def _has(bits: ColumnElement[int], rule: AnySlot) -> ColumnElement[bool]:

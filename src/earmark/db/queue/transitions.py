@@ -218,10 +218,16 @@ def drop_step_state(tx: Transaction, job: Row) -> None:
 
 def emit(tx: Transaction, job: Row, event: EventType, **payload: Any) -> str:
     """Write an event in the transaction of the change that it reports."""
+    return emit_for(tx, job.tenant, job.id, event, payload)
+
+
+def emit_for(
+    tx: Transaction, tenant: str, job: str, event: EventType, payload: Mapping[str, Any]
+) -> str:
     row = {
         "id": new_id("evt"),
-        "tenant": job.tenant,
-        "job": job.id,
+        "tenant": tenant,
+        "job": job,
         "type": event,
         "payload": payload,
         "created_at": tx.now,
