@@ -26,15 +26,15 @@ class Phrase:
         length = len(self.words)
         # A phrase of small words alone has nothing else to be recognized by.
         self._budget = ERROR * min((length + 1) // 3, firm) if length >= _SHORTEST_TOLERANT else 0
-        needed = content or [
-            word.text
-            for word in self.words
-            if word.kind is Kind.NEGATOR or (word.kind is Kind.SMALL and not self._budget)
-        ]
+        spelled = [word.text for word in self.words if word.kind is not Kind.NUMBER]
+        needed = content if content or self._budget else spelled
         self.needed = sorted(set(needed), key=lambda word: (-len(word), word))
-        # How many spoken words before the first needed word a match may start.
-        lead = [word.text for word in self.words].index(self.needed[0]) if needed else 0
-        self.reach = lead and lead + self._budget + _MOST_FILLERS
+        # For each word that no match lacks, how many spoken words before it a match may start.
+        self.anchors = [
+            (word, at and at + self._budget + _MOST_FILLERS)
+            for at, word in enumerate(self.words)
+            if word.kind not in MINOR or not self._budget
+        ]
 
     def end_from(self, said: Sequence[Word], start: int) -> int | None:
         """Return the index after the best match that starts at a word, if there is one."""

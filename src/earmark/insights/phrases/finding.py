@@ -9,6 +9,7 @@ from earmark.domain.rules import Evidence
 from earmark.insights.phrases.alignment import Phrase
 from earmark.insights.phrases.likeness import cost_of, first_sound
 from earmark.insights.phrases.turns import LONGEST_PAUSE, Turn
+from earmark.insights.phrases.words import Word
 
 _MOST_JOINED = 6
 _compiled = lru_cache(maxsize=4096)(Phrase)
@@ -58,18 +59,18 @@ class PhraseFinder:
 
 
 def _starts(phrase: Phrase, turn: Turn, spellings: dict[str, list[str]]) -> Iterator[int]:
-    """Yield the words at which a match may start: those shortly before its longest word."""
-    if not phrase.needed:
-        yield from range(len(turn.words))
-        return
-    anchor, said = phrase.needed[0], turn.words
-    places = {at for heard in spellings.get(anchor, ()) for at in turn.places.get(heard, ())}
-    for cut in range(1, len(anchor)):
-        for at in turn.places.get(anchor[:cut], ()):
-            if at + 1 < len(said) and said[at + 1].text.startswith(anchor[cut]):
-                places.add(at)
+    """Yield the words at which a match may start: those shortly before its rarest word."""
+    found = ((_places(word, turn, spellings), reach) for word, reach in phrase.anchors)
+    places, reach = min(found, key=lambda each: len(each[0]) * (each[1] + 1))
     for previous, at in pairwise([-1, *sorted(places)]):
-        yield from range(max(previous + 1, at - phrase.reach), at + 1)
+        yield from range(max(previous + 1, at - reach), at + 1)
+
+
+def _places(word: Word, turn: Turn, spellings: dict[str, list[str]]) -> set[int]:
+    """Return where the word is said in some spelling, or may start as a split word."""
+    heard = {word.text, word.also or word.text, *spellings.get(word.text, ())}
+    heard.update(f"{word.text[:cut]} {word.text[cut]}" for cut in range(1, len(word.text)))
+    return set().union(*(turn.places.get(each, ()) for each in heard))
 
 
 def _matches(phrase: Phrase, turn: Turn, starts: Iterable[int]) -> Iterator[tuple[int, int]]:

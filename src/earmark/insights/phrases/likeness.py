@@ -29,7 +29,8 @@ def cost_of(asked: str, heard: str) -> int | None:
     (base, ending), (other_base, other_ending) = _inflected(asked), _inflected(heard)
     # The stemmer alone would take "manager" for "managed".
     if base == other_base and stems(asked) == stems(heard):
-        return 0 if ending in ("", other_ending) else SLIGHT
+        is_plural = ending.endswith("s") and not other_ending  # "30 days" finds "30-day".
+        return 0 if ending in ("", other_ending) or is_plural else SLIGHT
     if _sound(asked) == _sound(heard):
         return ERROR
     length = max(len(asked), len(heard))
@@ -54,4 +55,4 @@ def _inflected(word: str) -> tuple[str, str]:
     """Split off the ending, and spell the rest so that "cancel" and "cancelled" agree."""
     found = None if word.endswith("ss") else _INFLECTION.search(word)
     base, ending = (word[: found.start()], found[0]) if found else (word, "")
-    return re.sub(r"(.)\1$", r"\1", base.removesuffix("e")).replace("y", "i"), ending
+    return re.sub(r"(.)\1$", r"\1", base.rstrip("e")).replace("y", "i"), ending

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-LEAST_SIMILARITY = 0.6
+LEAST_SIMILARITY = 0.55
 """Chosen for the default model with benchmarks/meaning.py."""
 
 _SENTENCE = regex.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", regex.DOTALL)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from earmark.domain.rules import Evidence
 from earmark.domain.spacing import join_text
@@ -37,9 +37,14 @@ class Turn:
 
     @cached_property
     def places(self) -> dict[str, list[int]]:
+        """The positions of each word, also with the letter after it: "wi" and "wi f"."""
         found: dict[str, list[int]] = {}
-        for at, word in enumerate(self.words):
+        for at, (word, following) in enumerate(zip_longest(self.words, self.words[1:])):
             found.setdefault(word.text, []).append(at)
+            if word.also:
+                found.setdefault(word.also, []).append(at)
+            if following:
+                found.setdefault(f"{word.text} {following.text[:1]}", []).append(at)
         return found
 
     @cached_property
