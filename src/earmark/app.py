@@ -14,6 +14,8 @@ from earmark.accounts.profiles import Profiles
 from earmark.accounts.tenants import TenantAdmin
 from earmark.accounts.webhooks import WebhookAdmin
 from earmark.background import schedule
+from earmark.background.loop import running
+from earmark.background.measuring import SpeechMeasurer
 from earmark.background.playback import PlaybackEncoder
 from earmark.background.tasks import TaskRunner
 from earmark.background.webhooks.dispatcher import Dispatcher, send_over_http
@@ -236,6 +238,7 @@ class App:
         send = partial(send_over_http, AddressGuard(self.settings.webhook_allow))
         webhooks, meaning = Dispatcher(self.store, send), MeaningIndexer(self.store, self.embedder)
         playback = self.playback_runner() if workers else None
+        measuring = SpeechMeasurer(self.store, self.recordings).routines(self.settings.lease_time)
         redaction = self.redaction_runner() if workers else None
 
         def pull() -> None:
@@ -255,6 +258,7 @@ class App:
                 pull,
                 pool.is_transcribing,
             ),
+            running(*(measuring if workers and not self._engine else ())),
         ):
             yield pool
 

@@ -31,6 +31,7 @@ from earmark.db.calls.outputs import Outputs
 from earmark.db.calls.redactions import Redactions
 from earmark.db.calls.refusals import Refusals
 from earmark.db.calls.retention import Retention
+from earmark.db.calls.unmeasured import Unmeasured
 from earmark.db.database import Clock, Database
 from earmark.db.insights.backfills import Backfills
 from earmark.db.insights.evaluations import Evaluations
@@ -81,6 +82,7 @@ class Store:
         self.corrections = Corrections(database)
         self.copies = Copies(self.database)
         self.redactions = Redactions(database)
+        self.unmeasured = Unmeasured(database)
         self.control = Control(database)
         self.claims = Claims(database)
         self.leases = Leases(database)

@@ -13,6 +13,7 @@ class TaskKind(StrEnum):
     PLAYBACK = "playback"
     REDACT = "redact"
     EVALUATE = "evaluate"
+    SPEECH = "speech"
 
 
 @dataclass(frozen=True)

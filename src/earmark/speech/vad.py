@@ -58,6 +58,14 @@ def speech_spans(probabilities: Floats) -> list[tuple[int, int]]:
     return [span for span in spans if probabilities[slice(*span)].max() > _SURELY_SPEECH]
 
 
+def speech_times(probabilities: Floats, first_frame: int) -> tuple[tuple[float, float], ...]:
+    """Return each stretch of speech in seconds of the recording."""
+    return tuple(
+        ((first_frame + start) * FRAME_SECONDS, (first_frame + end) * FRAME_SECONDS)
+        for start, end in speech_spans(probabilities)
+    )
+
+
 def _missed_bursts(probabilities: Floats, level: Floats) -> Iterator[tuple[int, int]]:
     """Find the sounds as long as a word, and as loud as any speech, that were rated as none.
 

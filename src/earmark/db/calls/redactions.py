@@ -128,7 +128,7 @@ class Redactions(Queries):
         A change of text adds a revision, so that an edit of the earlier text is refused.
         """
         with self.database.write() as tx:
-            _rewrite(tx, _locked(tx, tenant, job), rewrite, lease)
+            _rewrite(tx, locked_transcript(tx, tenant, job), rewrite, lease)
             if rewrite.segments:
                 marker = {"tenant": tenant, "job": job, "revision": rewrite.based_on + 1}
                 nothing = {"segments": [], "speakers": [], "characters": 0}
@@ -145,7 +145,7 @@ class Redactions(Queries):
     ) -> Edit:
         """Store a correction and the redaction that it caused, or neither if it is refused."""
         with self.database.write() as tx:
-            _rewrite(tx, _locked(tx, tenant, job), rewrite)
+            _rewrite(tx, locked_transcript(tx, tenant, job), rewrite)
             return add_edit(tx, tenant, job, rewrite.based_on, segments, speakers, changes)
 
 
@@ -230,7 +230,7 @@ def _put(tx: Transaction, row: Mapping[str, Any]) -> None:
     tx.execute(upsert.on_conflict_do_update(index_elements=["job"], set_=changing))
 
 
-def _locked(tx: Transaction, tenant: str, job: str) -> Transcript:
+def locked_transcript(tx: Transaction, tenant: str, job: str) -> Transcript:
     lock_tenant(tx, tenant)
     # The full lock first, as in an erasure: the publisher holds the job's key.
     tx.execute(select(jobs.c.id).filter_by(id=job).with_for_update())

@@ -9,7 +9,7 @@ import numpy as np
 from earmark.audio.resample import SAMPLE_RATE
 from earmark.domain.transcript import Segment
 from earmark.speech.audio_buffer import AudioBuffer
-from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, speech_spans
+from earmark.speech.vad import FRAME, FRAME_SECONDS, Floats, frames, speech_times
 
 # Bounds memory, the length of a call, and what a lost call costs.
 _LONGEST = frames(600)
@@ -55,10 +55,7 @@ def next_piece(buffer: AudioBuffer, track: int, start: int, max_bytes: int) -> A
     if len(speech) > room:
         speech = speech[: _quietest(speech[:-_SHORTEST_REST])]
     end = start + len(speech)
-    spoken = tuple(
-        ((start + first) * FRAME_SECONDS, (start + last) * FRAME_SECONDS)
-        for first, last in speech_spans(speech)
-    )
+    spoken = speech_times(speech, start)
     wav = _wav(buffer.samples(track, start, end)) if spoken else None
     return AudioPiece(start, end, wav, spoken)
 
