@@ -28,7 +28,7 @@ class PhraseFinder:
                 run = texts[at : at + _MOST_JOINED]
                 for length, whole in enumerate(accumulate(run), 1):
                     self._joined.setdefault(whole, set()).update(run[:length])
-        self._stands_for = lru_cache(maxsize=1 << 13)(self._needed_words_like)
+        self._stands_for = lru_cache(maxsize=1 << 12)(self._needed_words_like)
 
     def find(self, turn: Turn) -> Iterator[Evidence]:
         """Yield the matches in order. Of those that overlap, the first and longest is kept."""

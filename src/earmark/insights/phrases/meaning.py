@@ -1,6 +1,6 @@
 """Finding sentences that mean the same as a phrase, by their embeddings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ class Meanings:
     """Compares the sentences of one call with phrases, and embeds each sentence once."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
+        self._embed = embedder.embed
         self._vectors: dict[str, NDArray[np.float32]] = {}
 
     def similarity(self, sentence: str, phrases: Sequence[str]) -> float:
@@ -36,8 +36,8 @@ class Meanings:
         if not alike or not any(map(str.isalpha, text)):
             return 0.0
         if text not in self._vectors:
-            self._vectors[text] = self._embedder.embed([text])[0]
-        return max(float(_vector(self._embedder, each) @ self._vectors[text]) for each in alike)
+            self._vectors[text] = self._embed([text])[0]
+        return max(float(_vector(self._embed, each) @ self._vectors[text]) for each in alike)
 
 
 def sentences(turn: Turn) -> Iterator[tuple[int, int]]:
@@ -48,8 +48,10 @@ def sentences(turn: Turn) -> Iterator[tuple[int, int]]:
 
 
 @lru_cache(maxsize=4096)
-def _vector(embedder: Embedder, phrase: str) -> "NDArray[np.float32]":
-    vector: NDArray[np.float32] = embedder.embed([phrase])[0]
+def _vector(
+    embed: Callable[[list[str]], "NDArray[np.float32]"], phrase: str
+) -> "NDArray[np.float32]":
+    vector: NDArray[np.float32] = embed([phrase])[0]
     return vector
 
 
