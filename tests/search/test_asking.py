@@ -1,9 +1,6 @@
 """Over HTTP and on the command line, with the real models and a mock chat server."""
 
 import json
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from typer.testing import CliRunner
@@ -15,6 +12,7 @@ from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Role
 from earmark.domain.transcript import Segment
 from earmark.settings import Settings
+from tests.support.chat import running_chat, saying
 from tests.support.embedding import default_embedder, default_reader
 from tests.support.queue import claim, submit
 from tests.support.service import refusal
@@ -102,34 +100,12 @@ def test_the_command_quotes_and_cites(start, monkeypatch):
     assert "\nThese lines come closest.\n\n[1] " in run("Why is the internet contract so slow?")
 
 
-class Chat(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"], body))
-        if reply := self.server.reply():
-            with suppress(OSError):
-                self.send_response(reply[0])
-                self.end_headers()
-                self.wfile.write(reply[1].encode())
-
-    def log_message(self, *_):
-        pass
-
-
-def saying(content, **choice):
-    return lambda: (200, json.dumps({"choices": [{"message": {"content": content}, **choice}]}))
-
-
 @pytest.fixture
 def chat(start):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
-        server.requests, server.closing = [], threading.Event()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.api = start(chat_url=url, chat_model="m", chat_api_key=KEY, chat_timeout_seconds=2)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with running_chat() as server:
+        settings = {"chat_model": "m", "chat_api_key": KEY, "chat_timeout_seconds": 2}
+        server.api = start(chat_url=server.url, **settings)
         yield server
-        server.closing.set()
-        server.shutdown()
 
 
 @pytest.mark.parametrize("thoughts", ["<think>Hm, 7.</think>", "Hm,\n7.\n</think>\n"])

@@ -41,7 +41,8 @@ _SERVED = _any("""
 _IN_PASSING = _any(r"""
     not never be need have_to help assist check look see try wait hold ask start begin read repeat
     explain go take_(?:a|your|that|those|some) have_a_(?:\w+_)?(?:look|check) pull bring find say
-    tell verify confirm leave let_you_go transfer connect do_my_best get_(?:your|you_to|some|a_few)
+    tell verify confirm leave let_you_go transfer connect do_(?:my_best|that|this|it)
+    get_(?:your|you_to|some|a_few)
     (?:put|place|pop)_you_(?:on_(?:a_\w+_)?hold|through) give_you_a_(?:moment|minute|second) spell
 """)
 _LOOKED = _any("""
@@ -59,9 +60,13 @@ INTRODUCTION = _cue(
     r"(?:number|address|post ?code|zip code|date of birth|reference) is",
     r"calling from",
 )
-GREETING = _cue("hello", "hi", "good (?:morning|afternoon|evening)", "you're through", "holding")
+GREETING = _cue(
+    "hello|hi|good (?:morning|afternoon|evening)|you're through|for (?:holding|waiting)"
+)
+APOLOGY = _cue(r"^(?:oh,? )?(?:i'm|i am|we're) (?:\w+ )?sorry|i apologi[sz]e")
 CALLS_ABOUT = _cue(
-    r"(?:(?:i|we)(?:'m|'re| am| are| was) )?(?:just )?(?<!for )(?:calling|ringing|phoning)"
+    r"(?:(?:i|we)(?:'m|'re| am| are| was) )?(?:just )?(?<!for )(?<!you )(?<!you're )(?<!you are )"
+    r"(?:calling|ringing|phoning)"
     r"(?: you)?(?: back| up| today)?(?: (?:from|on behalf of)(?: \S+){1,5}?)?,? "
     r"(?:about|regarding|because|to(?! (?:speak|talk) (?:to|with)))",
     r"the reason (?:for (?:my|the|this) call|(?:why )?i'm (?:calling|ringing))",
@@ -69,8 +74,8 @@ CALLS_ABOUT = _cue(
     r"(?:this is )?a (?:\w+ )?reminder",
 )
 REQUEST = _cue(
-    rf"(?:i|we)(?:'d| would)?{_GAP}(?:like|love|want|wanted|need|needed)"
-    r"(?! (?:you|your|to (?:ask|take|verify|confirm|get) (?:you|your|some|a few)))",
+    rf"(?:i|we)(?:(?:'d| would){_GAP}(?:like|love)|{_GAP}(?:want|wanted|need|needed))"
+    r"(?! (?:your|to (?:help|thank|apologi[sz]e|\w+ (?:you|your|a few)))\b)",
     r"i(?:'m| am| was) (?:just )?(?:wondering|trying to|looking (?:to|for)|hoping)",
     r"(?:i|we)(?:'ve| have)? lost",
 )
@@ -84,7 +89,8 @@ WANTS_TO_KNOW = _cue("know|check|find out|wondering|tell me|what|what's|when|whe
 NO_SUBJECT = _cue(r"(?:have|got) a (?:quick |small )?(?:question|problem)\W*$", r"some help\W*$")
 
 DONE = _cue(
-    rf"(?:i|we)(?:'ve| have){_GAP}(?!{_LOOKED}\b)(?:{_SERVED}|\w{{2,}}ed|put|taken|set|made) \S+",
+    rf"(?:i|we)(?:'ve| have){_GAP}(?:{_SERVED} \S+|(?!{_LOOKED}\b)"
+    r"(?:\w{2,}ed|put|taken|set|made) (?:it|that|this|you|your|the|an?|them|her|him|off|up))",
     rf"(?:i|we){_GAP}{_SERVED} (?:it|that|you|your|the|an?)",
     rf"(?:\w+'s|has|have){_GAP}been{_GAP}{_SERVED}",
     rf"(?:\w+'s|\w+'re|is|are) (?:now|all) (?:{_SERVED}|done|set|active|working)",
@@ -106,17 +112,25 @@ TRANSFERRED = _cue(
 ANSWERED = _cue(r"(?:is|are|\w+'s|\w+'re|was|costs?|opens?|closes?|comes to|you have|you've got)")
 OFFER = _cue(rf"(?:i|we) can{_GAP}(?:{_SERVE}|offer|do(?! (?:that|for|this))|settle)")
 DECLINES = _cue(r"^no(?! problem)|no,? thanks?|rather not|not interested|don't (?:want|bother)")
+NOT_INTERESTED = _cue(
+    "not interested|take me off (?:your|the) list|(?:don't|do not) call (?:me )?again"
+)
+# "I'll send my passport" is a customer's, even if nobody's role is known.
+MINE = _cue("my(?! (?:colleague|manager|supervisor|team|end|side|system|screen))")
 
 PROMISE = _cue(
     rf"{_WE_WILL}(?!{_IN_PASSING}\b(?! (?:sending|in touch|into))){_SERVE}",
+    rf"{_WE_WILL}(?:check|look|find out|speak|talk|ask) "
+    rf"(?:(?!if |whether )\S+ ){{0,8}}and {_SERVE}",
     rf"you(?:{_WILL}| should){_GAP}(?:receive|be receiving|hear (?:from|back)|be {_SERVED}"
     rf"|get (?:an?|the|your|it|that)|(?:have|see|get)(?! to)(?=.* {_DEADLINE}\b))",
     rf"(?<!you )(?:will|should|\w+(?<!you)(?<!\bi)(?<!\bwe)'ll){_GAP}"
     rf"(?:be {_SERVED}|be (?:in touch|with you|waiting|ready)|arrive)",
     rf"(?<!you )(?<!\bi )(?<!\bwe )will{_GAP}(?:{_SERVE}|come|call|bring|visit|lend|meet)",
 )
-# These are promises only from someone who is known to be the agent.
+# More wordings are promises if the speaker is known to be the agent.
 AGENTS_PROMISE = _cue(
+    PROMISE.pattern,
     rf"{_WE_WILL}(?!{_IN_PASSING}\b)\w+ \S+",
     rf"(?<!you )(?:will|it'll|that'll|they'll){_GAP}(?!not|never|need|have to|cost)\w+"
     rf"(?=.*\b{_DEADLINE}\b)",
@@ -134,7 +148,8 @@ CONDITION = _cue(
 )
 QUESTION = _cue(
     r"^(?:(?:and|so|okay|ok|but|um|uh),? )*(?:(?:will|would|shall|should|can|could|do|does|did"
-    r"|is|are|has|have) (?:i|we|you|it|that|there|the|my|your|someone)|what|when|how|which|why)"
+    r"|is|are|has|have) (?:i|we|you|it|that|there|the|my|your|someone)|what's|which|why|how"
+    r"|(?:what|when|where) (?:is|are|was|will|would|do|does|did|can|should))"
 )
 ANYTHING_ELSE = _cue(r"(?:is there|will there be|can i help(?: you)? with) anything else")
 SMALL_TALK = _cue("let me|one moment|bear with|happy to|glad to|i can help|i'll|i will|i need")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from earmark.domain.search import Line
 from earmark.domain.speakers.roles import has_cue
@@ -12,12 +12,13 @@ from earmark.insights.summary import cues
 from earmark.insights.summary.points import Choice, Choices, shortened
 from earmark.search.answering.purpose import OPENING_LINES, is_a_request, subject_words
 from earmark.search.negation import Negation
+from earmark.search.numbers import with_digits
 from earmark.search.spoken import read
 from earmark.search.words import stems
 
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\b[ap]\.m)(?<!\bmr)(?<!\bmrs)(?<!\bdr)[.?!]+(?=\s)|\Z)", re.S)
 _CLOSING_LINES = 8
-# How many lines with a subject may come before the one that states the request outright.
+# How many of the caller's lines may come before the one that states the request outright.
 _PREAMBLE_LINES = 2
 
 
@@ -54,32 +55,46 @@ def extract(lines: Sequence[Line], is_english: bool) -> Choices:
 
 def _reason(lines: Sequence[Line]) -> _Cue | None:
     """Prefer an outright request to the first thing that the caller says beyond a greeting."""
-    possible: list[_Cue] = []
-    is_greeted = is_invited = False
+    first: int | None = None
+    is_greeted = is_invited = is_outbound = False
     for number, line in enumerate(lines[:OPENING_LINES]):
-        text, subject = _lower(line), subject_words(line.text)
+        text = _lower(line)
+        if first is not None and (
+            line.speaker != lines[first].speaker or number > first + _PREAMBLE_LINES
+        ):
+            break
         if has_cue("announcement", text) or cues.NO_SUBJECT.search(text):
             continue
         invites = line.role != "customer" and has_cue("offer", text)
-        is_reply = not invites and (line.role == "customer" or (is_invited and not line.role))
-        stated = cues.CALLS_ABOUT.search(text)
-        if line.role != "agent":
-            stated = stated or cues.REQUEST.search(text)
-        if not stated and is_reply and not possible:
-            stated = cues.ASKS_FOR.search(text)
-        if stated and subject_words(text[stated.start() :]):
+        is_reply = not invites and (line.role == "customer" if line.role else is_invited)
+        if stated := _request(line, may_ask=is_reply and first is None and not is_outbound):
             return _Cue(number, _sentence_at(text, stated.start()), stated.start())
-        is_routine = invites or cues.INTRODUCTION.search(text) or has_cue("identity", text)
-        is_callers = is_reply or (is_greeted and is_a_request(line))
-        if is_callers and len(subject) > 1 and not is_routine:
-            possible.append(_Cue(number, 0, 0))
-        elif possible and (line.role == "agent" or line.speaker != lines[possible[0].line].speaker):
-            break  # The caller has been answered.
-        if len(possible) > _PREAMBLE_LINES:
-            break
         is_invited = is_invited or invites
+        is_outbound = not is_invited and (
+            is_outbound or (line.role != "customer" and has_cue("outbound", text))
+        )
+        is_callers = not is_outbound and (is_reply or (is_greeted and is_a_request(line)))
+        if first is None and is_callers and not invites and _has_a_subject(line):
+            first = number
         is_greeted = is_greeted or bool(cues.GREETING.search(text)) or has_cue("welcome", text)
-    return possible[0] if possible else None
+    return None if first is None else _Cue(first, 0, 0)
+
+
+def _request(line: Line, may_ask: bool) -> re.Match[str] | None:
+    """Find where a line says outright what the call is for. An agent does so on an outbound one."""
+    text = _lower(line)
+    found = (
+        cues.CALLS_ABOUT.search(text)
+        or (line.role != "agent" and cues.REQUEST.search(text))
+        or (may_ask and cues.ASKS_FOR.search(text))
+    )
+    return found if found and subject_words(text[found.end() :]) else None
+
+
+def _has_a_subject(line: Line) -> bool:
+    text = _lower(line)
+    is_agents = not line.role and (cues.APOLOGY.search(text) or has_cue("identity", text))
+    return len(subject_words(line.text)) > 1 and not (is_agents or cues.INTRODUCTION.search(text))
 
 
 def _foreign_reason(lines: Sequence[Line]) -> _Cue | None:
@@ -107,19 +122,18 @@ def _with_roles(lines: Sequence[Line], request: Line) -> Sequence[Line]:
 
 
 def _may_be_the_agents(line: Line) -> bool:
-    # "I'll send my passport" is a customer's, even if nobody's role is known.
-    return line.role == "agent" if line.role else "my" not in _lower(line).split()
+    return line.role == "agent" if line.role else not cues.MINE.search(_lower(line))
 
 
 def _promises(lines: Sequence[Line], replies: Sequence[int]) -> list[_Cue]:
     """List the last few promises. One that is repeated word for word counts once."""
     found: dict[frozenset[str], _Cue] = {}
     for number in replies:
-        patterns = [cues.PROMISE, *[cues.AGENTS_PROMISE] * (lines[number].role == "agent")]
-        for cue in islice((c for each in patterns for c in _stated(lines, [number], each)), 1):
-            text = _lower(lines[number])
-            if not has_cue("announcement", text):
-                found.setdefault(frozenset(stems(text[cue.at :])), cue)
+        line = lines[number]
+        wordings = cues.AGENTS_PROMISE if line.role == "agent" else cues.PROMISE
+        cue = next(_stated(lines, [number], wordings), None)
+        if cue and not has_cue("announcement", line.text):
+            found.setdefault(frozenset(stems(line.text[cue.at :])), cue)
     return list(found.values())[-MAX_PROMISES:]
 
 
@@ -145,10 +159,15 @@ def _outcome(
     if done:
         return max(done, key=lambda cue: (is_on_the_subject(cue), cue.line))
     if cues.WANTS_TO_KNOW.search(request):
-        for cue in filter(is_on_the_subject, _stated(lines, replies, cues.ANSWERED)):
-            if not _is_about_the_call(lines[cue.line]):
-                return cue
-    return next(iter(arranged), None)
+        answers = filter(is_on_the_subject, _stated(lines, replies, cues.ANSWERED))
+        if given := [cue for cue in answers if not _is_about_the_call(lines[cue.line])]:
+            return max(given, key=lambda cue: _has_a_figure(lines[cue.line]))
+    last = range(max(0, len(lines) - _CLOSING_LINES), len(lines))
+    return next(chain(arranged, _stated(lines, last, cues.NOT_INTERESTED, is_negative=True)), None)
+
+
+def _has_a_figure(line: Line) -> bool:
+    return any(map(str.isdigit, with_digits(line.text)))
 
 
 def _is_about_the_call(line: Line) -> bool:

@@ -14,6 +14,7 @@ from earmark.insights.summary.checking import source_of
 from earmark.insights.summary.points import Choice, Choices
 from earmark.search.ask_chat import ChatServer, conversation
 from earmark.search.ask_citations import Unsupported
+from earmark.search.utterances import asking
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,8 @@ def write(chat: ChatServer, lines: Sequence[Line], extracted: Choices) -> Writte
     for kind, said in sentences.items():
         claims = [sentence for sentence in said if not _NOTHING.fullmatch(sentence)]
         most = MAX_PROMISES if kind == "promise" else 1
-        checked = [_checked(kind, claim, lines, sent) for claim in claims[:most]]
+        sources = _sources(kind, lines, sent, extracted.reason)
+        checked = [_checked(claim, lines, sources) for claim in claims[:most]]
         passed = [asdict(choice) for choice in checked if choice]
         if kind == "promise" and (passed or not claims):
             written["promises"] = passed
@@ -103,11 +105,20 @@ def _as_data(lines: Sequence[str]) -> str:
     return json.dumps({"lines": lines}, ensure_ascii=False)
 
 
-def _checked(kind: str, sentence: str, lines: Sequence[Line], sent: Sequence[int]) -> Choice | None:
+def _sources(
+    kind: str, lines: Sequence[Line], sent: Sequence[int], reason: Choice | None
+) -> list[int]:
+    """List the lines that a point of this kind may cite. Of two that fit, the first is taken."""
+    if kind == "reason":
+        return list(sent)
+    # "I'd like to cancel" has the words of "it was cancelled", but a request is no result.
+    request = reason.line if reason else None
+    stated = [n for n in reversed(sent) if n != request and not asking([lines[n]])]
     # A customer who says "you promised me a refund" has promised nothing.
-    numbers = [n for n in sent if kind != "promise" or lines[n].role != "customer"]
-    if kind != "reason":
-        numbers = [n for n in numbers if not lines[n].text.endswith(("?", "？", "؟"))]
+    return [n for n in stated if kind != "promise" or lines[n].role != "customer"]
+
+
+def _checked(sentence: str, lines: Sequence[Line], numbers: Sequence[int]) -> Choice | None:
     try:
         return Choice(numbers[source_of(sentence, [lines[n].text for n in numbers])], sentence)
     except Unsupported as error:
