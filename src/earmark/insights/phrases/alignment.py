@@ -14,6 +14,7 @@ _PERSONS = {
 }
 _AUXILIARIES = {"am", "are", "can", "could", "did", "do", "does", "has", "have", "is", "should"}
 _AUXILIARIES |= {"was", "were", "will", "would"}
+_BEFORE_A_MONTH = {"by", "from", "in", "last", "next", "of", "since", "until"}
 
 
 class Phrase:
@@ -21,6 +22,9 @@ class Phrase:
 
     def __init__(self, text: str) -> None:
         self.words = read(text)
+        for at, word in enumerate(self.words):
+            if _only_looks_small(self.words, at):
+                word.kind = Kind.CONTENT
         content = [word.text for word in self.words if word.kind is Kind.CONTENT]
         firm = sum(word.kind not in MINOR for word in self.words)
         length = len(self.words)
@@ -98,6 +102,16 @@ class Phrase:
         after = end + (said[end - 1].text != self.words[-1].text)
         asked, heard = _persons(self.words), _persons(said[before:after])
         return bool(asked - _persons(said[start:end]) and heard - asked)
+
+
+def _only_looks_small(words: Sequence[Word], at: int) -> bool:
+    """Recognize the last word of "opt in", "at 9 am" and "due in May", which no match may lack."""
+    text, before = words[at].text, words[at - 1] if at else None
+    follows_number = before is not None and before.kind is Kind.NUMBER
+    if text == "may":
+        precedes_number = any(word.kind is Kind.NUMBER for word in words[at + 1 : at + 2])
+        return follows_number or precedes_number or bool(before and before.text in _BEFORE_A_MONTH)
+    return (text == "am" and follows_number) or (text in ("in", "on") and at == len(words) - 1)
 
 
 def _is_same_number(one: Word, other: Word) -> bool:
