@@ -60,7 +60,7 @@ def export(
         raise InvalidRequest("--out and --state must be two files.")
     if not out and format == "parquet" and sys.stdout.isatty():
         raise InvalidRequest("Parquet is not text. Give --out, or redirect the output.")
-    keep = partial(save, path=out) if out else _print
+    keep = partial(save, path=out) if out else print_pieces
     keys = metadata_column or ()
 
     with _last_token(state) as since:
@@ -101,7 +101,7 @@ def _last_token(state: Path | None) -> Iterator[str | None]:
         yield token
 
 
-def _print(pieces: Iterator[bytes]) -> None:
+def print_pieces(pieces: Iterator[bytes]) -> None:
     from earmark.exports.saving import write
 
     with writing_to("standard output"):
