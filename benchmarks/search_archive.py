@@ -21,6 +21,7 @@ TENANT = "acme"
 ORIGINALS = 100
 FIRST_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 SECONDS_A_WORD = 0.4
+TAGGED = {name: f"{name} || '.' || n" for name in ("id", "job", "call", "sha256")}
 _SCRIPTS_A_CALL = 4
 # Each sentence ends in this name, and each copy numbers it. Equal texts would be embedded once.
 _NAME = "Alex"
@@ -66,27 +67,28 @@ def fill(store: Store, embedder: Embedder, calls: int) -> None:
             tx.execute(text("VACUUM ANALYZE"))  # As autovacuum would have.
 
 
-def _copy_all(tx: Transaction, times: int) -> None:
+def copy_rows(tx: Transaction, table: str, times: int, changes: dict[str, str]) -> None:
+    """Multiply a table's rows. `changes` has SQL for columns, in which `n` numbers the copy."""
     copies = f"SELECT 1 AS n UNION ALL SELECT n + 1 FROM copies WHERE n < {times - 1}"
-    tagged = {name: f"{name} || '.' || n" for name in ("id", "job", "call", "sha256")}
+    names = list(tx.execute(text(f"SELECT * FROM {table} LIMIT 0")).keys())
+    values = ", ".join(changes.get(name, f'"{name}"') for name in names)
+    # The copies are the outer loop, so a job's rows follow each other, as they always do.
+    source = "copies CROSS JOIN originals"
+    if not tx.embedded:
+        source = "copies, LATERAL (SELECT * FROM originals WHERE n > 0 OFFSET 0) AS each"
+    originals = f"originals AS MATERIALIZED (SELECT * FROM {table})"
+    query = f"WITH RECURSIVE copies AS ({copies}), {originals} SELECT {values} FROM {source}"
+    tx.execute(text(f"INSERT INTO {table} {query}"))
+
+
+def _copy_all(tx: Transaction, times: int) -> None:
     lines = f"replace(CAST(lines AS text), '{_NAME}', '{_NAME}' || n)"
-    moved = tagged | {
+    moved = TAGGED | {
         "id": f"id + n * {_ID_STEP}",
         "passage": f"passage + n * {_ID_STEP}",
         "ids": f"shift(ids, n * {_ID_STEP})",
         "lines": lines if tx.embedded else f"CAST({lines} AS jsonb)",
     }
-
-    def copy(table: str, changes: dict[str, str]) -> None:
-        names = list(tx.execute(text(f"SELECT * FROM {table} LIMIT 0")).keys())
-        values = ", ".join(changes.get(name, f'"{name}"') for name in names)
-        # The copies are the outer loop, so a job's rows follow each other, as they always do.
-        source = "copies CROSS JOIN originals"
-        if not tx.embedded:
-            source = "copies, LATERAL (SELECT * FROM originals WHERE n > 0 OFFSET 0) AS each"
-        originals = f"originals AS MATERIALIZED (SELECT * FROM {table})"
-        query = f"WITH RECURSIVE copies AS ({copies}), {originals} SELECT {values} FROM {source}"
-        tx.execute(text(f"INSERT INTO {table} {query}"))
 
     if tx.embedded:
         tx.connection.connection.driver_connection.create_function("shift", 2, _shift)
@@ -97,9 +99,9 @@ def _copy_all(tx: Transaction, times: int) -> None:
     for index in rebuilt:
         index.drop(tx.connection)
     for table in ("jobs", "calls", "call_labels", "submissions", "indexed_jobs"):
-        copy(table, tagged)
+        copy_rows(tx, table, times, TAGGED)
     for table in ("passages", "passage_terms", "passage_vectors"):
-        copy(table, moved)
+        copy_rows(tx, table, times, moved)
     for index in rebuilt:
         index.create(tx.connection)
 
