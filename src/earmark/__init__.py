@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from earmark.domain.answers import AskResult, ShortAnswer
     from earmark.domain.calls import Receipt
     from earmark.domain.history import Revision
+    from earmark.domain.reports import Report, ReportRow
     from earmark.domain.search import FoundCall, Hit, SearchPage, Turn
     from earmark.runs.local.run import transcribe
     from earmark.runs.results import Observer, Problem, Result
@@ -34,6 +35,8 @@ __all__ = [
     "Problem",
     "Receipt",
     "Redaction",
+    "Report",
+    "ReportRow",
     "Result",
     "Revision",
     "SearchPage",
@@ -60,6 +63,8 @@ _LAZY = {
     "Observer": "earmark.runs.results",
     "Problem": "earmark.runs.results",
     "Receipt": "earmark.domain.calls",
+    "Report": "earmark.domain.reports",
+    "ReportRow": "earmark.domain.reports",
     "Result": "earmark.runs.results",
     "Revision": "earmark.domain.history",
     "SearchPage": "earmark.domain.search",

@@ -40,6 +40,7 @@ from earmark.domain.reading import Reader
 from earmark.domain.rules import Progress
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.insights.evaluating import Evaluator
+from earmark.insights.reports import Reporter
 from earmark.insights.rules import Rules
 from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
@@ -108,6 +109,7 @@ class App:
         self.calls = Catalogue(self.store)
         self.rules = Rules(self.store, self.embedder)
         self.exporter = Exporter(self.store)
+        self.reports = Reporter(self.store)
         self.tenants = TenantAdmin(self.store, self.wakeups)
         self.access = Access(self.store)
         self.billing = Billing(self.store)
@@ -204,6 +206,7 @@ class App:
             calls=self.calls,
             rules=self.rules,
             exporter=self.exporter,
+            reports=self.reports,
             monitor=Monitor(self.store, self.recordings.storage),
             transcripts=Transcripts(self.store),
             player=Player(self.store, self.recordings.storage),

@@ -41,6 +41,7 @@ class _Filters(Sent):
     recorded_from: Moment | None = None
     recorded_before: Moment | None = None
     job: Id | None = Field(None, description="Calls that have or had this job.")
+    without: list[Id] | None = Field(None, description="Metadata keys that have no value.")
 
     def _filter(
         self, metadata: dict[str, str], ids: list[str] | None, rules: list[str]

@@ -22,6 +22,7 @@ from earmark.calls.export import Exporter
 from earmark.calls.playback import Player
 from earmark.calls.reading import Transcripts
 from earmark.calls.redaction import Redactor
+from earmark.insights.reports import Reporter
 from earmark.insights.rules import Rules
 from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
@@ -49,6 +50,7 @@ class Service:
     calls: Catalogue
     rules: Rules
     exporter: Exporter
+    reports: Reporter
     monitor: Monitor
     transcripts: Transcripts
     player: Player

@@ -24,6 +24,7 @@ from earmark.cli import (
     models,
     profiles,
     redaction,
+    report,
     search,
     serve,
     submit,
@@ -72,6 +73,7 @@ app.command()(watch.watch)
 app.command()(worker.worker)
 app.command(context_settings={"ignore_unknown_options": True})(search.search)  # For -word.
 app.command()(ask.ask)
+app.command()(report.report)
 app.command()(search.reindex)
 app.command()(redaction.redaction)
 app.command()(usage.usage)

@@ -12,6 +12,7 @@ from earmark.client.replies import Call, parsed
 from earmark.domain import calls as stored
 from earmark.domain.calls import CallChanges, CallFilter, Receipt
 from earmark.domain.history import Revision
+from earmark.domain.reports import Report
 from earmark.jobs.paging import paged
 
 _ITEMS_A_PAGE = 500
@@ -47,6 +48,10 @@ class Home:
 
     def delete(self, call: str) -> None:
         self.app.eraser.call(self.tenant, call)
+
+    def report(self, by: str | None, *, timezone: str, **filters: Any) -> Report:
+        self.app.update_insights(self.tenant)
+        return self.app.reports.report(self.tenant, CallFilter(**filters), by, timezone)
 
     def preview_erasure(self, **filters: Any) -> int:
         return self.app.eraser.preview(self.tenant, CallFilter(**filters))[0]

@@ -163,12 +163,17 @@ def call_filter(
         list[str] | None,
         typer.Option(metavar="NAME[=false]", help="Matches the rule, or not. May be repeated."),
     ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="With no value for this metadata key. May be repeated."),
+    ] = None,
 ) -> CallFilter:
     from earmark.billing.periods import choose_period
 
     wanted = metadata_pairs(metadata or ())
     require_values("--metadata", [*wanted, *wanted.values()])
     require_values("--id", ids or ())
+    require_values("--without", without or ())
     require_values("--rule", rule or ())
     texts = {"name": name, "external-id": external_id, "batch": batch, "language": language}
     for flag, text in (texts | {"job": job, "period": period}).items():
@@ -192,6 +197,7 @@ def call_filter(
         job,
         ids or None,
         rule_choices(rule or ()),
+        without=without or None,
     )
 
 

@@ -60,6 +60,7 @@ class Filters(TypedDict, total=False):
     recorded_before: Moment
     job: str
     id: str | Sequence[str]
+    without: str | Sequence[str]
     rules: Mapping[str, bool]
 
 
@@ -83,8 +84,9 @@ def as_body(keywords: Mapping[str, object], known: type) -> Json:
 def as_selection(filters: Mapping[str, object], known: type = Filters) -> Json:
     """Refuse an empty filter, which is most often an unset variable and would widen an erasure."""
     body = as_body(filters, known)
-    if isinstance(body.get("id"), str):
-        body["id"] = [body["id"]]
+    for name in ("id", "without"):
+        if isinstance(body.get(name), str):
+            body[name] = [body[name]]
     for name, value in body.items():
         if _is_empty(value):
             raise InvalidRequest(f"The filter {name} is empty.")

@@ -29,6 +29,7 @@ from earmark.domain.answers import AskResult
 from earmark.domain.calls import Receipt
 from earmark.domain.errors import EarmarkError, Erased, InvalidRequest, NotFound, Unusable
 from earmark.domain.history import Revision
+from earmark.domain.reports import Report
 from earmark.domain.search import Hit, SearchPage
 from earmark.domain.tables import TableFormat, TableName, format_of
 from earmark.domain.transcript import Transcript
@@ -205,6 +206,13 @@ class Client:
         """Answer a question in the words of the calls, and cite the lines."""
         body = as_query(filters, SearchFilters) | {"question": question, "limit": limit}
         return parsed(AskResult, self._connection.send("POST", "/v1/ask", json=body))
+
+    def report(
+        self, by: str | None = None, *, timezone: str = "UTC", **filters: Unpack[Filters]
+    ) -> Report:
+        """Get the figures and each rule's rate, by `day`, `week` or a metadata key."""
+        params = as_query(filters) | {"timezone": timezone} | ({} if by is None else {"by": by})
+        return parsed(Report, self._connection.send("GET", "/v1/reports", params=params))
 
     def export(
         self,

@@ -36,6 +36,7 @@ from earmark.db.database import Clock, Database
 from earmark.db.insights.backfills import Backfills
 from earmark.db.insights.evaluations import Evaluations
 from earmark.db.insights.pending import PendingCalls
+from earmark.db.insights.reports import Reports
 from earmark.db.insights.rules import StoredRules
 from earmark.db.insights.summaries import WrittenSummaries
 from earmark.db.installation import Installation
@@ -79,6 +80,7 @@ class Store:
         self.jobs = Jobs(database)
         self.calls = Calls(database)
         self.changes = Changes(database)
+        self.reports = Reports(database)
         self.corrections = Corrections(database)
         self.copies = Copies(self.database)
         self.redactions = Redactions(database)

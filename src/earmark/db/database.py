@@ -34,6 +34,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from earmark.db.columns import Moment
+from earmark.domain.calls import filter_value
 from earmark.domain.errors import DiskFull, InvalidRequest, LockTimeout, Unavailable
 from earmark.domain.serializing import storable
 
@@ -260,6 +261,11 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     # Always, not only while erasing: a job's checkpoints are deleted long before the job is.
     connection.execute("PRAGMA secure_delete = ON")
+    connection.create_function("filter_value", 2, _filter_value, deterministic=True)
+
+
+def _filter_value(metadata: str | None, key: str) -> str | None:
+    return filter_value(json.loads(metadata).get(key)) if metadata else None
 
 
 def _execute_each(cursor: Any, statement: str, rows: Any, _context: object) -> bool:

@@ -75,13 +75,14 @@ class CallFilter:
     recorded_before: datetime | None = None
     job: str | None = None
     id: Sequence[str] | None = None
+    without: Sequence[str] | None = field(default=None, kw_only=True)
     rules: Mapping[str, bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # An empty value is most often an unset variable, and must not widen an erasure.
         if blank := [name for name, value in vars(self).items() if _is_blank(value)]:
             raise InvalidRequest(f"The filter {blank[0]} is empty.")
-        if len(self.metadata) > MAX_METADATA_FILTERS:
+        if max(len(self.metadata), len(self.without or ())) > MAX_METADATA_FILTERS:
             raise InvalidRequest(f"A filter takes at most {MAX_METADATA_FILTERS} metadata keys.")
         start, end = self.recorded_from, self.recorded_before
         if start and end and start > end:
@@ -154,6 +155,13 @@ def rule_choices(given: Sequence[str]) -> dict[str, bool]:
     return wanted
 
 
+def filter_value(value: object) -> str | None:
+    """Spell a metadata value as a filter does. None if it is blank, null, a list or an object."""
+    if isinstance(value, str):
+        return value if value.strip() else None
+    return json.dumps(value) if isinstance(value, int | float) else None
+
+
 def merged_metadata(old: Mapping[str, Any], changes: Mapping[str, Any] | None) -> dict[str, Any]:
     if changes is None:
         return {}
@@ -172,4 +180,6 @@ def metadata_bytes(metadata: object) -> int:
 def _is_blank(value: object) -> bool:
     if isinstance(value, Mapping):
         return any(map(_is_blank, (*value, *value.values())))
-    return not value.strip() if isinstance(value, str) else value in ([], ())
+    if isinstance(value, list | tuple):
+        return not value or any(map(_is_blank, value))
+    return isinstance(value, str) and not value.strip()

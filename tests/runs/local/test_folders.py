@@ -133,6 +133,6 @@ def test_the_public_names_are_these():
     assert all(hasattr(earmark, name) for name in earmark.__all__)
     assert " ".join(earmark.__all__) == (
         "AskResult Call Client EarmarkError FoundCall Hit Notice Observer Problem Receipt "
-        "Redaction Result Revision SearchPage Segment Settings ShortAnswer Speaker Transcript Turn "
-        "Word transcribe"
+        "Redaction Report ReportRow Result Revision SearchPage Segment Settings ShortAnswer "
+        "Speaker Transcript Turn Word transcribe"
     )

@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, FromClause, Select, exists, func, literal, select, tuple_
 
 from earmark.db.calls.digests import folded, labels_of
+from earmark.db.calls.metadata import value_of
 from earmark.db.columns import Moment
 from earmark.db.database import Transaction
 from earmark.db.insights.results import is_matched, is_unmatched, require_rules, slot_named
@@ -100,6 +101,7 @@ def _by_date(tenant: str, only: CallFilter) -> _Index:
         conditions.append(table.c.seconds >= only.min_seconds)
     if only.max_seconds is not None:
         conditions.append(table.c.seconds <= only.max_seconds)
+    conditions += [value_of(table.c.metadata, key).is_(None) for key in only.without or ()]
     return _Index(table, table.c.id, conditions)
 
 
