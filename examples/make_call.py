@@ -6,6 +6,7 @@ python examples/make_call.py call.wav --mono    both parties in one channel
 
 import sys
 import wave
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,8 @@ VOICES = {
 }
 
 # Who speaks, the seconds since the last line ended (below zero, they overlap), and the words.
-SCRIPT = [
+Script = list[tuple[int, float, str]]
+SCRIPT: Script = [
     (AGENT, 0.5, "Thank you for calling customer support. How can I help you today?"),
     (CUSTOMER, 0.6, "Hello. I ordered a coffee machine last week, and it arrived broken."),
     (AGENT, 0.5, "I am sorry to hear that. Would you like a replacement, or your money back?"),
@@ -33,6 +35,7 @@ SCRIPT = [
 ]
 
 
+@cache
 def load_voice(file: str) -> PiperVoice:
     repository = "rhasspy/piper-voices"
     model, config = (
@@ -52,11 +55,10 @@ def speak(voice: PiperVoice, text: str) -> np.ndarray:
     return np.fft.irfft(np.fft.rfft(samples), length) * length / len(samples)
 
 
-def make_call() -> np.ndarray:
-    voices = {party: load_voice(file) for party, file in VOICES.items()}
+def make_call(script: Script = SCRIPT, voices: dict[int, str] = VOICES) -> np.ndarray:
     call = np.zeros((0, 2))
-    for party, pause, text in SCRIPT:
-        speech = speak(voices[party], text)
+    for party, pause, text in script:
+        speech = speak(load_voice(voices[party]), text)
         added = round(pause * RATE) + len(speech)
         call = np.pad(call, ((0, added), (0, 0)))
         call[-len(speech) :, party] += speech
