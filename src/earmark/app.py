@@ -40,6 +40,7 @@ from earmark.domain.reading import Reader
 from earmark.domain.rules import Progress
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.insights.evaluating import Evaluator
+from earmark.insights.reading import Insights
 from earmark.insights.reports import Reporter
 from earmark.insights.rules import Rules
 from earmark.insights.summary import Summaries
@@ -161,6 +162,10 @@ class App:
     def summaries(self) -> Summaries:
         return Summaries(self.store, _chat_server(self.settings))
 
+    @cached_property
+    def insights(self) -> Insights:
+        return Insights(self.store, self.summaries, self.embedder)
+
     def embedder(self) -> Embedder | None:
         """Return the embedding model, or None while it is not on this machine."""
         with self._finding_models:
@@ -220,6 +225,7 @@ class App:
             finder=self.finder,
             asker=self.asker,
             summaries=self.summaries,
+            insights=self.insights,
             max_upload_bytes=int(self.settings.max_upload_size),
             stall_seconds=self.settings.upload_stall_seconds,
         )

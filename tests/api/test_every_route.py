@@ -13,6 +13,7 @@ from tests.support.service import belongings
 PUBLIC = {"GET /healthz", "GET /readyz"}
 # These serve every role, and name nothing but the caller. See test_sessions.py.
 SESSION = {"POST /v1/session", "GET /v1/session", "DELETE /v1/session"}
+READING_POSTS = {"POST /v1/ask", "POST /v1/rule-previews"}
 # What a tenant would send to each route that takes a body, to get at what is another's.
 BODIES = {
     "POST /v1/jobs/{id}/revisions": lambda theirs, file: [
@@ -48,6 +49,8 @@ CREATIONS = {
     "POST /v1/redactions": lambda file: {"json": {"all_calls": True, "redact": "all"}},
     "POST /v1/redactions/preview": lambda file: {"json": {"all_calls": True}},
     "PUT /v1/redaction": lambda file: {"json": {"terms": ["s0"]}},
+    "PUT /v1/rules/{name}": lambda file: {"json": {"phrases": ["s1"]}},
+    "POST /v1/rule-previews": lambda file: {"json": {"phrases": ["s0"]}},
     "POST /v1/keys": lambda file: {"json": {}},
     "POST /v1/recordings": lambda file: {"files": file},
     "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
@@ -87,7 +90,7 @@ def test_every_route_needs_a_key_of_the_right_kind(api, routes):
             assert call(api.client(), route).status_code == 403, route
         else:
             assert call(operator, route).status_code == 403, route
-            only_reads = route.startswith("GET") or route == "POST /v1/ask"
+            only_reads = route.startswith("GET") or route in READING_POSTS
             assert (call(reader, route).status_code == 403) != only_reads, route
 
 

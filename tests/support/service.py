@@ -191,6 +191,7 @@ def belongings(api, client):
         "tenants": "acme",
         "keys": api.store.keys.create("acme")[0].id,
         "profiles": profile,
+        "rules": client.put("/v1/rules/private-rule", json={"phrases": ["s0"]}).json()["name"],
         "models": profile,
         "webhooks": webhook,
         "deliveries": delivery["id"],

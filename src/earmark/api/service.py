@@ -22,6 +22,7 @@ from earmark.calls.export import Exporter
 from earmark.calls.playback import Player
 from earmark.calls.reading import Transcripts
 from earmark.calls.redaction import Redactor
+from earmark.insights.reading import Insights
 from earmark.insights.reports import Reporter
 from earmark.insights.rules import Rules
 from earmark.insights.summary import Summaries
@@ -64,6 +65,7 @@ class Service:
     finder: Finder
     asker: Asker
     summaries: Summaries
+    insights: Insights
     max_upload_bytes: int
     stall_seconds: float
     rates: RateLimiter = field(default_factory=RateLimiter)

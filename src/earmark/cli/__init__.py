@@ -25,6 +25,7 @@ from earmark.cli import (
     profiles,
     redaction,
     report,
+    rules,
     search,
     serve,
     submit,
@@ -88,6 +89,7 @@ calls.app.command()(calls_export.export)
 calls.app.command()(redaction.redact)
 calls.app.command()(redaction.redact_part)
 app.add_typer(calls.app, name="calls")
+app.add_typer(rules.app, name="rule")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(tenants.app, name="tenant")
 app.add_typer(keys.app, name="key")

@@ -10,6 +10,7 @@ import typer
 from earmark.cli.calls_display import show_call, show_calls
 from earmark.cli.calls_erase import erase, erasures
 from earmark.cli.calls_history import history, restore
+from earmark.cli.calls_insights import insights
 from earmark.cli.calls_options import (
     Place,
     call_filter,
@@ -155,6 +156,7 @@ def delete(
     raise typer.Exit(int(failed))
 
 
+app.command()(insights)
 app.command()(history)
 app.command()(restore)
 app.command()(erase)

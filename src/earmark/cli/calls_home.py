@@ -1,18 +1,23 @@
 """A tenant's calls in this machine's home, with the methods that a server's client has."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, cast
 
 from earmark.api.calls import CallView
+from earmark.api.insights import InsightsView
+from earmark.api.rules import RuleList, RulePreview, RuleView
 from earmark.app import App
 from earmark.calls.reading import Transcripts
+from earmark.cli.evaluating import evaluate_calls
+from earmark.client.connection import Json
 from earmark.client.replies import Call, parsed
 from earmark.domain import calls as stored
 from earmark.domain.calls import CallChanges, CallFilter, Receipt
 from earmark.domain.history import Revision
 from earmark.domain.reports import Report
+from earmark.domain.rule_drafts import Draft
 from earmark.jobs.paging import paged
 
 _ITEMS_A_PAGE = 500
@@ -31,7 +36,7 @@ class Home:
         self, *, sort: str = "newest", limit: int | None = None, **filters: Any
     ) -> Iterator[Call]:
         size = min(limit or _ITEMS_A_PAGE, _ITEMS_A_PAGE)
-        return islice(self._calls(CallFilter(**filters), sort == "oldest", size), limit)
+        return islice(self._calls(self._only(filters), sort == "oldest", size), limit)
 
     def transcript(self, call: Call, format: str) -> str:
         return Transcripts(self.app.store).export(self.tenant, call.job, format)
@@ -50,15 +55,15 @@ class Home:
         self.app.eraser.call(self.tenant, call)
 
     def report(self, by: str | None, *, timezone: str, **filters: Any) -> Report:
-        self.app.update_insights(self.tenant)
+        evaluate_calls(self.app, self.tenant)
         return self.app.reports.report(self.tenant, CallFilter(**filters), by, timezone)
 
     def preview_erasure(self, **filters: Any) -> int:
-        return self.app.eraser.preview(self.tenant, CallFilter(**filters))[0]
+        return self.app.eraser.preview(self.tenant, self._only(filters))[0]
 
     def begin_erasure(self, filters: Any, expected: int | None) -> Receipt:
         eraser = self.app.eraser
-        erasure = eraser.begin(self.tenant, CallFilter(**filters), expected)
+        erasure = eraser.begin(self.tenant, self._only(filters), expected)
         return eraser.advance(self.tenant, erasure, seconds=0)
 
     def finish_erasure(self, receipt: Receipt, on_progress: Callable[[Receipt], None]) -> Receipt:
@@ -82,13 +87,13 @@ class Home:
         return vars(redactor.settings(self.tenant)) | {"pending": pending, "failed": failed}
 
     def preview_redaction(self, filters: Any) -> int:
-        return self.app.redactor.preview(self.tenant, CallFilter(**filters))[0]
+        return self.app.redactor.preview(self.tenant, self._only(filters))[0]
 
     def redact(
         self, kinds: Sequence[str], *, expected: int, all_calls: bool, **filters: Any
     ) -> int:
         """Do the work here, since no service may be running."""
-        calls, _ = self.app.redactor.request(self.tenant, CallFilter(**filters), kinds, expected)
+        calls, _ = self.app.redactor.request(self.tenant, self._only(filters), kinds, expected)
         self.app.redaction_runner().run_all(self.tenant)
         self.app.store.scrub()
         return calls
@@ -102,6 +107,36 @@ class Home:
         times: Sequence[tuple[float, float]],
     ) -> int:
         return self.app.redactor.by_hand(self.tenant, job, revision, kind, words, times).revision
+
+    def insights(self, call: str) -> Json:
+        found = self.app.insights.of(self.tenant, self.call(call).job, call, write=True)
+        return InsightsView.of(found).model_dump(mode="json")
+
+    def rule_list(self) -> Json:
+        return RuleList.of(self.app.rules.all(self.tenant)).model_dump(mode="json")
+
+    def rule(self, name: str) -> Json:
+        return RuleView.from_rule(*self.app.rules.get(self.tenant, name)).model_dump(mode="json")
+
+    def set_rule(self, name: str, rule: Json) -> Json:
+        draft = Draft.from_json(rule)
+        self.app.rules.put(self.tenant, name, draft.condition, draft.description, draft.version)
+        evaluate_calls(self.app, self.tenant)
+        return self.rule(name)
+
+    def preview_rule(self, rule: Json, *, limit: int, **filters: Any) -> Json:
+        condition = Draft.from_json(rule).condition
+        tried = self.app.rules.preview(self.tenant, condition, self._only(filters), limit)
+        return RulePreview.of(tried).model_dump(mode="json")
+
+    def delete_rule(self, name: str) -> None:
+        self.app.rules.delete(self.tenant, name)
+
+    def _only(self, filters: Mapping[str, Any]) -> CallFilter:
+        """Make a filter. One by rule would miss the calls that wait, so they are evaluated."""
+        if (only := CallFilter(**filters)).rules:
+            evaluate_calls(self.app, self.tenant)
+        return only
 
     def _calls(self, only: CallFilter, oldest_first: bool, size: int) -> Iterator[Call]:
         cursor = None

@@ -10,6 +10,7 @@ import typer
 
 from earmark.cli.calls_options import HomeTenantOption, KeyOption, Place, call_filter, chosen_place
 from earmark.cli.common import open_app
+from earmark.cli.evaluating import evaluate_calls
 from earmark.cli.filters import RoleFilter, SpeakerFilter
 from earmark.domain.calls import metadata_pairs
 from earmark.domain.errors import InvalidRequest
@@ -39,12 +40,14 @@ def search_place(
 
 @contextmanager
 def indexed_home(tenant: str, only: SearchFilter, *, by_meaning: bool = True) -> Iterator["App"]:
-    """Open this home, and first index what the tenant has waiting."""
+    """Open this home, and first index and evaluate what the tenant has waiting."""
     with open_app() as app:
         app.require_tenant(tenant)
         if only.role:
             app.store.passages.queue_without_roles(tenant)
         app.update_index(tenant, by_meaning=by_meaning)
+        if only.rules:
+            evaluate_calls(app, tenant)
         yield app
 
 

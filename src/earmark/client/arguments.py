@@ -74,8 +74,12 @@ def as_body(keywords: Mapping[str, object], known: type) -> Json:
     if unknown := sorted(keywords.keys() - known.__annotations__.keys()):
         names = ", ".join(known.__annotations__)
         raise InvalidRequest(f"There is no keyword {unknown[0]}. Choose from {names}.")
+    return as_json(keywords)
+
+
+def as_json(values: Mapping[str, object]) -> Json:
     try:
-        body: Json = json.loads(json.dumps(keywords, default=_plain, allow_nan=False))
+        body: Json = json.loads(json.dumps(values, default=_plain, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise InvalidRequest(f"A value cannot be sent: {error}.") from None
     return body

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import Literal, Self, Unpack, overload
+from typing import Any, Literal, Self, Unpack, overload
 
 from earmark.client.arguments import (
     Changes,
@@ -17,6 +17,7 @@ from earmark.client.arguments import (
     SearchFilters,
     Submission,
     as_body,
+    as_json,
     as_query,
     as_selection,
     path_of,
@@ -261,6 +262,42 @@ class Client:
         body = as_selection(filters) | {"redact": kinds, "all_calls": all_calls}
         body |= {} if expected is None else {"expected": expected}
         return int(self._connection.send("POST", "/v1/redactions", json=body)["calls"])
+
+    def insights(self, call: Call | str) -> Json:
+        """Get a call's figures, each rule's result with its evidence, and its summary.
+
+        If the server has a chat server, this waits for it to write the summary.
+        """
+        call = call if isinstance(call, Call) else self.call(call)
+        job = path_of("jobs", call.job)
+        found = self._connection.send("GET", f"{job}/insights", params={"call": call.id})
+        if found["summary"]["writable"]:
+            found["summary"] = self._connection.send("GET", f"{job}/summary")
+        return found
+
+    def rules(self) -> list[Json]:
+        """List the rules by name, each with its progress through the calls."""
+        return list(self._connection.send("GET", "/v1/rules")["rules"])
+
+    def rule(self, name: str) -> Json:
+        return self._connection.send("GET", path_of("rules", name))
+
+    def set_rule(self, name: str, rule: Mapping[str, Any]) -> Json:
+        """Create or replace a rule, which then runs over all calls in the background.
+
+        If it has a `version` that is no longer the current one, the error is `stale_version`.
+        """
+        return self._connection.send("PUT", path_of("rules", name), json=as_json(rule))
+
+    def preview_rule(
+        self, rule: Mapping[str, Any], *, limit: int = 50, **filters: Unpack[Filters]
+    ) -> Json:
+        """Try a rule on the most recent calls that meet every filter. Nothing is saved."""
+        params = as_query(filters) | {"limit": limit}
+        return self._connection.send("POST", "/v1/rule-previews", params=params, json=as_json(rule))
+
+    def delete_rule(self, name: str) -> None:
+        self._connection.exchange("DELETE", path_of("rules", name))
 
     def _job_audio(self, job: str, timeout: float | None = None) -> bytes:
         deadline = math.inf if timeout is None else time.monotonic() + timeout

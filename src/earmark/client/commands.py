@@ -55,6 +55,9 @@ class CommandClient(Client):
     def job(self, job: str, wait: float = 0) -> Json:
         return self.connection.send("GET", path_of("jobs", job), params={"wait": wait})
 
+    def rule_list(self) -> Json:
+        return self.connection.send("GET", "/v1/rules")
+
     def redaction_settings(self, changes: Json) -> Json:
         if changes:
             return self.connection.send("PUT", "/v1/redaction", json=changes)
