@@ -1,6 +1,6 @@
 """Run earmark from this checkout. Needs only Python 3.11 or later, and sets up the rest in .venv.
 
-python run.py example        transcribe a synthesized mono call, and tell who spoke
+python run.py example        show speakers, redaction, rules and a report on four synthesized calls
 python run.py test [ARGS]    run the tests; ARGS go to pytest
 python run.py test --quick   run the tests that are fast and need no service, model or browser
 python run.py check          lint, and check formatting, types, imports and generated docs
@@ -9,6 +9,7 @@ python run.py check          lint, and check formatting, types, imports and gene
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -18,19 +19,50 @@ VENV = ROOT / ".venv"
 TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
 STAMP = VENV / "earmark-setup.txt"
 PINS = "requirements.lock"
+EXAMPLE = Path("examples", "output")
 
 
 def example(arguments):
-    output = Path("examples", "output")
-    call = output / "mono-call.wav"
-    if not (ROOT / call).exists():
-        require("python", Path("examples", "make_call.py"), call, "--mono")
-    require("earmark", "transcribe", call, "--out", output, "--diarize", *arguments)
-    print("\n" + (ROOT / call).with_suffix(".txt").read_text(encoding="utf-8"))
-    details = (ROOT / call).with_suffix(".json")
-    for speaker in json.loads(details.read_bytes())["speakers"] if details.exists() else ():
-        print(f"{speaker['label']} has the role {speaker['role'] or 'unknown'}.")
+    calls = EXAMPLE / "calls" / "calls.csv"
+    if not (ROOT / calls).exists():
+        require("python", Path("examples", "make_calls.py"), calls.parent)
+    # The example has its own home, and keeps out of any database or server that the user has set.
+    for setting in ("DATABASE_URL", "STORAGE_URL", "S3_PUBLIC_URL", "BROKER_URL", "SERVER"):
+        os.environ.pop(f"EARMARK_{setting}", None)
+    os.environ["EARMARK_HOME"] = home = str(ROOT / EXAMPLE / "home")
+
+    options = ("--out", EXAMPLE, "--timezone", "UTC", "--diarize", "--redact", "card")
+    step("transcribe", calls, *options, *arguments)
+    if "--help" in arguments:
+        return 0
+    step("calls", "show", call_named("payment"), "--transcript")
+    step("rule", "set", "notice", "--phrase", "this call may be recorded", "--within", "15")
+    step("rule", "set", "cancellation", "--starter", "cancellation")
+    step("calls", "insights", call_named("cancellation"))
+    step("report", "--by", "agent")
+
+    serve = TOOLS / "earmark"
+    print("\nTo see the same in your browser, run this, and open the link that it prints:\n")
+    if os.name == "nt":
+        print(f'  $env:EARMARK_HOME = "{home}"; & "{serve}" serve')
+    else:
+        print(f"  EARMARK_HOME={shlex.quote(home)} {shlex.quote(str(serve))} serve")
+    print("\nFor another link, run it with `key link local` in place of `serve`.")
     return 0
+
+
+def step(*arguments):
+    """Show an earmark command, and run it."""
+    print(f"\n$ earmark {shlex.join(map(str, arguments))}", flush=True)
+    require("earmark", *arguments)
+
+
+def call_named(name):
+    command = [TOOLS / "earmark", "calls", "list", "--name", name, "--limit", "1", "--json"]
+    listed = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=False).stdout
+    if not listed:
+        sys.exit(f"The example's call {name} is gone. Delete {EXAMPLE} to start again.")
+    return json.loads(listed)["id"]
 
 
 def test(arguments):
