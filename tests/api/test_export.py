@@ -8,6 +8,7 @@ import pytest
 
 from earmark.db.calls import changes
 from earmark.domain.errors import Unavailable
+from earmark.domain.figures import FIGURES
 from earmark.domain.tenants import Role
 from tests.support.service import refusal
 
@@ -32,7 +33,7 @@ def test_each_table_and_format_shows_the_corrected_call(api):
 
     [call] = lines(export(reader, format="jsonl"))
     assert call.pop("created_at") < call.pop("finished_at")
-    assert call == {
+    assert call == dict.fromkeys(FIGURES) | {  # It is not yet evaluated.
         "call_id": job["submission"]["call"],
         "removed": None,
         "erased_at": None,

@@ -20,10 +20,12 @@ from earmark.db import Store, copying, schema
 from earmark.db.calls import changes
 from earmark.domain.calls import CallFilter
 from earmark.domain.engine import Finished
-from earmark.domain.errors import Conflict, Erased, InvalidRequest
+from earmark.domain.errors import Conflict, Erased, InvalidRequest, NotFound
 from earmark.domain.jobs import Offer, Status
 from earmark.domain.options import Options
+from earmark.domain.rules import Condition
 from earmark.domain.transcript import Segment, Word
+from earmark.insights.evaluating import Evaluator
 from earmark.storage import open_storage
 from tests.support.queue import CRASH, accept, claim, complete, recording
 
@@ -55,6 +57,14 @@ def export(store, table="calls", only=ALL, since=None, meanwhile=lambda: None, t
 
 def add(store, **details):
     return accept(store, **details).submission.call
+
+
+def put_rule(store, name, phrase, **more):
+    store.rules.put("acme", name, Condition(phrases=(phrase,), **more), "", None)
+
+
+def evaluate(store):
+    Evaluator(store, lambda: None).catch_up("acme")
 
 
 def day(number):
@@ -92,13 +102,25 @@ class Users:
 
     def __init__(self, store, eraser, seed):
         self.store, self.eraser, self.random = store, eraser, random.Random(seed)
-        self.running = []
+        self.running, self.dice = [], random.Random(seed)
 
     def act(self):
         calls = self.store.calls.page("acme", ALL)
         actions = [self.submit, self.submit, self.work, self.work, self.work]
         actions += [self.patch, self.correct, self.correct, self.stop, self.erase] if calls else []
         self.random.choice(actions)(calls and self.random.choice(calls))
+
+    def tend_rules(self):
+        """It has random numbers of its own, and leaves those of `act` as they are."""
+        name, phrase = self.dice.choice(["kept", "a", "b"]), self.dice.choice(["hello", "bye"])
+        match self.dice.randrange(8):
+            case 0:
+                put_rule(self.store, name, phrase)
+            case 1 if name != "kept":
+                with suppress(NotFound):
+                    self.store.rules.delete("acme", name)
+            case 2 | 3:
+                evaluate(self.store)
 
     def details(self):
         queue = self.random.choice(["billing", "billing", "sales"])
@@ -160,11 +182,14 @@ def test_replaying_increments_with_the_manuals_recipe_equals_a_full_export(store
     users, seen = Users(store, eraser, seed), Counter()
     recent = CallFilter(status=Status.SUCCEEDED, language="en", recorded_from=day(3))
     wanted = [("calls", ALL), ("calls", recent), ("segments", BILLING), ("words", ALL)]
+    wanted += [("rules", ALL), ("calls", CallFilter(rules={"kept": True}))]
+    put_rule(store, "kept", "hello")
     warehouses = [Warehouse(table, only) for table, only in wanted]
 
     def now_and_then():
         if users.random.random() < 0.4:
             users.act()
+        users.tend_rules()
 
     for _ in range(5):
         for _ in range(14):
@@ -178,6 +203,58 @@ def test_replaying_increments_with_the_manuals_recipe_equals_a_full_export(store
         warehouse.sql.close()
     assert {removed for _, removed in seen} == {None, "erased", "filtered", "empty"}
     assert {table for table, removed in seen if not removed} == TABLES.keys()
+
+
+def test_increments_bring_a_backfills_results_and_drop_those_of_an_old_rule(store):
+    add(store)
+    complete(store, claim(store), "hello")
+    add(store)
+    put_rule(store, "greeting", "hello")
+    put_rule(store, "polite", "thank you", role="agent")
+    token = None
+
+    def changes():
+        nonlocal token
+        rows, token = export(store, "rules", since=token)
+        return [
+            row["removed"] or (row["rule_name"], row["rule_result"], row["is_matched"])
+            for row in rows
+        ]
+
+    assert changes() == [("greeting", "unevaluated", None), ("polite", "unevaluated", None)]
+    evaluate(store)
+    assert changes() == [("greeting", "matched", 1), ("polite", "unknown", None)]
+    assert changes() == []
+    store.rules.delete("acme", "polite")
+    assert changes() == ["empty", ("greeting", "matched", 1)]
+    put_rule(store, "greeting", "good morning")
+    assert changes() == ["empty", ("greeting", "unevaluated", None)]
+    evaluate(store)
+    assert changes() == [("greeting", "unmatched", 0)]
+    store.rules.delete("acme", "greeting")
+    assert changes() == ["empty", "empty"]
+
+
+def test_a_calls_figures_follow_its_evaluation(store):
+    add(store)
+    said = [Segment(0, 3, "hi", "Agent", 0, speech=((0, 3),))]
+    said.append(Segment(4, 5, "hi", "Customer", 1, speech=((4, 5),)))
+    store.leases.complete(claim(store), said, Finished("en", 60, 60))
+    [before], token = export(store)
+    evaluate(store)
+    [after], _ = export(store, since=token)
+    assert (before["agent_share"], after["agent_share"], after["seconds"]) == (None, 0.75, 60)
+    assert repr(after["agent_interruptions"]) == "0"
+
+
+def test_an_increment_under_a_deleted_rule_is_refused(store):
+    add(store)
+    put_rule(store, "greeting", "hello")
+    only = CallFilter(rules={"greeting": True})
+    _, token = export(store, only=only)
+    store.rules.delete("acme", "greeting")
+    with pytest.raises(InvalidRequest, match="greeting"):
+        export(store, only=only, since=token)
 
 
 def test_words_name_their_segment_and_speaker_and_a_call_without_any_says_so(store):

@@ -31,7 +31,7 @@ class ExportQuery(CallQuery):
 async def export_calls(
     query: Annotated[ExportQuery, Query()], service: Services, tenant: TenantName
 ) -> StreamingResponse:
-    """Export your calls, or their segments or words, as one file.
+    """Export your calls, or their segments, words or rule results, as one file.
 
     If the export fails halfway, the connection is closed before the body ends.
     """

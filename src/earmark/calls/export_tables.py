@@ -11,11 +11,15 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from earmark.db.calls.changes import CallState
+from earmark.domain.figures import FIGURES
+from earmark.domain.jobs import Status
 from earmark.domain.tables import TableName
 from earmark.domain.transcript import Segment, Transcript, Word
 from earmark.exports.tables import Kind, json_text
 
 Removal = Literal["erased", "filtered", "empty"]
+
+_UNITS = {"seconds": "", "count": "", "share": ", from 0 to 1", "per_minute": ", in words a minute"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,7 @@ class Row:
     role: str | None = None
     word_number: int | None = None
     word: Word | None = None
+    rule: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`of_transcript` gives a call's rows. Without it, the call itself is the one row."""
+    """`of_transcript` gives a call's rows, if they need its transcript, or else `of_call` does."""
 
     columns: Sequence[Column]
     of_transcript: Callable[[CallState, Transcript], Iterator[Row]] | None = None
+    of_call: Callable[[CallState], list[Row]] = lambda call: [Row(call)]
 
 
 def metadata_column(key: str) -> Column:
@@ -57,6 +63,23 @@ def metadata_column(key: str) -> Column:
 
 def _column(name: str, kind: Kind, path: str, description: str) -> Column:
     return Column(name, kind, attrgetter(path), description)
+
+
+def _figure_column(name: str) -> Column:
+    figure = FIGURES[name]
+    is_count = figure.unit == "count"
+
+    def read(row: Row) -> float | None:
+        value = row.call.figures[name]
+        return round(value) if is_count and value is not None else value
+
+    description = f"{figure.title}{_UNITS[figure.unit]}."
+    return Column(name, "integer" if is_count else "number", read, description)
+
+
+def _rules(call: CallState) -> list[Row]:
+    is_transcribed = call.outcome == Status.SUCCEEDED
+    return [Row(call, rule=name) for name in call.rules] if is_transcribed else []
 
 
 def _segments(call: CallState, transcript: Transcript) -> Iterator[Row]:
@@ -109,6 +132,7 @@ TABLES: dict[TableName, Table] = {
             _column("created_at", "time", "call.created_at", "When it was first submitted."),
             _column("finished_at", "time", "call.finished_at", "When its job ended."),
             _column("metadata", "json", "call.metadata", "All its metadata, as one object."),
+            *(_figure_column(name) for name in FIGURES if name != "seconds"),
         )
     ),
     "segments": Table(
@@ -131,5 +155,24 @@ TABLES: dict[TableName, Table] = {
             _column("probability", "number", "word.probability", "The model's, from 0 to 1."),
         ),
         _words,
+    ),
+    "rules": Table(
+        (
+            *_DETAILS,
+            _column("rule_name", "text", "rule", "The rule's name."),
+            Column(
+                "rule_result",
+                "text",
+                lambda row: row.call.rules[row.rule],
+                "`matched`, `unmatched`, `unknown` (it cannot be known), or `unevaluated`.",
+            ),
+            Column(
+                "is_matched",
+                "integer",
+                lambda row: {"matched": 1, "unmatched": 0}.get(row.call.rules[row.rule]),
+                "1, 0, or else null. Its mean is the rule's rate.",
+            ),
+        ),
+        of_call=_rules,
     ),
 }

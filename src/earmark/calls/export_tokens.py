@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import json
+from collections.abc import Mapping
 from datetime import UTC
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from earmark.db.calls.changes import Mark
+from earmark.db.insights.results import Slot
 from earmark.domain.calls import CallFilter
 from earmark.domain.errors import InvalidRequest
 
@@ -19,14 +21,17 @@ class _Token(BaseModel):
     change: Annotated[int, Field(ge=-1, lt=2**62)]
     call: str | None
     witnesses: list[str | None]
+    rules: str | None = None
 
 
-def write_token(tenant: str, table: str, only: CallFilter, mark: Mark) -> str:
-    token = _Token(tenant=_digest(tenant), selection=_selection(table, only), **vars(mark))
+def write_token(tenant: str, table: str, only: CallFilter, mark: Mark, rules: str | None) -> str:
+    selection = _selection(table, only)
+    token = _Token(tenant=_digest(tenant), selection=selection, rules=rules, **vars(mark))
     return base64.urlsafe_b64encode(token.model_dump_json().encode()).decode().rstrip("=")
 
 
-def read_token(tenant: str, table: str, only: CallFilter, text: str) -> Mark:
+def read_token(tenant: str, table: str, only: CallFilter, text: str) -> tuple[Mark, str | None]:
+    """Return the mark and the stamp of the rules."""
     try:
         token = _Token.model_validate_json(base64.urlsafe_b64decode(text.strip() + "=="))
     except ValueError:
@@ -38,7 +43,12 @@ def read_token(tenant: str, table: str, only: CallFilter, text: str) -> Mark:
             "The token is from an export of another table, or with other filters. "
             "Keep a token for each, and begin each with a full export."
         )
-    return Mark(token.change, token.call, token.witnesses)
+    return Mark(token.change, token.call, token.witnesses), token.rules
+
+
+def rules_stamp(rules: Mapping[str, Slot]) -> str | None:
+    """Identify a set of rules. It differs once one is added, deleted or given a new condition."""
+    return _digest({name: slot.since for name, slot in rules.items()}) if rules else None
 
 
 def _selection(table: str, only: CallFilter) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, cast
@@ -19,7 +19,7 @@ from earmark.cli.calls_options import (
 from earmark.cli.common import open_app, say
 from earmark.domain.calls import CallFilter
 from earmark.domain.disks import file_lock, write_durably, writing_to
-from earmark.domain.errors import InvalidRequest
+from earmark.domain.errors import DiskFull, InvalidRequest
 from earmark.domain.tables import TableFormat, TableName, format_of
 
 _MAX_STATE_BYTES = 1000
@@ -51,7 +51,7 @@ def export(
     only: CallFilter,
     place: Place,
 ) -> None:
-    """Export calls, segments or words as CSV, JSON lines or Parquet."""
+    """Export calls, segments, words or rule results as CSV, JSON lines or Parquet."""
     from earmark.exports.saving import save
 
     out = None if out == Path("-") else out
@@ -75,6 +75,9 @@ def export(
         else:
             with open_app() as app:
                 app.require_tenant(place.tenant)
+                if table in ("calls", "rules") or only.rules:
+                    with suppress(DiskFull):  # What is stored can still be exported.
+                        app.update_insights(place.tenant)
                 begin = partial(app.exporter.export, place.tenant)
                 begun = begin(only, table, format, since=since, metadata_columns=keys)
                 keep(begun.pieces)

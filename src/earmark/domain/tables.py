@@ -5,7 +5,7 @@ from typing import Literal
 
 from earmark.domain.errors import InvalidRequest
 
-TableName = Literal["calls", "segments", "words"]
+TableName = Literal["calls", "segments", "words", "rules"]
 TableFormat = Literal["csv", "jsonl", "parquet"]
 
 TOKEN_HEADER = "Export-Token"

@@ -4,18 +4,21 @@ Changes commit in the order of their numbers. So whatever an export misses or re
 because it changed meanwhile, has a number above the export's mark and is in the next export.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Select, and_, func, select, tuple_
 
 from earmark.db import rows
 from earmark.db.calls.selection import meets, selected
+from earmark.db.copying import snapshot
 from earmark.db.database import Queries
-from earmark.db.schema import calls, corrections, erasures, events, jobs, submissions
+from earmark.db.insights.results import Slot, has_figures, read_slots, require_rules
+from earmark.db.schema import call_insights, calls, corrections, erasures, events, jobs, submissions
 from earmark.domain.calls import CallFilter
+from earmark.domain.figures import FIGURES
 from earmark.domain.jobs import Status
 
 CALLS_A_READ = 200
@@ -24,6 +27,9 @@ IDS_A_LISTING = 50_000
 
 _BEFORE_ANY_CHANGE = -1  # Calls from before changes were numbered have 0.
 _NEVER_DELETED = (submissions, events, erasures)
+_BITS = ("rules_seen", "deferred", "matched", "unknown")
+
+RuleResult = Literal["matched", "unmatched", "unknown", "unevaluated"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,9 @@ class Mark:
     change: int
     call: str | None
     witnesses: Sequence[str | None]
+
+
+BEGINNING = Mark(_BEFORE_ANY_CHANGE, None, ())
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,8 @@ class CallState:
     finished_at: datetime | None
     error_code: str | None
     revision: int
+    figures: Mapping[str, float | None]
+    rules: Mapping[str, RuleResult]
 
 
 class Changes(Queries):
@@ -71,6 +82,12 @@ class Changes(Queries):
         if latest is None:
             return Mark(_BEFORE_ANY_CHANGE, None, witnesses)
         return Mark(latest.change, latest.id, witnesses)
+
+    def rules(self, tenant: str, only: CallFilter) -> dict[str, Slot]:
+        """Return the tenant's rules, or refuse a filter that names another."""
+        with snapshot(self.database) as source:
+            require_rules(source.tx, tenant, only.rules)
+            return read_slots(source.tx, tenant)
 
     def has_passed(self, tenant: str, mark: Mark) -> bool:
         """Tell whether the mark lies in this database's past, as far as that can be known."""
@@ -113,7 +130,9 @@ class Changes(Queries):
             yield [row.id for row in found]
             after = found[-1].change, found[-1].id
 
-    def read(self, tenant: str, only: CallFilter, ids: Sequence[str]) -> list[CallState]:
+    def read(
+        self, tenant: str, only: CallFilter, ids: Sequence[str], rules: Mapping[str, Slot]
+    ) -> list[CallState]:
         """Read calls that were listed above, in one statement, so that each is consistent."""
         revision = select(func.coalesce(func.max(corrections.c.revision), 0))
         query = (
@@ -124,19 +143,35 @@ class Changes(Queries):
                 jobs.c.error_code,
                 revision.where(corrections.c.job == calls.c.job).label("revision"),
                 and_(*meets(tenant, only, calls.c.id)).label("meets_filter"),
+                *(call_insights.c[name] for name in _BITS),
+                *(call_insights.c[name].label(f"figure_{name}") for name in FIGURES),
             )
             .outerjoin_from(calls, jobs)
+            .outerjoin(call_insights, (call_insights.c.call == calls.c.id) & has_figures())
             .where(calls.c.id.in_(ids))
         )
         with self.database.read() as tx:
             found = {row.id: row for row in tx.execute(query) if row.tenant == tenant}
-        return [_state(found[id]) for id in ids]
+            # Read afterwards: the bit of a rule that has changed since may be another rule's.
+            now = read_slots(tx, tenant) if rules else {}
+        current = {name: slot if now.get(name) == slot else None for name, slot in rules.items()}
+        return [_state(found[id], current) for id in ids]
 
 
-def _state(row: rows.Row) -> CallState:
+def _state(row: rows.Row, rules: Mapping[str, Slot | None]) -> CallState:
     # A job that is being retried has an error too, which is not a change to its call.
     error_code = row.error_code if row.outcome == Status.FAILED else None
-    return rows.build(CallState, row, error_code=error_code)
+    figures = {name: getattr(row, f"figure_{name}") for name in FIGURES}
+    results = {name: _result(row, slot) for name, slot in rules.items()}
+    return rows.build(CallState, row, error_code=error_code, figures=figures, rules=results)
+
+
+def _result(row: rows.Row, slot: Slot | None) -> RuleResult:
+    if slot is None or row.rules_seen is None or not slot.counts(row.rules_seen, row.deferred):
+        return "unevaluated"
+    if row.unknown & slot.bit:
+        return "unknown"
+    return "matched" if row.matched & slot.bit else "unmatched"
 
 
 def _newest_rows(tenant: str) -> list[Select[str]]:

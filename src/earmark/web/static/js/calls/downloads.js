@@ -21,6 +21,7 @@ const TABLES = [
   ["calls", "Call, with its details"],
   ["segments", "Line of a transcript"],
   ["words", "Word, where words were timed"],
+  ["rules", "Call and rule, with the result"],
 ];
 const EXPORT_FORMATS = [
   ["csv", "CSV, for a spreadsheet"],
