@@ -183,6 +183,14 @@ def test_past_the_limit_the_largest_or_latest_rows_stay_and_the_total_has_all(st
     assert {each.total.calls for each in (by_agent, by_day, by_week)} == {5}
 
 
+def test_many_values_are_limited_although_the_first_calls_have_none(store, monkeypatch):
+    monkeypatch.setattr(reports, "MAX_ROWS", 1)
+    for day, agent in enumerate([None, None, "a", "b", "c", "c", None, None], 1):
+        add(store, metadata={"agent": agent}, recorded_at=datetime(2026, 5, day, tzinfo=UTC))
+    found = report(store, "agent")
+    assert (sizes(found), found.truncated, found.total.calls) == ([("c", 2), (None, 4)], True, 8)
+
+
 def test_a_call_that_arrives_during_a_report_is_not_in_it(store, open_store):
     add(store, metadata={"agent": "Ada"})
     other = open_store()

@@ -102,11 +102,11 @@ def _checked_key(by: str) -> str:
 
 
 def _by_key(calls: ChosenCalls, only: CallFilter, key: str) -> _Grouped:
-    values = calls.commonest_values(key, MAX_ROWS + 1)
-    sums = calls.by_value(key, values[:MAX_ROWS] if len(values) > MAX_ROWS else None)
+    sums = calls.by_value(key, MAX_ROWS)
+    values = [value for value in sums if value is not None and value != OTHER_VALUES]
     groups = [
         _Group(value, replace(only, metadata={**only.metadata, key: value}), sums[value])
-        for value in sorted(values[:MAX_ROWS], key=_natural_order)
+        for value in sorted(values, key=_natural_order)
     ]
     if None in sums:
         without = list(dict.fromkeys([*(only.without or ()), key]))

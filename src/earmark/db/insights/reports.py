@@ -1,7 +1,7 @@
 """Adding up calls' figures and results in groups.
 
-A report reads the calls twice in one snapshot: first to choose its groups, and then to add up.
-Calls of the groups that were not chosen are added up as one, so their number costs nothing.
+If there are too many groups, a first pass chooses some. The calls of all the others are then added
+up as one group, so the number of groups costs little.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -38,6 +38,7 @@ EARLIER = -1
 
 # Compiling 200 aggregates takes far longer than running them, and so does sorting on disk.
 _TUNE_POSTGRESQL = text("SET LOCAL jit = off; SET LOCAL work_mem = '32MB'")
+_SQLITE_CACHE_KIB = 64 * 1024  # With the usual 2 MiB, most pages would be read many times.
 
 Sums = Mapping[tuple[str, str], float]
 """Counts and sums that can be added across groups, by what they measure and how.
@@ -50,10 +51,7 @@ The keys are ("calls", `all`, `transcribed` or `complete`), (`sum` or `known`, a
 class Reports(Queries):
     @contextmanager
     def reading(self, tenant: str, only: CallFilter) -> Iterator["ChosenCalls"]:
-        with snapshot(self.database) as source:
-            tx = source.tx
-            if not tx.embedded:
-                tx.execute(_TUNE_POSTGRESQL)
+        with snapshot(self.database) as source, _tuned(source.tx) as tx:
             yield ChosenCalls(tx, _chosen(tx, tenant, only), read_slots(tx, tenant))
 
     def recent_metadata(self, tenant: str, limit: int) -> Sequence[Mapping[str, Any]]:
@@ -78,20 +76,19 @@ class ChosenCalls:
         days = self._tx.execute(query.group_by(func.date(date)))
         return [(first, last) for first, last in days]
 
-    def commonest_values(self, key: str, limit: int) -> list[str]:
-        value = value_of(calls.c.metadata, key).label("value")
-        [column] = _computed_once(self._query.with_only_columns(value)).subquery().c
-        by_bytes = column if self._tx.embedded else column.collate("C")
-        query = select(column).where(column.is_not(None)).group_by(column)
-        query = query.order_by(func.count().desc(), by_bytes).limit(limit)
-        return list(self._tx.execute(query).scalars())
-
     def total(self) -> dict[None, Sums]:
         return self._sums(cast(null(), BigInteger))
 
-    def by_value(self, key: str, values: Sequence[str] | None) -> dict[str | None, Sums]:
-        """If `values` are given, the other values are added up under `OTHER_VALUES`."""
-        return self._sums(value_of(calls.c.metadata, key), values)
+    def by_value(self, key: str, most: int) -> dict[str | None, Sums]:
+        """Add up the `most` commonest values each alone, and any others under `OTHER_VALUES`."""
+        value = value_of(calls.c.metadata, key)
+        values = self._query.with_only_columns(value.label("value"))
+        # Most keys have few values, and a sample that says so spares the first pass.
+        if len(self._commonest(values.limit(2 * most), most)) < most / 2:
+            sums = self._sums(value, limit=most + 2)
+            if len(sums.keys() - {None}) <= most:
+                return sums
+        return self._sums(value, kept=self._commonest(_computed_once(values), most))
 
     def by_time(self, starts: Sequence[datetime]) -> dict[int, Sums]:
         """Group by the index of the latest start that a call has reached, or else `EARLIER`."""
@@ -105,8 +102,15 @@ class ChosenCalls:
 
         return self._sums(search(EARLIER, len(starts) - 1))
 
+    def _commonest(self, values: Select[str], limit: int) -> Sequence[str]:
+        [value] = values.subquery().c
+        by_bytes = value if self._tx.embedded else value.collate("C")
+        query = select(value).where(value.is_not(None)).group_by(value)
+        query = query.order_by(func.count().desc(), by_bytes).limit(limit)
+        return self._tx.execute(query).scalars().all()
+
     def _sums(
-        self, grouping: ColumnElement[Any], kept: Sequence[str] | None = None
+        self, grouping: ColumnElement[Any], kept: Sequence[str] = (), limit: int | None = None
     ) -> dict[Any, Sums]:
         evaluated = _evaluated_bits(self.rules)
         per_call = self._query.with_only_columns(
@@ -131,13 +135,27 @@ class ChosenCalls:
                 sums[bits, name] = func.count().filter(is_set)
 
         group: ColumnElement[Any] = call["grouping"]
-        if kept is not None:
+        if kept:
             group = case((group.not_in(kept), OTHER_VALUES), else_=group)
-        query = select(group, *sums.values()).group_by(literal_column("1"))
+        query = select(group, *sums.values()).group_by(literal_column("1")).limit(limit)
         return {
             found: {name: number or 0 for name, number in zip(sums, numbers, strict=True)}
             for found, *numbers in self._tx.execute(query).all()
         }
+
+
+@contextmanager
+def _tuned(tx: Transaction) -> Iterator[Transaction]:
+    if not tx.embedded:
+        tx.execute(_TUNE_POSTGRESQL)
+        yield tx
+        return
+    usual = tx.execute(text("PRAGMA cache_size")).scalar_one()
+    tx.execute(text(f"PRAGMA cache_size = -{_SQLITE_CACHE_KIB}"))
+    try:
+        yield tx
+    finally:
+        tx.execute(text(f"PRAGMA cache_size = {usual}"))
 
 
 def _all_of(tenant: str) -> Select[str]:
