@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from earmark.app import App
 from earmark.background.tasks import TaskRunner
+from earmark.domain.rules import Condition, Progress
 from earmark.domain.tasks import Handler, TaskKind
 from earmark.domain.webhooks import Reply, TryOutcome
 from earmark.search import indexing
@@ -79,3 +80,15 @@ def test_a_stopping_process_hands_its_task_back_uncounted(store):
     bill(store)
     assert TaskRunner(store.tasks, Pulsing(), LEASE).run_next(stopping=lambda: True)
     assert store.tasks.claim(TaskKind.INDEX, LEASE).attempts == 1
+
+
+def test_a_service_evaluates_the_archive_and_new_calls(tmp_path):
+    settings = Settings(home=tmp_path, models=tmp_path, model="tiny")
+    with App(settings, EngineSpec("unused", {})) as app:
+        finish_a_job(app.store)
+        app.update_insights("acme")
+        app.rules.put("acme", "hello", Condition(("hello",)))
+        with app.background("serve", 0):
+            until(lambda: app.rules.get("acme", "hello")[1] == Progress(1, 1))
+            finish_a_job(app.store)
+            until(lambda: app.rules.get("acme", "hello")[1] == Progress(2, 2))

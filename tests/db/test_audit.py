@@ -40,6 +40,13 @@ TAMPERING = [
     ("An erased call keeps", "UPDATE calls SET erased_at = created_at"),
     ("A call agrees", "UPDATE calls SET name = 'another'"),
     ("A call agrees", "UPDATE calls SET outcome = 'pending'"),
+    (
+        "results are those",
+        "INSERT INTO call_insights (call, tenant, job, recorded_at, version, rules_seen, matched, "
+        "unknown, deferred) SELECT id, tenant, 'another', recorded_at, 1, 0, 0, 0, 0 FROM calls "
+        "WHERE outcome = 'succeeded'",
+    ),
+    ("keeps only figures", """UPDATE events SET payload = '{"rule": "complaint"}'"""),
     ("not a duplicate", "UPDATE submissions SET duplicate = true"),
     ("belongs to its tenant", "UPDATE ledger SET tenant = 'zenith'"),
     ("belongs to its tenant", "UPDATE recordings SET tenant = 'zenith'"),

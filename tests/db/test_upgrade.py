@@ -15,7 +15,9 @@ from earmark.app import App
 from earmark.background.schedule import index_now
 from earmark.calls.playback import Playable, playback
 from earmark.db import Store
+from earmark.domain.calls import CallFilter
 from earmark.domain.jobs import Details, Tombstone
+from earmark.domain.rules import Condition, Progress
 from earmark.domain.search import SearchFilter
 from earmark.domain.usage import StorageQuota
 from earmark.exports import render
@@ -63,7 +65,8 @@ def pgvector():
 
 def with_added_keys(released):
     """Return a released transcript with the keys that the format has gained since."""
-    segments = [segment | {"language": released["language"]} for segment in released["segments"]]
+    added = {"language": released["language"], "speech": None}
+    segments = [segment | added for segment in released["segments"]]
     roles = {"Dana": "agent", "Speaker 1": "customer"}
     labels = [segment["speaker"] for segment in segments if segment["speaker"]]
     speakers = [{"label": label, "role": roles[label]} for label in labels]
@@ -102,6 +105,12 @@ def upgrade_and_check(released, home, url):
         if held["has_vectors"]:
             assert sorted(embedder.asked) == ["a blue car", "not published yet"]
             assert find("x" * len("the boiler leaks"), "meaning") == [jobs.indexed]
+
+        app.rules.put("acme", "blue", Condition(("blue car",)))
+        app.update_insights("acme")
+        blue = store.calls.page("acme", CallFilter(rules={"blue": True}))
+        assert [call.job.id for call in blue] == [jobs.corrected]
+        assert app.rules.get("acme", "blue")[1] == Progress(*[len(held["transcripts"])] * 2)
 
         assert app.playback_runner().run_next()
         assert isinstance(playback(store, app.recordings.storage, "acme", jobs.indexed), Playable)

@@ -270,7 +270,7 @@ def test_call_that_waits_for_redaction_is_evaluated_only_after_it(archive, store
 
 
 @pytest.mark.parametrize("change", ["correction", "redaction", "names", "erasure"])
-def test_cached_summary_goes_with_any_change(archive, store, clock, change):
+def test_cached_summary_goes_with_any_change(archive, store, change):
     call = archive.add("my card number is 4111 1111 1111 1111", content="same")
     row = {"job": call.job.id, "tenant": "acme", "stamp": "", "document": {}}
     archive.write(insert(schema.summaries).values(created_at=call.created_at, **row))

@@ -18,9 +18,12 @@ from earmark.db import copying
 from earmark.db.calls.holds import HOLD_TIME
 from earmark.db.database import Database
 from earmark.db.migrate import migrate, schema_version
+from earmark.domain.calls import CallFilter
 from earmark.domain.errors import Conflict, InvalidRequest, Unavailable
 from earmark.domain.jobs import Details, Status
 from earmark.domain.raw import RawFormat
+from earmark.domain.rules import Condition
+from earmark.insights.evaluating import Evaluator
 from earmark.ops.backup import back_up
 from earmark.ops.migrate import migrate_home
 from earmark.ops.restore import check_backup, restore
@@ -29,6 +32,7 @@ from tests.ops.test_migrate import contents, files
 from tests.support.commands import Command
 from tests.support.engines import write_recording
 from tests.support.queue import (
+    LEASE,
     OPTIONS,
     PATIENCE_SECONDS,
     Death,
@@ -101,6 +105,9 @@ def test_everything_comes_back_on_either_database(start, new_database_url, folde
     done, running, queued = add(app, "a"), add(app, "b"), add(app, "c", linked=True)
     complete(app.store, claim(app.store), "the red car and the car wash")
     index_now(app.store, None)
+    app.rules.put("acme", "wash", Condition(("car wash",)))
+    app.update_insights("acme")
+    app.rules.put("acme", "red", Condition(("red car",)))
     checkpoint(app.store, claim(app.store), 1)
     before = contents(app.store)
     backed_up = back_up(app, folder, print)
@@ -119,6 +126,9 @@ def test_everything_comes_back_on_either_database(start, new_database_url, folde
         assert changed <= {"recordings", "jobs", "attempts", "submissions", "tenants", "tallies"}
         for phrase, found in (('"the car wash"', [done]), ('"red wash"', [])):
             assert [hit.job for hit in new.finder.search("acme", phrase, mode="words")] == found
+        assert [some.evaluated for _, some in new.rules.all("acme")] == [0, 1]
+        assert Evaluator(new.store, new.embedder).backfill_next(LEASE, by_meaning=False)
+        assert new.store.calls.count("acme", CallFilter(rules={"red": True, "wash": True})) == 1
         [requeued] = [job for job in after["jobs"] if job["id"] == running]
         assert (requeued["failures"], requeued["seconds_saved"]) == (0, 1)
         assert finish_all(new) == [running, queued]

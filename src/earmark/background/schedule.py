@@ -77,7 +77,7 @@ def services(
     redaction: TaskRunner | None,
     lease_time: timedelta,
     pull: Callable[[], object],
-    is_transcribing: Callable[[], bool],
+    is_transcribing: Callable[[], bool] = lambda: False,
 ) -> Iterator[None]:
     """Run the routines that only `earmark serve` and `earmark worker` have."""
     store = meaning.store

@@ -59,6 +59,7 @@ class Rules:
         Nothing is stored. A call that waits to be redacted is left out.
         """
         if only.status not in (None, Status.SUCCEEDED):
+            self._store.rules.require(tenant, only)
             return []
         store, deadline = self._store, time.monotonic() + PREVIEW_SECONDS
         calls = store.calls.page(tenant, replace(only, status=Status.SUCCEEDED), limit=limit)
