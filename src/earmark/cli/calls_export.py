@@ -17,6 +17,7 @@ from earmark.cli.calls_options import (
     option_groups,
 )
 from earmark.cli.common import open_app, say
+from earmark.cli.evaluating import evaluate_calls
 from earmark.domain.calls import CallFilter
 from earmark.domain.disks import file_lock, write_durably, writing_to
 from earmark.domain.errors import DiskFull, InvalidRequest
@@ -77,7 +78,7 @@ def export(
                 app.require_tenant(place.tenant)
                 if table in ("calls", "rules") or only.rules:
                     with suppress(DiskFull):  # What is stored can still be exported.
-                        app.update_insights(place.tenant)
+                        evaluate_calls(app, place.tenant)
                 begin = partial(app.exporter.export, place.tenant)
                 begun = begin(only, table, format, since=since, metadata_columns=keys)
                 keep(begun.pieces)
