@@ -37,7 +37,7 @@ def example(arguments):
         return 0
     step("calls", "show", call_named("payment"), "--transcript")
     step("rule", "set", "notice", "--phrase", "this call may be recorded", "--within", "15")
-    step("rule", "set", "cancellation", "--starter", "cancellation")
+    step("rule", "set", "cancellation", "--starter", "cancellation", "--role", "customer")
     step("calls", "insights", call_named("cancellation"))
     step("report", "--by", "agent")
 

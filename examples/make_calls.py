@@ -27,7 +27,7 @@ CANCELLATION: Script = [
     (AGENT, -1.6, "I can offer you three months at half the price, if you stay with us."),
     (CUSTOMER, 0.7, "No, thank you. I have already found another provider."),
     (AGENT, -1.4, "Let me check your account. Please hold."),
-    (AGENT, 12.0, "Thank you for holding. I have cancelled your subscription."),
+    (AGENT, 22.0, "Thank you for holding. I have cancelled your subscription."),
     (CUSTOMER, 0.5, "Thank you. Goodbye."),
 ]
 DELIVERY: Script = [

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import earmark
+from earmark.app import App
 from earmark.cli import app
 from earmark.cli.rules_options import checked_rule, given_rule
 from earmark.domain.errors import InvalidRequest, NotFound
@@ -104,6 +105,32 @@ def test_a_filter_by_rule_on_a_home_first_evaluates_what_waits(api, call, places
         assert client.insights(call)["rules"]["ordering"]["matched"] is False
 
 
+def test_an_interrupted_backfill_keeps_its_results_and_carries_on(places, monkeypatch):
+    command = ["rule", "set", "leaving", "--phrase", "cancel", *places["home"]]
+    update = App.update_insights
+
+    def interrupt(progress):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("earmark.insights.evaluating.CALLS_A_BATCH", 1)
+        patch.setattr(App, "update_insights", lambda app, tenant, _: update(app, tenant, interrupt))
+        stopped = CliRunner().invoke(app, command)
+
+    assert (stopped.exit_code, "carry on" in stopped.stderr) == (130, True)
+    assert "1 of 2 calls" in run("rule", "list", *places["home"])
+    assert "2 of 2 calls" in run(*command)
+
+
+def test_a_rule_by_meaning_says_that_it_waits_for_the_model(places):
+    command = ["rule", "set", "leaving", "--phrase", "I am leaving", "--meaning", *places["home"]]
+
+    done = CliRunner().invoke(app, command)
+
+    assert "0 of 2 calls" in done.stdout
+    assert "earmark models pull embedding" in done.stderr
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
     (tmp_path / "rule.json").write_text(TYPED, encoding, newline="\r\n")
@@ -118,6 +145,7 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
         (TYPED.replace('bien"', 'bien",'), "Remove the comma after the last item, on line 3"),
         (TYPED.replace("],", "]"), "Line 5, column 3: Expecting ','"),
         (TYPED.replace('"within"', "“within”"), "Line 5, column 3: Use straight"),
+        (f"```json\n{TYPED}\n```", "Line 1, column 1: Remove the ``` lines"),
         (f"// Mine\n{TYPED}", "Line 1, column 1: JSON has no comments"),
     ],
 )

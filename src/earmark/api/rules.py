@@ -11,6 +11,7 @@ from earmark.api.views import View
 from earmark.domain import rules
 from earmark.domain.calls import Call
 from earmark.domain.figures import FIGURES
+from earmark.domain.reports import FigureTitle
 from earmark.domain.rules import LIMITS, Outcome, Progress, Rule
 from earmark.insights.starters import STARTERS
 
@@ -96,16 +97,10 @@ class RuleView(Condition):
         return cls.model_validate(vars(rule) | rule.condition.to_json() | {"progress": progress})
 
 
-class FigureView(View):
-    name: str
-    title: str
-    unit: Literal["seconds", "share", "count", "per_minute"]
-
-
 class RuleList(View):
     rules: list[RuleView]
     starters: list[StarterView]
-    figures: list[FigureView] = Field(description="What a condition's `figure` may name.")
+    figures: list[FigureTitle] = Field(description="What a condition's `figure` may name.")
     limits: dict[str, int] = Field(description="The most rules, and the most of each part of one.")
 
     @classmethod
@@ -114,7 +109,7 @@ class RuleList(View):
             {"name": name, "description": starter.description} | starter.condition.to_json()
             for name, starter in STARTERS.items()
         ]
-        figures = [vars(figure) | {"name": name} for name, figure in FIGURES.items()]
+        figures = [FigureTitle(name, each.title, each.unit) for name, each in FIGURES.items()]
         own = {"rules": [RuleView.from_rule(*each) for each in found], "limits": LIMITS}
         return cls.model_validate(own | {"starters": starters, "figures": figures})
 

@@ -41,7 +41,7 @@ def evaluate_calls(app: "App", tenant: str) -> None:
     try:
         app.update_insights(tenant, advanced)
     except KeyboardInterrupt:
-        say("Stopped. What was evaluated is kept, and the same command carries on from there.")
+        say("Stopped. The results so far are kept. Run the same command again to carry on.")
         raise typer.Exit(130) from None
     finally:
         if terminal.is_terminal:

@@ -73,8 +73,8 @@ def set_rule(
         show_json(saved)
         return
     show(f"Saved the rule {name}. Evaluated: {progress_of(saved)}.")
-    if _is_behind(saved):
-        say("`earmark rule list` shows the progress, and `earmark jobs tasks` any failure.")
+    if place.server and _is_behind(saved):
+        say("The server evaluates the other calls. `earmark rule list` shows the progress.")
 
 
 @app.command()

@@ -76,6 +76,8 @@ def _fault(error: json.JSONDecodeError) -> str:
     reason = error.msg.removesuffix(" at").removesuffix(" starting")
     if text.startswith(("//", "/*", "#"), at):
         reason = "JSON has no comments. Use the key description"
+    elif text.startswith("```", at):
+        reason = "Remove the ``` lines around the JSON"
     elif text.startswith(tuple("'‘’“”„"), at):
         reason = 'Use straight double quotation marks (")'
     return f"Line {error.lineno}, column {error.colno}: {reason}."
