@@ -52,7 +52,7 @@ def test_a_call_is_heard_corrected_and_downloaded(api, page):
     expect(spoken).to_have_text(CALL[2][3])
     page.keyboard.press("+")
     expect(audio).to_have_js_property("playbackRate", 1.25)
-    page.get_by_text(CALL[2][3]).click()
+    page.locator(".lines").get_by_text(CALL[2][3]).click()
     expect(spoken).to_have_text(CALL[3][3])  # It has played on into the next line.
     page.keyboard.press("Space")
     expect(audio).to_have_js_property("paused", True)

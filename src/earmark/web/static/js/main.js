@@ -8,7 +8,7 @@ import { isLeaving, leave, show } from "./router.js";
 import { brand, signInPage } from "./signin.js";
 import { acting, toast } from "./ui.js";
 import { keepFocusIn } from "./view/focus.js";
-import { handOver, mayLeave, unsaved } from "./view/unsaved.js";
+import { handOver, mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
 // After "#", so that the link's secret reaches no log of a server or a proxy.
 const LINK = /^#link=([\w-]+)$/;
@@ -23,6 +23,8 @@ function sections() {
     ["calls", "Calls", "wave"],
     ["batches", "Batches", "batch"],
     ["search", "Search", "search"],
+    ["reports", "Reports", "trend"],
+    ["rules", "Rules", "rules"],
     ["usage", "Usage", "chart"],
     ["settings", "Settings", "settings"],
   ];
@@ -92,11 +94,11 @@ async function signOut() {
 }
 
 async function onSessionEnd() {
-  const typed = unsaved();
+  const [typed, kind] = [unsaved(), unsavedKind()];
   if (typed.length) {
     leave();
     window.onhashchange = null;
-    await handOver("Your session has ended", typed);
+    await handOver("Your session has ended", typed, kind);
   }
   startAfresh("Your session has ended. Sign in again.");
 }

@@ -7,7 +7,7 @@ import { get, session, unreachable, withQuery } from "./api.js";
 import { isDown, onServerBack } from "./connection.js";
 import { fill, h } from "./dom.js";
 import { empty, pageHead, toast } from "./ui.js";
-import { mayLeave, unsaved } from "./view/unsaved.js";
+import { mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
 /** @import { Visit } from "./types.js" */
 /** @typedef {Record<string, string>} Query */
@@ -25,6 +25,10 @@ const TENANT_PAGES = [
   [/^\/batches\/([\w-]+)$/, "batch", "batches"],
   [/^\/search$/, "search", "search"],
   [/^\/ask$/, "ask", "search"],
+  [/^\/reports$/, "reports", "reports"],
+  [/^\/rules$/, "rules", "rules"],
+  [/^\/rules\/([\w.-]+)$/, "rule", "rules"],
+  [/^\/new-rule$/, "rule", "rules"],
   [/^\/usage$/, "usage", "usage"],
   [/^\/settings(?:\/([\w-]+))?$/, "settings", "settings"],
 ];
@@ -90,7 +94,7 @@ export async function isLeaving(event) {
   const move = ++moves;
   if (!(event instanceof HashChangeEvent)) {
     if (unsaved().length)
-      toast("The correction that you were typing can no longer be saved.", "bad");
+      toast(`The ${unsavedKind()} that you were typing can no longer be saved.`, "bad");
     return true;
   }
   if (location.hash === shownHash && unsaved().length) return false;

@@ -225,3 +225,106 @@ export type Answer = {
   citations: { passage: number; start: number }[];
   notices: Failure[];
 };
+
+export type Unit = "seconds" | "share" | "count" | "per_minute";
+export type Figure = { name: string; title: string; unit: Unit };
+export type Span = { start: number; end: number };
+export type Spans = { seconds: number; spans: Span[] };
+
+/** How one speaker talked. Null is unknown. */
+export type Talk = {
+  role: string | null;
+  talk_seconds: number | null;
+  share: number | null;
+  words_per_minute: number | null;
+  longest_monologue_seconds: number | null;
+  longest_monologue: Span | null;
+  interruptions: number | null;
+  interrupted_at: Span[] | null;
+  response_seconds: number | null;
+  slowest_response: Span | null;
+};
+
+export type Evidence = {
+  start: number | null;
+  end: number | null;
+  speaker: string | null;
+  text: string | null;
+  figure: string | null;
+  value: number | null;
+};
+
+export type Outcome = { matched: boolean | null; evidence: Evidence[] };
+export type Point = Span & { text: string; speaker: string | null; quote: string };
+
+export type Summary = {
+  source: "extracted" | "written";
+  writable: boolean;
+  reason: Point | null;
+  outcome: Point | null;
+  promises: Point[];
+};
+
+export type CallInsights = {
+  speakers: Record<string, Talk>;
+  silence: Spans | null;
+  holds: Spans | null;
+  overlap: Spans | null;
+  rules: Record<string, Outcome & { description: string }>;
+  summary: Summary;
+};
+
+/** Every key that is present must hold. */
+export type Condition = {
+  phrases?: string[];
+  said?: boolean;
+  role?: string | null;
+  within?: number | null;
+  of?: string;
+  meaning?: boolean;
+  figure?: string;
+  above?: number | null;
+  below?: number | null;
+  metadata?: Metadata;
+  all?: Condition[];
+  any?: Condition[];
+  not?: Condition;
+};
+
+export type Starter = Condition & { name: string; description: string };
+export type Rule = Starter & { version: number; progress: { evaluated: number; total: number } };
+
+export type RuleList = {
+  rules: Rule[];
+  starters: Starter[];
+  figures: Figure[];
+  limits: { rules: number };
+};
+
+export type RulePreview = {
+  calls: (Outcome & Pick<Call, "id" | "job" | "name" | "recorded_at">)[];
+  matched: number;
+  unknown: number;
+};
+
+/** `filter` is the query string that lists the row's calls. */
+export type ReportRow = {
+  group: string | null;
+  calls: number;
+  unevaluated: number;
+  untranscribed: number;
+  figures: Record<string, number | null>;
+  rules: Record<
+    string,
+    { matched: number; evaluated: number; unknown: number; rate: number | null }
+  >;
+  filter: string;
+};
+
+export type Report = {
+  rows: ReportRow[];
+  total: ReportRow;
+  truncated: boolean;
+  figures: Figure[];
+  rules: string[];
+};

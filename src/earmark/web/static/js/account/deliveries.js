@@ -25,6 +25,7 @@ export const EVENTS = {
   "job.succeeded": "Transcribed",
   "job.failed": "Failed",
   "job.cancelled": "Cancelled",
+  "rule.matched": "Matched by a rule",
 };
 /** @type {Record<string, [string, string]>} */
 const STATUSES = {

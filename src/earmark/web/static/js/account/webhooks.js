@@ -36,7 +36,7 @@ async function create() {
     field("Address", h("input", { name: "url", type: "url", required: true, maxlength: 2000, placeholder: "https://" })),
     h("fieldset", { class: "choices" },
       h("legend", null, "Tell it when a recording is"),
-      Object.entries(EVENTS).map(([type, text]) => checkbox("event", type, true, text))),
+      Object.entries(EVENTS).map(([type, text]) => checkbox("event", type, type.startsWith("job."), text))),
   ], { confirm: "Add", work });
   if (!made) return;
   await showSecret("The webhook is added", "Signing secret", made.secret, "With this secret, your software can check that a message came from earmark.");

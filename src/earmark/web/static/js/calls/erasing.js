@@ -20,6 +20,8 @@ const SELECTED_BY = {
   recorded_before: "date",
   min_seconds: "length",
   max_seconds: "length",
+  rules: "rule",
+  without: "a missing metadata key",
 };
 
 /** @type {(selection: object) => Promise<{ calls: number, examples: Call[], key: string }>} */

@@ -26,8 +26,8 @@ export function workStatus({ status, progress }) {
   return [badge(text, tone), status === "running" && meter("Transcribed", progress)];
 }
 
-/** Calls can share a job, so its pages are told which one is meant. @type {(job: string, call?: string) => string} */
-export const transcriptHref = (job, call) => href(path`/jobs/${job}/transcript`, { call });
+/** Calls can share a job, so its pages are told which one is meant. @type {(job: string, call?: string, second?: number | null) => string} */
+export const transcriptHref = (job, call, t) => href(path`/jobs/${job}/transcript`, { call, t });
 /** @type {(job: string, call?: string) => string} */
 export const historyHref = (job, call) => href(path`/jobs/${job}`, { call });
 

@@ -26,6 +26,7 @@ const EVENTS = {
   "job.failed": "Failed",
   "job.cancelled": "Cancelled",
   "job.replayed": "Tried again",
+  "rule.matched": "Matched by a rule",
 };
 
 /** @param {string} text */

@@ -1,10 +1,11 @@
 import { get, url } from "../api.js";
-import { dayChart } from "../chart.js";
 import { fill, h, words } from "../dom.js";
 import { count, size, span } from "../format.js";
 import { icon } from "../icons.js";
 import { remember } from "../router.js";
 import { empty, figure, notice, pageHead, select, table, toast } from "../ui.js";
+import { timeChart } from "../view/chart.js";
+import { mount } from "../view/html.js";
 
 const MONTH = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC", calendar: "gregory" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC", calendar: "gregory" });
@@ -32,7 +33,7 @@ export default async function usage({ query, signal }) {
     if (month !== shown) remember("/usage", { month: (shown = month) });
     download.href = url("/v1/usage/ledger", { period: month, format: "csv" });
     download.download = `ledger-${month}.csv`;
-    fill(body, totals(report), unreported(report), streamed(report), byDay(month, report), byProfile(report), quota(report.quota), storage(report.storage));
+    fill(body, totals(report), unreported(report), streamed(report), byDay(month, report, signal), byProfile(report), quota(report.quota), storage(report.storage));
   }
 
   function giveUp(error) {
@@ -63,15 +64,17 @@ const columns = ({ amount }) => [
   ...(amount == null ? [] : [["Amount", (row) => (row.amount == null ? "–" : money(row.amount)), "number"]]),
 ];
 
-function byDay(month, report) {
+function byDay(month, report, signal) {
   if (!report.days.length) {
     return h("div", { class: "card" }, empty("chart", `No usage in ${monthName(month)}`, "Recordings show here from the day they are uploaded."));
   }
   const label = `Accepted, completed and billable time by day in ${monthName(month)}. The figures follow as a table.`;
+  const points = everyDay(month, report.days);
+  const chart = timeChart({ label, unit: "seconds", series: SERIES.map(([name]) => name), points, places: points.length, tick: (at) => `${at + 1}` });
   return h("section", { class: "card stack" },
     h("h2", null, "By day"),
-    dayChart(label, SERIES.map(([name]) => name), everyDay(month, report.days)),
-    h("details", null,
+    mount(chart, signal),
+    h("details", { class: "as-table" },
       h("summary", null, "Show as a table"),
       table("Usage by day", [["Day", ({ day }) => DAY.format(new Date(day))], ...columns(report)], report.days)));
 }
@@ -81,7 +84,7 @@ function everyDay(month, used) {
   const days = [];
   for (const date = new Date(month); date.toJSON().startsWith(month); date.setUTCDate(date.getUTCDate() + 1)) {
     const found = used.find(({ day }) => date.toJSON().startsWith(day));
-    days.push({ name: DAY.format(date), seconds: SERIES.map(([, key]) => found?.[key].seconds ?? 0) });
+    days.push({ at: days.length, name: DAY.format(date), values: SERIES.map(([, key]) => found?.[key].seconds ?? 0) });
   }
   return days;
 }

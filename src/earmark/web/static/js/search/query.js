@@ -1,6 +1,6 @@
 // A query with its filters: in the page, in the address, and for the API.
 
-import { FILTERS, toQuery } from "../calls/filters.js";
+import { datesFirst, FILTERS, toQuery } from "../calls/filters.js";
 import { ROLES } from "../speakers/turns.js";
 
 /** @import { Filter, Values } from "../view/filters.js" */
@@ -11,17 +11,8 @@ const SPEAKER_FILTERS = [
   { name: "role", label: "Role", choices: [["", "Any"], ...Object.entries(ROLES)] },
 ];
 
-/**
- * Hits come best first, so they have no other order. Of the filters of calls only the dates are
- * always shown, which leaves room for results on a phone.
- * @param {Filter[]} ofCalls
- */
-export const searchFilters = (ofCalls) => [
-  ...SPEAKER_FILTERS,
-  ...ofCalls
-    .filter(({ name }) => name !== "sort")
-    .map((filter) => ({ ...filter, isRare: !["from", "to"].includes(filter.name) })),
-];
+/** @param {Filter[]} ofCalls */
+export const searchFilters = (ofCalls) => [...SPEAKER_FILTERS, ...datesFirst(ofCalls)];
 
 export const NAMES = ["q", ...searchFilters(FILTERS).map(({ name }) => name)];
 

@@ -15,6 +15,7 @@ import { BY_VOICE } from "./picker.js";
 import { ROLES, roleBeside, talkTimes, voice } from "./turns.js";
 
 /** @import { LiveTranscript } from "../transcript/live.js" */
+/** @import { Talk } from "../types.js" */
 /** @import { Plan } from "./edits.js" */
 /** @import { Speaker, Transcript } from "./turns.js" */
 
@@ -95,10 +96,10 @@ function RolePicker({ live, speaker: { label, role } }) {
     </select>`;
 }
 
-/** @param {{ live: LiveTranscript, transcript: Transcript }} props */
-export function Speakers({ live, transcript }) {
+/** @param {{ live: LiveTranscript, transcript: Transcript, talk?: Record<string, Talk> }} props */
+export function Speakers({ live, transcript, talk }) {
   const { speakers, segments, warnings } = transcript;
-  const times = useMemo(() => talkTimes(transcript), [transcript]);
+  const estimates = useMemo(() => talkTimes(transcript), [transcript]);
   const element = useRef(/** @type {HTMLElement | null} */ (null));
 
   /** The focus goes to the speaker who has the lines afterwards. @param {string} label */
@@ -112,7 +113,13 @@ export function Speakers({ live, transcript }) {
 
   /** @type {(speaker: Speaker, place: number) => unknown} */
   function row(speaker, place) {
-    const [{ label, role }, { seconds, share }] = [speaker, times[place]];
+    const { label, role } = speaker;
+    const measured = talk?.[label];
+    // An older transcript has no times of detected speech.
+    const [seconds, share, source] =
+      measured?.share == null
+        ? [estimates[place].seconds, estimates[place].share, ", estimated from the lines"]
+        : [measured.talk_seconds, measured.share, ""];
     const roleName = roleBeside(label, role);
     const renameButton = html`
       <button class="quiet small" aria-label="Rename ${label}"
@@ -123,8 +130,8 @@ export function Speakers({ live, transcript }) {
       <li class=${voice(speakers, label)}>
         <span class="who">${canWrite() ? renameButton : words(label)}</span>
         ${canWrite() ? h(RolePicker, { live, speaker }) : roleName && badge(roleName)}
-        <span class="share muted small" title="Share of the talk, and talk time">
-          ${Math.round(100 * share)}%<span>${` · ${clock(seconds)}`}</span>
+        <span class="share muted small" title="Share of the talk, and talk time${source}">
+          ${talk && html`${Math.round(100 * share)}%<span>${` · ${clock(seconds)}`}</span>`}
         </span>
         ${canWrite() && speakers.length > 1 && mergeButton}
       </li>`;

@@ -25,7 +25,7 @@ export function voice(speakers, label) {
 export const roleBeside = (label, role) =>
   role && role !== label.toLowerCase() ? ROLES[role] : null;
 
-/** Each speaker's seconds of speech, and their share of all speakers'. @param {Transcript} transcript */
+/** The length of each speaker's lines, pauses included, and their share of all speakers'. @param {Transcript} transcript */
 export function talkTimes({ segments, speakers }) {
   const own = Map.groupBy(segments, (segment) => segment.speaker);
   const seconds = speakers.map(({ label }) =>

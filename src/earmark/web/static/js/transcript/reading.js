@@ -3,6 +3,7 @@
 import { h } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { canWrite } from "../api.js";
+import { Insights, useInsights } from "../insights/panel.js";
 import { useHandRedaction } from "../redaction/hand.js";
 import { onQuery, reload } from "../router.js";
 import { useTrail } from "../search/trail.js";
@@ -65,6 +66,7 @@ export function Reading({ live, playback, call, query }) {
   const editing = useEditing();
   const hand = useHandRedaction(live, playback, list);
   const hits = useHitMarks(live.id, segments, trail, address);
+  const insights = useInsights(live.id, call, transcript);
 
   const spoken = () => lineAt(segments, playback.position);
   /** @param {number} index */
@@ -126,12 +128,15 @@ export function Reading({ live, playback, call, query }) {
       <${Player} transcript=${transcript} playback=${playback} above=${trail && trailBar(trail)}
         overlay=${hand.overlay} tools=${tools} below=${[find.bar, hand.form]} />
       ${transcript.warnings.map((warning) => notice("warn", warning.message))}
-      ${h(Speakers, { live, transcript })}
-      ${
-        segments.length
-          ? h(Lines, { transcript, live, playback, editing, list, marks, current: find.current })
-          : html`<div class="card">${empty("wave", "No speech was found", silence)}</div>`
-      }
+      ${h(Speakers, { live, transcript, talk: insights.figures?.speakers })}
+      <div class="beside">
+        ${h(Insights, { insights, transcript, playback })}
+        ${
+          segments.length
+            ? h(Lines, { transcript, live, playback, editing, list, marks, current: find.current })
+            : html`<div class="card">${empty("wave", "No speech was found", silence)}</div>`
+        }
+      </div>
       ${canWrite() && hand.selectionButton}
     </div>`;
 }

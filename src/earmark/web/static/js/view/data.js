@@ -25,9 +25,10 @@ document.addEventListener("visibilitychange", () => document.hidden || refreshAl
  * @param {object} [options]
  * @param {T} [options.first] Saves the first load.
  * @param {(data: T) => boolean} [options.isBusy]
+ * @param {(data: T) => boolean} [options.isSettled] Then only `refreshAll` loads it again.
  * @param {boolean} [options.isFixed] It cannot change, so it is loaded only until the server answers.
  */
-export function useData(key, load, { first, isBusy, isFixed } = {}) {
+export function useData(key, load, { first, isBusy, isSettled, isFixed } = {}) {
   /** @type {{ key?: string, data?: T, error?: Problem }} */
   const initial = first === undefined ? {} : { key, data: first };
   const [state, setState] = useState(initial);
@@ -39,6 +40,7 @@ export function useData(key, load, { first, isBusy, isFixed } = {}) {
     /** @type {(data?: T, error?: Problem) => unknown} */
     function later(data, error) {
       if (isFixed && error?.status !== 0) return shown.delete(refresh);
+      if (data !== undefined && isSettled?.(data)) return;
       const seconds = data !== undefined && isBusy?.(data) ? BUSY_SECONDS : IDLE_SECONDS;
       timer = window.setTimeout(() => document.hidden || refresh(), seconds * 1000);
     }

@@ -2,7 +2,7 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { remember } from "../router.js";
-import { input, metadataFields, select, typing } from "./forms.js";
+import { including, input, metadataFields, select, typing } from "./forms.js";
 import { html } from "./html.js";
 
 /** @import { Content } from "./parts.js" */
@@ -13,6 +13,8 @@ import { html } from "./html.js";
  * @property {string[][]} [choices] Makes it a list to choose from.
  * @property {Record<string, unknown>} [attributes]
  * @property {boolean} [isRare] Puts it under "More filters".
+ * @property {boolean} [isRepeated] It takes several values, which its field holds one to a line.
+ * @property {boolean} [isFromLinks] It is shown only if the address has it.
  */
 /** @typedef {{ fields: Record<string, string>, metadata: string[][] }} Values */
 
@@ -30,6 +32,18 @@ export const tidied = ({ fields, metadata }) => ({
     .filter((pair) => pair.every(Boolean)),
 });
 
+/** The values of a field that holds one to a line. @param {string} [text] */
+export const linesOf = (text = "") =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+/** Typed text is trimmed, so a value that is empty or has outer spaces needs quotes. @param {string} text */
+export const quoted = (text) => (text && text === text.trim() ? text : `"${text}"`);
+/** @param {string} text */
+export const unquoted = (text) => text.replace(/^"(|\s.*|.*\s)"$/s, "$1");
+
 /** @param {string[][]} metadata */
 export const asParameters = (metadata) => metadata.map((pair) => pair.join("="));
 
@@ -38,7 +52,7 @@ export const parametersOf = (address) => new URLSearchParams(address.replace(/^[
 
 /** @type {(parameters: URLSearchParams, names: string[]) => Values} */
 export const valuesIn = (parameters, names) => ({
-  fields: Object.fromEntries(names.map((name) => [name, parameters.get(name) ?? ""])),
+  fields: Object.fromEntries(names.map((name) => [name, parameters.getAll(name).join("\n")])),
   metadata: parameters.getAll("metadata").map((text) => {
     const [key, value = ""] = text.split(/=(.*)/s);
     return [key, value];
@@ -47,7 +61,7 @@ export const valuesIn = (parameters, names) => ({
 
 /** @param {Values} values */
 export const toAddress = ({ fields, metadata }) => ({
-  ...fields,
+  ...Object.fromEntries(Object.entries(fields).map(([name, text]) => [name, text.split("\n")])),
   metadata: asParameters(metadata),
 });
 
@@ -96,10 +110,14 @@ export function useFilters(address, names, query) {
  * @param {Filter[]} props.filters
  * @param {ReturnType<typeof useFilters>} props.state
  * @param {string[]} props.keys Metadata keys to suggest.
+ * @param {Content} [props.lead] Fields of the page's own, which come first.
  */
-export function FilterBar({ filters, state: { typed, latest, change }, keys }) {
+export function FilterBar({ filters, state: { typed, latest, change }, keys, lead }) {
   const { fields, metadata } = typed;
-  const rare = filters.filter(({ isRare }) => isRare);
+  const [first] = useState(fields);
+  const rare = filters.filter(
+    ({ name, isRare, isFromLinks }) => isRare && (!isFromLinks || first[name]),
+  );
   const inUse = rare.filter(({ name }) => latest.fields[name]).length + latest.metadata.length;
   const [isOpen, setOpen] = useState(inUse > 0);
   const isBlank = !filters.some(({ name }) => fields[name]) && !metadata.flat().some(Boolean);
@@ -107,18 +125,24 @@ export function FilterBar({ filters, state: { typed, latest, change }, keys }) {
   const cleared = { ...fields, ...Object.fromEntries(filters.map(({ name }) => [name, ""])) };
 
   /** @type {(filter: Filter) => Content} */
-  function control({ name, label, choices, attributes }) {
-    const value = fields[name] ?? "";
-    const onInput = typing((text) => change({ metadata, fields: { ...fields, [name]: text } }));
-    if (!choices) return input(label, { ...attributes, value, onInput });
-    // A filter from the address must show, even if it is none of the choices.
-    const known = choices.some(([each]) => each === value) ? choices : [...choices, [value, value]];
-    return select(label, { value, onInput }, known);
+  function control({ name, label, choices, attributes, isRepeated }) {
+    const text = fields[name] ?? "";
+    const values = isRepeated ? [...text.split("\n").filter(Boolean), ""] : [text];
+    return values.map((value, at) => {
+      const onInput = typing((given) => {
+        const all = values.with(at, given).filter(Boolean).join("\n");
+        change({ metadata, fields: { ...fields, [name]: all } });
+      });
+      const title = at ? `${label} ${at + 1}` : label;
+      return choices
+        ? select(title, { value, onInput }, including(choices, value))
+        : input(title, { ...attributes, value, onInput });
+    });
   }
 
   return html`
     <div class="filters" role="search" aria-label="Filters">
-      <div class="fields">${filters.filter(({ isRare }) => !isRare).map(control)}</div>
+      <div class="fields">${lead}${filters.filter(({ isRare }) => !isRare).map(control)}</div>
       <div class="row">
         <button class="small" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>
           ${isOpen ? "Fewer filters" : `More filters${inUse ? ` (${inUse} in use)` : ""}`}

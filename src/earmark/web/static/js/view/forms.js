@@ -82,6 +82,13 @@ export const textArea = (label, attributes, hint) =>
 export const options = (choices) =>
   choices.map(([value, text]) => html`<option value=${value}>${text}</option>`);
 
+/**
+ * A value from an address or the server must show, even if it is none of the choices.
+ * @type {(choices: string[][], value: string) => string[][]}
+ */
+export const including = (choices, value) =>
+  choices.some(([each]) => each === value) ? choices : [...choices, [value, value]];
+
 /** @type {(label: string, attributes: Attributes, choices: string[][], hint?: Content) => Content} */
 export const select = (label, attributes, choices, hint) =>
   h(Field, { label, tag: "select", attributes, hint, content: options(choices) });
