@@ -164,6 +164,15 @@ def test_speech_is_stored_and_a_transcript_without_it_still_opens():
     call = call_of(said("Agent", 0, 3, speech=((0, 1), (2, 3)), language="en"))
     stored = json.loads(json.dumps(call.to_json()))
     assert Transcript.from_json(stored) == call
+    assert Transcript.from_json(stored).segments[0].speech == ((0, 1), (2, 3))
 
     del stored["segments"][0]["speech"]
     assert Transcript.from_json(stored).segments == (replace(call.segments[0], speech=None),)
+    assert Transcript.from_json(stored).segments[0].speech is None
+
+
+def test_measuring_a_segment_leaves_it_equal_to_the_copy_that_a_program_kept():
+    kept = Segment(0, 5, "Hello.")
+    measured = kept.with_speech([(1, 2)])
+    assert {measured} == {kept}
+    assert Segment.from_json(measured.to_json()).speech == ((1, 2),)

@@ -94,6 +94,14 @@ def test_a_role_is_respected_and_unknown_when_nobody_holds_it():
     assert evaluate(mono, phrases="sorry", role="agent", said=False) == Outcome(None)
 
 
+def test_words_of_a_speaker_without_a_role_may_be_the_agents():
+    subject = call((0, 1, "Hello.", "Ada"), (2, 3, "This call is recorded. Hello.", "Third"))
+    assert evaluate(subject, phrases="call is recorded", role="agent") == Outcome(None)
+    assert evaluate(subject, phrases="call is recorded", role="agent", said=False) == Outcome(None)
+    assert evaluate(subject, phrases="hello", role="agent").matched is True
+    assert evaluate(subject, phrases="goodbye", role="agent").matched is False
+
+
 def test_a_window_uses_word_times_or_else_the_position_in_the_segment():
     guessed = Segment(0, 20, "well now then, hello", "Ada")
     words = tuple(Word(n, n + 1, text, 1) for n, text in enumerate(guessed.text.split()))
@@ -161,6 +169,12 @@ def test_evidence_is_bounded_and_quotes_overlapping_phrases_once():
     assert [each.text for each in one] == ["red green"] * MAX_EVIDENCE_FOR_A_CONDITION
     every = evaluate(subject, all=[{"phrases": word} for word in words]).evidence
     assert len(every) == MAX_EVIDENCE
+
+
+def test_two_conditions_quote_one_place_once():
+    subject = call((0, 2, "I want to cancel my plan.", "Cy"))
+    both = evaluate(subject, all=[{"phrases": "want to cancel"}, {"phrases": "want to cancel my"}])
+    assert [each.text for each in both.evidence] == ["want to cancel"]
 
 
 def test_meaning_is_unknown_without_a_model_unless_the_words_match():

@@ -228,3 +228,19 @@ def test_a_long_call_keeps_its_last_promises_once_each_and_short():
     assert [int(each.text.split()[4]) for each in promises] == list(range(100 - MAX_PROMISES, 100))
     assert all(len(each.text) <= 160 and each.text.endswith("…") for each in promises)
     assert all(each.quote.endswith("today.") for each in promises)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Once it has been cancelled you lose the discount.",
+        "When the order has been shipped you get an email.",
+        "Let me check that it has been cancelled.",
+        "I will miss you as a customer.",
+        "I'll give you my name.",
+        "I'll give you a reference number.",
+        "I'll get that.",
+    ],
+)
+def test_what_is_awaited_or_done_on_the_spot_is_neither_outcome_nor_promise(line):
+    assert texts(summarize(*OPENING, f"A: {line}"))[1:] == (None, [])

@@ -26,7 +26,7 @@ class Word:
 class Segment:
     """`speech` has the start and end of each stretch of speech that was detected in the segment.
 
-    It is None if speech was not measured.
+    It is None if speech was not measured. It may be measured later, so equality ignores it.
     """
 
     start: float
@@ -36,7 +36,7 @@ class Segment:
     channel: int | None = None
     words: tuple[Word, ...] | None = None
     language: str | None = None
-    speech: tuple[tuple[float, float], ...] | None = None
+    speech: tuple[tuple[float, float], ...] | None = field(default=None, compare=False)
 
     def with_speech(self, detected: Iterable[tuple[float, float]]) -> Self:
         """Keep the parts of the detected stretches that lie within this segment."""

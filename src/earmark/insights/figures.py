@@ -1,19 +1,18 @@
 """Compute the figures of a call from its transcript. docs/insights.md defines each of them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from earmark.domain.figures import Figures, Span, Spans, Talk
+from earmark.domain.redaction import LABEL
 from earmark.domain.speakers.roles import Role
 from earmark.domain.transcript import Transcript
 from earmark.insights import turns
 from earmark.insights.speech import Line, Stretch, joined, lines_of, total, utterances_of
 
 _SILENCE_SECONDS = 2.0
-_REDACTION_LABEL = re.compile(r"\[[A-Z_]+\]")
 
 
 @dataclass
@@ -111,7 +110,7 @@ def _pace(group: Sequence[_Observed]) -> float | None:
     """Return words a minute. One label replaces many words, so redacted lines are left out."""
     words, seconds = 0, 0.0
     for each in group:
-        whole = [x for x in each.lines if x.seconds and not _REDACTION_LABEL.search(x.segment.text)]
+        whole = [x for x in each.lines if x.seconds and not LABEL.search(x.segment.text)]
         words += sum(line.words for line in whole)
         seconds += total(joined(stretch for line in whole for stretch in line.speech))
     return round(60 * words / seconds, 1) if seconds else None

@@ -9,6 +9,7 @@ from typing import Any
 from earmark.domain.embedding import Embedder
 from earmark.domain.figures import FIGURES, Figures
 from earmark.domain.rules import Condition, Evidence, Outcome, metadata_text
+from earmark.domain.speakers.roles import Role
 from earmark.domain.transcript import Transcript
 from earmark.insights.phrases.finding import PhraseFinder
 from earmark.insights.phrases.meaning import LEAST_SIMILARITY, Meanings, sentences
@@ -71,12 +72,22 @@ class Matcher:
         return _combined(parts, decisive=False)
 
     def _said(self, subject: Subject) -> Outcome:
-        condition, turns = self.condition, subject.turns
-        if condition.role:
-            labels = {s.label for s in subject.transcript.speakers if s.role == condition.role}
-            if not labels:
-                return _UNKNOWN
-            turns = [turn for turn in turns if turn.speaker in labels]
+        if (role := self.condition.role) is None:
+            return self._said_in(subject.turns, subject)
+        roles = {speaker.label: speaker.role for speaker in subject.transcript.speakers}
+        if role not in roles.values():
+            return _UNKNOWN
+
+        def said_by(holder: Role | None) -> Outcome:
+            turns = [t for t in subject.turns if t.speaker and roles[t.speaker] == holder]
+            return self._said_in(turns, subject)
+
+        said = said_by(role)
+        # A speaker without a role may be a second agent, or the first one taken for another voice.
+        return _UNKNOWN if said.matched is False and said_by(None).matched else said
+
+    def _said_in(self, turns: Sequence[Turn], subject: Subject) -> Outcome:
+        condition = self.condition
         window = _window(condition, subject.transcript.duration)
         turns = [turn for turn in turns if _overlaps(turn, window)]
         found = (each for turn in turns for each in self._finder.find(turn))
@@ -146,5 +157,9 @@ def _combined(parts: Sequence[Outcome], *, decisive: bool) -> Outcome:
     deciding = [part for part in parts if part.matched is decisive]
     if not deciding and any(part.matched is None for part in parts):
         return _UNKNOWN
-    evidence = dict.fromkeys(each for part in deciding or parts for each in part.evidence)
-    return Outcome(decisive if deciding else not decisive, tuple(evidence)[:MAX_EVIDENCE])
+    evidence: dict[object, Evidence] = {}
+    for each in (each for part in deciding or parts for each in part.evidence):
+        # Two conditions may quote the same place, one of them at greater length.
+        evidence.setdefault((each.start, each.speaker, each.figure), each)
+    shown = tuple(evidence.values())[:MAX_EVIDENCE]
+    return Outcome(decisive if deciding else not decisive, shown)

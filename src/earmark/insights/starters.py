@@ -20,51 +20,86 @@ def _phrases(listed: str) -> tuple[str, ...]:
     return tuple(" ".join(phrase.split()) for phrase in listed.split(","))
 
 
+def _each(beginnings: str, endings: str) -> tuple[str, ...]:
+    return tuple(f"{one} {other}" for one in _phrases(beginnings) for other in _phrases(endings))
+
+
+def _unless(lookalikes: tuple[str, ...], certain: tuple[str, ...]) -> Condition:
+    """Find a call with a lookalike, unless it also has words that leave no doubt."""
+    return Condition(lookalikes, not_=Condition(certain))
+
+
 _GREETING = _phrases("""
-    thank you for calling, thank you for contacting, welcome to, you have reached,
-    you are through to, you are speaking with, how can I help, how may I help, how can I assist,
-    how may I assist, what can I do for you, what can I help you with, how may I direct your call
+    thank you for calling, thank you for contacting, thank you for choosing, thank you for phoning,
+    welcome to, you have reached, you are through to,
+    you are speaking with, how can I help, how may I help, how can I assist, how may I assist,
+    be of assistance, what can I do for you, what can I help you with, how may I direct your call
 """)
 _RECORDING_NOTICE = _phrases("""
-    call is recorded, calls are recorded, call is being recorded, call may be recorded,
-    call will be recorded, call is monitored, call is being monitored, call may be monitored,
-    conversation is recorded, conversation is being recorded, conversation may be recorded,
-    on a recorded line, we record calls, we record all calls, we are recording this call,
-    I am recording this call
+    call is recorded, calls are recorded, call is being recorded, call is now being recorded,
+    call may be recorded, call will be recorded, call is going to be recorded, call is monitored,
+    call is being monitored, call may be monitored, call is taped, conversation is recorded,
+    conversation is being recorded, conversation may be recorded, line is recorded,
+    on a recorded line, we record calls, we record all calls, record all of our calls,
+    we are recording this call, I am recording this call, recording our conversation,
+    recorded for quality, recorded for training, for quality and training purposes,
+    for training and quality purposes
 """)
-_IDENTITY_CHECK = _phrases("""
-    verify your identity, confirm your identity, verify your account, verify your details,
-    confirm your details, verify your name, confirm your name, your full name,
-    your first and last name, your date of birth, verify your address, confirm your address,
-    confirm your postcode, confirm your zip code, your account number, last four digits,
-    last four of your social, security question, for security purposes, for security reasons,
-    for verification, take you through security, mother's maiden name
-""")
-_CANCELLATION = _phrases("""
-    I want to cancel, I would like to cancel, I need to cancel, I have to cancel,
-    I am going to cancel, I am calling to cancel, I am cancelling, I decided to cancel,
-    we want to cancel, how do I cancel, can I cancel, please cancel, thinking of cancelling,
-    thinking about cancelling, cancel my account, cancel my subscription, cancel my membership,
-    cancel my contract, cancel my service, cancel my plan, cancel my policy, cancel my order,
-    close my account, end my contract, end my subscription, terminate my contract,
-    stop my subscription, take my business elsewhere
-""")
-_NO_CANCELLATION = _phrases("""
-    I don't want to cancel, I don't want to close, I am not going to cancel, don't cancel my,
-    don't close my
-""")
-_MANAGER_REQUEST = tuple(
-    f"{asking} {person}"
-    for person in ("manager", "supervisor")
-    for asking in _phrases("""
-        speak to a, speak to your, speak with a, speak with your, talk to a, talk to your,
-        talk with a, talk with your, get me a, get me your, I want a, I need a,
-        put me through to a, transfer me to a, is there a
-    """)
-) + _phrases("""
-    speak to your boss, talk to your boss, someone in charge, the person in charge,
-    someone higher up, someone more senior, I want this escalated, I want to escalate
-""")
+_IDENTITY_CHECK = (
+    *_each("verify your, confirm your", "identity, details, name, address, email, phone number"),
+    *_phrases("""
+        verify your account, your full name, your first and last name, your date of birth,
+        can I have your name, can I take your name, can I get your name, may I have your name,
+        first line of your address, your postcode, your zip code, your account number,
+        last four digits, last four of your social, security question, for security purposes,
+        for security reasons, for verification, take you through security, mother's maiden name
+    """),
+)
+_SERVICES = "account, subscription, membership, contract, service, plan, policy"
+_CANCELLATION = (
+    *_each("cancel my", f"{_SERVICES}, order"),
+    *_each("I want, I would like, I need, I wish, I am calling, I am looking", "to cancel"),
+    *_phrases("""
+        I decided to cancel, we want to cancel, how do I cancel, can I cancel my, please cancel,
+        I am thinking of cancelling, I am thinking about cancelling, close my account,
+        close my savings account, close my checking account, end my contract, end my subscription,
+        terminate my contract, stop my subscription, take my business elsewhere
+    """),
+)
+_NO_CANCELLATION = _unless(
+    (
+        *_each("not want, not wish, not going, not trying, not calling", "to cancel, to close"),
+        *_each("cancel my", "card, debit card, credit card, appointment, payment, direct debit"),
+        *_phrases("""
+            don't cancel my, don't close my, never cancel, not thinking of cancelling,
+            why did you cancel, why did you close, they cancelled my, they closed my
+        """),
+    ),
+    (*_each("I want to cancel my", _SERVICES), "I want to close my account"),
+)
+_MANAGERS = "manager, supervisor"
+# One small word may differ, so these also find "speak to your" and "talk with the".
+_MANAGER_REQUEST = (
+    *_each("speak to a, speak with your, talk to a, talk with your", f"{_MANAGERS}, team leader"),
+    *_each("get me a, I want a, I would like a, I need a, can I have a, is there a", _MANAGERS),
+    *_each("put me through to a, transfer me to a", _MANAGERS),
+    *_each("put your, is your", "manager on, manager there, supervisor on, supervisor there"),
+    *_phrases("""
+        speak to your boss, talk to your boss, speak to someone in charge,
+        talk to someone in charge, speak to the person in charge, talk to the person in charge,
+        someone higher up, someone more senior, I want this escalated, I want to escalate
+    """),
+)
+_NO_MANAGER_REQUEST = _unless(
+    (
+        *_each(
+            "not need to, not want to, would you like to, I will have to",
+            "speak to a manager, talk to a manager, speak to a supervisor, talk to a supervisor",
+        ),
+        *_each(_MANAGERS, "approval, to approve, about that for you"),
+    ),
+    _each("I want to speak to a, I want to talk to a", _MANAGERS),
+)
 
 STARTERS: Mapping[str, Starter] = {
     "greeting": Starter(
@@ -79,7 +114,9 @@ STARTERS: Mapping[str, Starter] = {
     ),
     "cancellation": Starter(
         "The customer wants to cancel.",
-        Condition(_CANCELLATION, not_=Condition(_NO_CANCELLATION)),
+        Condition(_CANCELLATION, not_=_NO_CANCELLATION),
     ),
-    "manager-request": Starter("The customer asks for a manager.", Condition(_MANAGER_REQUEST)),
+    "manager-request": Starter(
+        "The customer asks for a manager.", Condition(_MANAGER_REQUEST, not_=_NO_MANAGER_REQUEST)
+    ),
 }

@@ -21,7 +21,7 @@ class Phrase:
     """`needed` are words that every match has in some spelling, the longest first."""
 
     def __init__(self, text: str) -> None:
-        self.words = read(text)
+        self.words = read(text.replace(" & ", " and "))
         for at, word in enumerate(self.words):
             if _only_looks_small(self.words, at):
                 word.kind = Kind.CONTENT
@@ -76,7 +76,7 @@ class Phrase:
         elif word.kind is other.kind is Kind.CONTENT:
             if (cost := cost_of(word.text, other.text)) is not None:
                 yield 1, 1, cost
-        elif word.kind in MINOR and other.kind in MINOR and not is_first:
+        elif word.kind in MINOR and other.kind in MINOR and not is_first and _may_swap(word, other):
             # "A manager" is not "my manager".
             yield 1, 1, DOUBTFUL if word.text in ("a", "an") and other.text == "my" else ERROR
         if word.text[:1] == other.text[:1] and (taken := _joined(self.words, asked, said, heard)):
@@ -112,6 +112,10 @@ def _only_looks_small(words: Sequence[Word], at: int) -> bool:
         precedes_number = any(word.kind is Kind.NUMBER for word in words[at + 1 : at + 2])
         return follows_number or precedes_number or bool(before and before.text in _BEFORE_A_MONTH)
     return (text == "am" and follows_number) or (text in ("in", "on") and at == len(words) - 1)
+
+
+def _may_swap(one: Word, other: Word) -> bool:
+    return {one.text, other.text} != {"to", "from"}
 
 
 def _is_same_number(one: Word, other: Word) -> bool:

@@ -15,12 +15,15 @@ DOUBTFUL = 3  # More than a phrase of under five words may spend.
 
 _INFLECTION = re.compile(r"(?<=...)(?:ing|ed|e?s)$|(?<=..)(?:ing|ed)$")
 _SAME_SOUNDS = {"wr": "r", "kn": "n", "wh": "w", "ea": "ee", "ight": "ite", "que": "k", "our": "or"}
+_AMERICAN = {"is": "iz", "our": "or", "ll": "l"}
+_BRITISH = re.compile(r"(?<=...)(?:is(?=e|ing|ation)|our|(?<=e)ll(?=ed|ing|ation))")
 _SPELLING = re.compile("|".join(_SAME_SOUNDS))
 
 
 @lru_cache(maxsize=1 << 16)
 def cost_of(asked: str, heard: str) -> int | None:
     """Compare two content words. Return None if they are different words."""
+    asked, heard = _american(asked), _american(heard)
     if asked == heard:
         return 0
     # The first sound tells opposites apart: able and unable, increase and decrease.
@@ -49,6 +52,11 @@ def first_sound(word: str) -> str:
 @lru_cache(maxsize=1 << 15)
 def _sound(word: str) -> str:
     return sound(_SPELLING.sub(lambda found: _SAME_SOUNDS[found[0]], word))
+
+
+def _american(word: str) -> str:
+    """A recognizer may write "apologise" or "apologize", whoever is speaking."""
+    return _BRITISH.sub(lambda found: _AMERICAN[found[0]], word)
 
 
 def _inflected(word: str) -> tuple[str, str]:

@@ -1,12 +1,13 @@
 """Reading a phrase or a transcript as words, with one spelling for numbers and contractions."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
 from earmark.domain.redaction import LABEL
-from earmark.redaction.words.vocabulary import words
+from earmark.redaction.words.vocabulary import CALENDAR, words
 from earmark.search import spoken
 from earmark.search.negation import NEGATED, NEGATORS
 from earmark.search.numbers import UNITS
@@ -29,8 +30,11 @@ _IN_FULL = {
     "whats": "what is",
     "youre": "you are",
     "ok": "okay",
+    "alright": "all right",
     "mr": "mister",
+    "dr": "doctor",
 }
+_ORDINAL = re.compile(r"(\d\d?)(?:st|nd|rd|th)")
 _LONGEST_CACHED = 40
 
 
@@ -76,6 +80,8 @@ def read(text: str) -> list[Word]:
         else:
             for spelling, kind in _spelled(text[word.start : word.end], word.form):
                 found.append(Word(spelling, kind, word.start, word.end, word.negation in NEGATED))
+            if last and last.text in CALENDAR and (day := _ORDINAL.fullmatch(word.form)):
+                found[-1].also = day[1]  # "May fifth" is also "May 5".
     return found
 
 

@@ -42,7 +42,7 @@ _IN_PASSING = _any(r"""
     not never be need have_to help assist check look see try wait hold ask start begin read repeat
     explain go take_(?:a|your|that|those|some) have_a_(?:\w+_)?(?:look|check) pull bring find say
     tell verify confirm leave let_you_go transfer connect do_(?:my_best|that|this|it)
-    get_(?:your|you_to|some|a_few)
+    get_(?:your|you_to|some|a_few|that(?=\W*$)) miss give_you_(?:my|(?:\w+_){1,2}number)
     (?:put|place|pop)_you_(?:on_(?:a_\w+_)?hold|through) give_you_a_(?:moment|minute|second) spell
 """)
 _LOOKED = _any("""
@@ -143,6 +143,8 @@ DOUBT = _cue(
     "said|told|not sure|(?:don't|do not) (?:think|know)|(?:can't|cannot) (?:promise|guarantee|say)",
     "nobody|no one|nothing|none of",
 )
+# Earlier in its clause, these say that a result is still awaited: "once it has been sent".
+AWAITED = _cue(r"(?:once|when|until|after|as soon as|check|make sure)(?: [\w']+){0,4} ?$")
 CONDITION = _cue(
     r"(?<!see )(?:if|unless)(?! (?:that's|that is|you like|you'd like|you don't mind))"
 )

@@ -199,6 +199,8 @@ def _is_a_fact(cue: re.Match[str], is_negative: bool) -> bool:
         return False
     if cues.DOUBT.search(sentence, 0, cue.start()) or cues.CONDITION.search(rest):
         return False
+    if cue.re is cues.DONE and cues.AWAITED.search(sentence, 0, cue.start()):
+        return False
     words = (word for word in read(sentence) if cue.start() <= word.start < cue.end())
     return is_negative or all(word.negation is Negation.NONE for word in words)
 
