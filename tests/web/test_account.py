@@ -44,6 +44,7 @@ def test_a_link_signs_in_and_the_settings_work_until_the_key_is_revoked(api, pag
 
     page.get_by_role("link", name="Webhooks").click()
     press(page, "Add webhook")
+    expect(page.get_by_label("Matched by a rule")).not_to_be_checked()
     page.get_by_label("Address").fill(NOWHERE)  # This API has no dispatcher: nothing is sent.
     press(page, "Add")
     assert page.get_by_label("Signing secret").input_value().startswith("whsec_")
