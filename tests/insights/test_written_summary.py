@@ -13,6 +13,7 @@ from earmark.calls.erasure import Eraser
 from earmark.calls.redaction import Redactor
 from earmark.db import Store
 from earmark.db.schema import summaries as table
+from earmark.domain.calls import CallFilter
 from earmark.domain.engine import Finished
 from earmark.domain.errors import NotFound
 from earmark.domain.tenants import Role
@@ -248,3 +249,11 @@ def test_a_later_redaction_or_erasure_empties_the_cache(store, chat, tmp_path, c
         erase(store, call.job, tmp_path)
 
     assert cached(store) == "[]"
+
+
+def test_a_call_that_waits_to_be_redacted_is_not_sent(embedded, chat):
+    call = transcribed(embedded)
+    embedded.redactions.request("acme", CallFilter(), ["card"])
+
+    assert Summaries(embedded, chat.client).best("acme", call).source == "extracted"
+    assert (chat.requests, cached(embedded)) == ([], "[]")

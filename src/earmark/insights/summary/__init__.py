@@ -64,7 +64,8 @@ class Summaries:
     def best(self, tenant: str, transcript: Transcript) -> Summary:
         """Return the written summary, and wait for the chat server if need be.
 
-        If no server is set, or it fails, this returns the extracted summary.
+        If no server is set or it fails, or the call waits to be redacted, this returns the
+        extracted summary.
         """
         known = self.at_hand(tenant, transcript)
         if not (self.chat and known.writable):
@@ -86,7 +87,7 @@ class Summaries:
         job, revision, stamp = transcript.job, transcript.revision, draft.stamp(chat.model)
         # During the wait for a share, another request may have written it or redacted the call.
         written = cache.get(tenant, job, stamp)
-        if written is None and cache.is_current(tenant, job, revision):
+        if written is None and self._may_send(tenant, job, revision):
             try:
                 written = write(chat, draft.lines, draft.extracted)
             except ChatTrouble as error:
@@ -96,3 +97,8 @@ class Summaries:
                 return None
             cache.put_if_current(tenant, job, revision, stamp, written)
         return None if written is None else draft.summary(written)
+
+    def _may_send(self, tenant: str, job: str, revision: int) -> bool:
+        # In this order, a redaction that ends between the two reads shows in the revision.
+        is_withheld = self.store.pending.awaiting_redaction(tenant, [job])
+        return not is_withheld and self.store.summaries.is_current(tenant, job, revision)
