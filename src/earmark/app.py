@@ -251,7 +251,8 @@ class App:
         redaction = self.redaction_runner() if workers else None
 
         def pull() -> None:
-            if not (self._engine or self.embedder()) and self.store.vectors.available():
+            # Rules by meaning need it even where the database cannot store vectors.
+            if not (self._engine or self.embedder()):
                 self.pull_embedder()
             if role == "serve" and not self._engine:  # A worker answers no questions.
                 self.pull_reader()

@@ -92,3 +92,12 @@ def test_a_service_evaluates_the_archive_and_new_calls(tmp_path):
             until(lambda: app.rules.get("acme", "hello")[1] == Progress(1, 1))
             finish_a_job(app.store)
             until(lambda: app.rules.get("acme", "hello")[1] == Progress(2, 2))
+
+
+def test_a_service_without_vectors_fetches_the_model_for_rules_by_meaning(tmp_path, monkeypatch):
+    pulled = threading.Event()
+    with App(Settings(home=tmp_path, models=tmp_path, model="tiny")) as app:
+        monkeypatch.setattr(app.store.vectors, "available", lambda: False)
+        monkeypatch.setattr(app, "pull_embedder", pulled.set)
+        with app.background("worker", 0):
+            assert pulled.wait(PATIENCE_SECONDS)
