@@ -8,7 +8,7 @@ from sqlalchemy import Table, insert, inspect, select
 from earmark.db import Store
 from earmark.db.database import Database
 from earmark.db.migrate import migrate
-from earmark.db.schema import installation, metadata
+from earmark.db.schema import calls, installation, metadata
 from earmark.domain.calls import CallFilter
 from earmark.domain.options import Options
 from tests.support.queue import accept, claim, complete
@@ -59,3 +59,17 @@ def test_repeated_submissions_become_one_call_that_the_next_feed_finds(
         assert {sent.submission.call for sent in feed(upgraded)} == {c.id for c in expected}
         assert upgraded.calls.get("acme", found.id).external_id == "corrected"
     assert len(expected) == 3
+
+
+def test_only_calls_that_are_transcribed_after_the_upgrade_may_report_matches(
+    store, new_database_url
+):
+    accept(store, name="done.wav")
+    complete(store, claim(store))
+    store.control.cancel("acme", accept(store, name="cancelled.wav").job.id)
+    accept(store, name="queued.wav")
+    copy_into_schema_0006(store, url := new_database_url())
+
+    with closing(Store(url)) as upgraded, upgraded.database.read() as tx:
+        names = tx.execute(select(calls.c.name).where(calls.c.unreported_rules != 0)).scalars()
+        assert sorted(names) == ["cancelled.wav", "queued.wav"]

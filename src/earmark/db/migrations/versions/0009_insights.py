@@ -27,11 +27,10 @@ def upgrade() -> None:
     op.add_column("tenants", sa.Column("insights_version", sa.Integer()))
     op.add_column("calls", sa.Column("unreported_rules", sa.BigInteger()))
     # A call that is transcribed after the upgrade counts as new, and can report its matches.
-    for status in ("queued", "running"):
-        op.execute(
-            "UPDATE calls SET unreported_rules = -1 "
-            f"WHERE job IN (SELECT id FROM jobs WHERE status = '{status}')"
-        )
+    op.execute(
+        "UPDATE calls SET unreported_rules = -1 "
+        "WHERE job IN (SELECT id FROM jobs WHERE status <> 'succeeded')"
+    )
     op.create_table(
         "rules",
         sa.Column("tenant", sa.Text(), nullable=False),
