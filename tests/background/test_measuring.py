@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
+from earmark.background import measuring
 from earmark.background.measuring import SpeechMeasurer, with_detected
 from earmark.background.tasks import TaskRunner
+from earmark.calls.redaction import Redactor
 from earmark.db import schema
 from earmark.domain.engine import Finished
 from earmark.domain.jobs import Details
@@ -79,6 +81,28 @@ def test_a_missing_file_fails_the_task_and_is_not_queued_again(store, quiet_call
     assert (task.kind, task.failed) == (TaskKind.SPEECH, True)
     assert not quiet_call.measure()
     assert quiet_call.stored_silence() is None
+
+
+@pytest.mark.parametrize("change", ["redaction", "erasure"])
+def test_words_that_are_removed_during_the_detection_do_not_come_back(
+    store, quiet_call, monkeypatch, change
+):
+    def detect(*_):
+        if change == "erasure":
+            store.erasure.job("acme", quiet_call.job)
+        else:
+            words = [(index, 0, len(line.text)) for index, line in enumerate(LINES)]
+            Redactor(store).by_hand("acme", quiet_call.job, 0, "other", words, [])
+        return {None: [(1, 2)]}
+
+    monkeypatch.setattr(measuring, "_detect", detect)
+    assert quiet_call.measure()
+
+    with store.database.read() as tx:
+        documents = tx.execute(select(schema.transcripts.c.document)).scalars().all()
+    stored = [(s["text"], s["speech"]) for each in documents for s in each["segments"]]
+    assert stored == ([] if change == "erasure" else [("[REDACTED].", [[1, 2]])] * 2)
+    assert (store.tasks.with_errors("acme"), store.audit.breaches()) == ([], [])
 
 
 def test_nothing_is_queued_once_the_audio_is_gone(store, quiet_call):
