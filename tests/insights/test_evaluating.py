@@ -21,7 +21,16 @@ from earmark.domain.webhooks import payload
 from earmark.insights import evaluating
 from earmark.insights.evaluating import Evaluator
 from earmark.insights.rules import Rules
-from tests.support.queue import LEASE, LEASE_SECONDS, OPTIONS, accept, claim, complete
+from tests.support.databases import only_postgresql
+from tests.support.queue import (
+    LEASE,
+    LEASE_SECONDS,
+    OPTIONS,
+    accept,
+    before_statement,
+    claim,
+    complete,
+)
 
 CANCEL, HELLO = "I want to cancel my account", "hello and good morning"
 CANCELLING = {"phrases": ["cancel my account"]}
@@ -373,6 +382,41 @@ def test_match_is_reported_once_and_never_for_a_backfill(archive, store):
         "job.succeeded"
     }
     assert len(store.ledger.entries("acme")) == 4
+
+
+def test_call_that_waits_reports_a_rule_with_a_new_description_but_not_a_new_condition(
+    archive, store
+):
+    store.webhooks.create("acme", "https://example.com/", MATCHES)
+    archive.put("changed", GREETING)
+    archive.put("described", CANCELLING)
+    call = archive.arrive(CANCEL)
+    archive.put("changed", CANCELLING)
+    archive.put("described", CANCELLING, description="Reworded.")
+    archive.settle()
+    assert archive.found(changed=True, described=True) == [call.id]
+    assert archive.reported() == [("described", call.id)]
+
+
+@only_postgresql
+@pytest.mark.parametrize("work", ["duplicate", "evaluation", "erasure"])
+def test_publisher_passes_over_a_job_whose_tasks_or_events_are_being_written(
+    archive, store, open_store, work
+):
+    """Otherwise each of the two could hold a row that the other waits for."""
+    archive.put("cancel", CANCELLING)
+    job, publisher = accept(store, content="same").job.id, open_store().outbox
+    complete(store, claim(store), CANCEL)
+    statement, act = {
+        "duplicate": ("INSERT INTO tasks", lambda: accept(store, content="same", name="b.wav")),
+        "evaluation": ("DELETE FROM tasks", archive.step),
+        "erasure": ("UPDATE events", lambda: store.erasure.job("acme", job)),
+    }[work]
+    published = []
+    with before_statement(store, statement, lambda _: published.append(publisher.publish())):
+        act()
+    assert (published, publisher.publish()) == ([0], 1)
+    assert len(store.ledger.entries("acme")) == 1
 
 
 def test_erasure_takes_the_rules_name_from_its_event_and_stops_the_delivery(archive, store):

@@ -19,7 +19,7 @@ from earmark.db.calls.marks import Bar
 from earmark.db.calls.objects import State, discard_all, release
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.control import lock_own_job, stop
-from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, lock_tenant
+from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, hold_events, lock_tenant
 from earmark.db.rows import Row
 from earmark.db.schema import (
     attempts,
@@ -95,7 +95,7 @@ def take_job_from(tx: Transaction, call: str, bar: Bar) -> Taken | None:
     its_jobs = select(submissions.c.job).filter_by(call=call).distinct()
     if not (ids := sorted(tx.execute(its_jobs).scalars())):
         return None
-    job = tx.execute(select(jobs).filter_by(id=ids[0]).with_for_update()).one()
+    job = _lock_for_erasure(tx, ids[0])
     others = select(submissions.c.id).filter_by(job=job.id).where(submissions.c.call != call)
     if not tx.execute(others.limit(1)).first():
         return Taken(call, job.recording, True, len(ids) == 1, erase_job(tx, job, bar))
@@ -116,8 +116,7 @@ def erase_job(tx: Transaction, job: Row, bar: Bar | None = None) -> list[str]:
 
     Erase one job in a transaction: with two, it could deadlock with the publisher.
     """
-    # The full lock first: the publisher holds the job's key while it waits for a task's row.
-    tx.execute(select(jobs.c.id).where(jobs.c.id == job.id).with_for_update())
+    _lock_for_erasure(tx, job.id)
     stop(tx, job)
     drop_checkpoints(tx, job)
     tasks.cancel(tx, jobs.c.id == job.id)
@@ -170,6 +169,12 @@ def user_of(tx: Transaction, recording: str) -> str | None:
     made_from_it = select(jobs.c.id).filter_by(recording=recording).limit(1)
     keeping_it = select(redacted_jobs.c.job).filter_by(kept_audio=recording).limit(1)
     return tx.execute(made_from_it).scalar() or tx.execute(keeping_it).scalar()
+
+
+def _lock_for_erasure(tx: Transaction, job: str) -> Row:
+    """Lock in the publisher's order: it holds events, then the job's key, and then a task's row."""
+    hold_events(tx, [job])
+    return tx.execute(select(jobs).filter_by(id=job).with_for_update()).one()
 
 
 def _withdraw(tx: Transaction, job: Row, bar: Bar | None, call: str | None = None) -> None:

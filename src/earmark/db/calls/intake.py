@@ -22,6 +22,7 @@ from earmark.db.database import Inserter, Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
     NO_ERROR,
+    hold_events,
     lock_job,
     lock_tenant,
     recount,
@@ -182,6 +183,7 @@ def _accept(
     if tenant.queued == 0 and tenant.served < tenant.fair_clock:
         fairness.catch_up(tx, tenant.name)
     targets = _known_jobs(tx, tenant.name, profile, [recording for recording, _ in items])
+    hold_events(tx, [each.id for each in targets.values() if each.status == Status.SUCCEEDED])
     new_jobs, new_submissions, joined, renamed = [], [], [], []
     outcomes: list[Submission | LimitReached | Erased] = []
     arrivals = Arrivals(tx, tenant, items)

@@ -12,7 +12,7 @@ from earmark.db.insights import backfills
 from earmark.db.insights.pending import Bits, PendingCall, lacks
 from earmark.db.insights.results import INSIGHTS_VERSION, Slot, read_slots
 from earmark.db.insights.rules import StoredRule
-from earmark.db.queue.transitions import emit_for, lock_tenant, touch_calls
+from earmark.db.queue.transitions import emit_for, hold_events, lock_tenant, touch_calls
 from earmark.db.schema import call_insights, calls, jobs, webhooks
 from earmark.domain.jobs import EventType
 from earmark.domain.tasks import TaskKind
@@ -54,6 +54,7 @@ class Evaluations(Queries):
             if any(each.bits.deferred for each in current):
                 backfills.start(tx, tenant, by_meaning=True)
             their_jobs = {call.job for call in tried}
+            hold_events(tx, their_jobs)
             rest = select(calls.c.id, calls.c.job).where(calls.c.job.in_(their_jobs), lacks(wanted))
             left = {row.id: row.job for row in tx.execute(rest)}
             if settled := their_jobs.difference(left.values()):
@@ -98,9 +99,14 @@ def _report_matches(
         still_unreported[call.unreported_rules & each.bits.deferred].append(call.id)
         due = call.unreported_rules & each.bits.matched if is_wanted else 0
         for stored in rules:
-            # For a rule that is younger than the transcript, this is a backfill.
-            if due & stored.slot.bit and stored.rule.created_at <= call.transcribed_at:
+            if due & stored.slot.bit and _is_older(stored, call):
                 about = {"call": call.id, "rule": stored.rule.name}
                 emit_for(tx, tenant, call.job, EventType.RULE_MATCHED, about)
     for bits, ids in still_unreported.items():
         tx.execute(update(calls).where(calls.c.id.in_(ids)).values(unreported_rules=bits or None))
+
+
+def _is_older(stored: StoredRule, call: PendingCall) -> bool:
+    """Tell whether the rule had its condition before the transcript. If not, this is a backfill."""
+    # `updated_at` cannot tell, since a new description also moves it.
+    return stored.rule.created_at <= call.transcribed_at and stored.slot.since < call.change

@@ -5,7 +5,7 @@ one tenant (or two, under the claim lock), its jobs, the fair clock. A job's sta
 under its tenant's lock.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -119,6 +119,17 @@ def lock_tenant(tx: Transaction, name: str) -> Row:
 
 def lock_job(tx: Transaction, *conditions: ColumnElement[bool]) -> Row | None:
     return tx.execute(select(jobs).where(*conditions).with_for_update(key_share=True)).first()
+
+
+def hold_events(tx: Transaction, of_jobs: Collection[str]) -> None:
+    """Lock these jobs' unpublished events, so that the publisher leaves the jobs for later.
+
+    The publisher takes no tenant's lock. Call this before writing the tasks of several jobs in
+    more than one statement, or before changing an event, or the two could deadlock.
+    """
+    if of_jobs and not tx.embedded:
+        theirs = events.c.job.in_(of_jobs), events.c.published_at.is_(None)
+        tx.execute(select(events.c.id).where(*theirs).with_for_update(key_share=True))
 
 
 def move(
