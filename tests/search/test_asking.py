@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from earmark import cli
 from earmark.background.schedule import index_now
+from earmark.domain.calls import CallFilter
 from earmark.domain.engine import Finished
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Role
@@ -122,6 +123,15 @@ def test_a_chat_server_writes_from_the_passages_alone(chat, thoughts):
         "question": QUESTION,
         "passages": [{"number": 1, "text": FEE}],
     }
+
+
+def test_a_call_that_waits_to_be_redacted_is_not_sent_to_the_chat_server(chat):
+    chat.api.store.redactions.request("acme", CallFilter(job=chat.api.fee_job), ["name"])
+
+    answer = ask(chat.api).json()
+
+    assert (answer["answer"], codes(answer), chat.requests) == (None, ["awaiting_redaction"], [])
+    assert [passage["text"] for passage in answer["passages"]] == [FEE]
 
 
 def test_the_passages_are_quoted_whatever_the_chat_server_does(chat, caplog):

@@ -33,6 +33,9 @@ DEFAULT_PASSAGES = 5
 MAX_PASSAGES = 20
 NO_ANSWER = "No answer was found in the recordings."
 _NO_MODELS = "Short answers need the models that `earmark models pull embedding ask` fetches."
+_AWAITING_REDACTION = Notice(
+    "awaiting_redaction", "No answer was written, because one of these calls waits to be redacted."
+)
 _RANKED = 10
 
 _Found = tuple[AskResult, list[str]]
@@ -80,9 +83,11 @@ class Asker:
         }
         notices = (Notice(code, message) for code, message in reasons.items() if message)
         result = replace(result, notices=(*notices, *result.notices))
-        if self.chat and result.found:
-            return _with_written_answer(result, self.chat, question, texts)
-        return result
+        if not (self.chat and result.found):
+            return result
+        if self.finder.store.pending.awaiting_redaction(tenant, {p.job for p in result.passages}):
+            return replace(result, notices=(*result.notices, _AWAITING_REDACTION))
+        return _with_written_answer(result, self.chat, question, texts)
 
     def _find(
         self, tenant: str, question: str, only: SearchFilter, limit: int, reader: Reader | None
