@@ -107,6 +107,18 @@ def test_values_group_as_the_filter_spells_them_in_order_of_name(store):
     assert sizes(report(store, "agent")) == [*named, (None, 5)]
 
 
+def test_a_rows_filter_finds_the_floats_that_postgresql_spells_anew(store):
+    for value in (1e16, 10**16, str(10**16), 10**16 + 1, -1.5e22, 1e300, -0.0, 0.0, "0.0"):
+        add(store, metadata={"score": value})
+
+    rows = report(store, "score").rows
+
+    assert sum(row.calls for row in rows) == 9
+    for row in rows:
+        shown = [filter_value(call.metadata["score"]) for call in listed(store, row)]
+        assert shown == [row.group] * row.calls
+
+
 def test_each_rows_filter_lists_exactly_its_calls(store):
     chance, start = random.Random(0), at("2026-10-23T00:00Z")
     add_rule(store, "greeting", 3, since=1)

@@ -1,6 +1,8 @@
 """The value of one metadata key in SQL, spelled as a filter spells it."""
 
 import json
+import re
+from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import ColumnElement, Double, Numeric, Text, case, cast, func, literal, null
@@ -19,6 +21,14 @@ def value_of(metadata: ColumnElement[Any], key: str) -> ColumnElement[str]:
     """The same as `domain.calls.filter_value`: null unless a filter can name the value."""
     key = storable(key)
     return _by_dialect(_in_sqlite(metadata, key), _in_postgresql(metadata, key))
+
+
+def respelled_float(text: str) -> float | None:
+    """Return the float that JSONB turns into this text: -0.0 into 0.0, and 1e+16 into digits."""
+    if text == "0.0":
+        return -0.0
+    is_long = re.fullmatch("-?[1-9][0-9]{16,}", text)
+    return float(text) if is_long and Decimal(repr(float(text))) == Decimal(text) else None
 
 
 def _in_sqlite(metadata: ColumnElement[Any], key: str) -> ColumnElement[Any]:

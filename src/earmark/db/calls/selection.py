@@ -13,13 +13,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, FromClause, Select, exists, func, literal, select, tuple_
 
 from earmark.db.calls.digests import folded, labels_of
-from earmark.db.calls.metadata import value_of
+from earmark.db.calls.metadata import respelled_float, value_of
 from earmark.db.columns import Moment
 from earmark.db.database import Transaction
 from earmark.db.insights.results import is_matched, is_unmatched, require_rules, slot_named
 from earmark.db.queue.transitions import PENDING, has_status
 from earmark.db.schema import call_insights, call_labels, calls, jobs, submissions
-from earmark.domain.calls import CallFilter
+from earmark.domain.calls import CallFilter, filter_value
 from earmark.domain.jobs import Status
 
 Position = tuple[datetime, str]
@@ -113,9 +113,8 @@ def _indexes(tenant: str, only: CallFilter) -> Iterator[_Index]:
         table = calls.alias()
         theirs = select(submissions.c.call).where(submissions.c.job == only.job)
         yield _Index(table, table.c.id, [table.c.id.in_(theirs)], is_small=True)
-    for label in sorted(labels_of(only.metadata)):
-        table = call_labels.alias()
-        yield _Index(table, table.c.call, [table.c.tenant == tenant, table.c.label == label])
+    for key, wanted in sorted(only.metadata.items()):
+        yield from _by_metadata(tenant, key, wanted)
     if only.batch is not None:
         table, earlier = submissions.alias(), submissions.alias()
         same = select(earlier.c.id).filter_by(call=table.c.call, batch=only.batch).correlate(table)
@@ -137,6 +136,21 @@ def _indexes(tenant: str, only: CallFilter) -> Iterator[_Index]:
             for name, wanted in sorted(only.rules.items())
         )
         yield _Index(table, table.c.call, [table.c.tenant == tenant, *results])
+
+
+def _by_metadata(tenant: str, key: str, value: object) -> Iterator[_Index]:
+    for label in labels_of({key: value}):
+        table, call = call_labels.alias(), calls.alias()
+        has_value = table.c.label == label
+        text = filter_value(value) or ""
+        if (number := respelled_float(text)) is not None:
+            # A label has the spelling that was sent, and the call shows the one that was stored.
+            shows_it = select(call.c.id).where(
+                call.c.id == table.c.call, value_of(call.c.metadata, key) == text
+            )
+            labels = [label, *labels_of({key: number})]
+            has_value = table.c.label.in_(labels) & shows_it.correlate(table).exists()
+        yield _Index(table, table.c.call, [table.c.tenant == tenant, has_value])
 
 
 def _by_status(tenant: str, status: Status) -> _Index:
