@@ -61,7 +61,9 @@ def test_a_wrong_body_is_refused_with_its_cause_and_saves_nothing(api):
             answer = client.request(method, path, content=body)
             assert refusal(answer)[0] == status
             assert cause in answer.json()["detail"]
-    assert client.put("/v1/rules/a b", json={"phrases": ["a"]}).status_code == 422
+    misnamed = client.put("/v1/rules/a b", json={"phrases": ["a"]})
+    assert refusal(misnamed)[0] == 422
+    assert "1 to 63 letters, digits" in misnamed.json()["detail"]
     assert client.get("/v1/rules").json()["rules"] == []
 
 

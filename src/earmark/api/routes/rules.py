@@ -18,7 +18,8 @@ from earmark.domain.tenants import NAME_PATTERN
 
 _rules, _previews = tenant_router("rules"), router_for(any_tenant_key, "rules")
 
-Name = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$")]
+# The use case checks the name, and says in words what is wrong with it.
+Name = Annotated[str, Path(json_schema_extra={"pattern": f"^{NAME_PATTERN}$"})]
 
 
 class PreviewQuery(CallQuery):
