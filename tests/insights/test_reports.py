@@ -203,6 +203,20 @@ def test_many_values_are_limited_although_the_first_calls_have_none(store, monke
     assert (sizes(found), found.truncated, found.total.calls) == ([("c", 2), (None, 4)], True, 8)
 
 
+def test_a_group_is_whole_however_many_sets_of_rules_its_calls_have_seen(store, monkeypatch):
+    monkeypatch.setattr(reports, "MAX_ROWS", 3)
+    for slot, name in enumerate("abc"):
+        add_rule(store, name, slot, since=1)
+    for deferred in range(8):
+        results = {"rules_seen": 1, "matched": 7, "deferred": deferred}
+        add_transcribed(store, results, metadata={"agent": "Ada"})
+
+    [row] = report(store, "agent").rows
+
+    assert (row.calls, row.unevaluated) == (8, 7)
+    assert row.rules == dict.fromkeys("abc", RuleCounts(4, 4, 0, 1.0))
+
+
 def test_a_call_that_arrives_during_a_report_is_not_in_it(store, open_store):
     add(store, metadata={"agent": "Ada"})
     other = open_store()

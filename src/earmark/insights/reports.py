@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
 from earmark.db import Store
-from earmark.db.insights.reports import EARLIER, OTHER_VALUES, ChosenCalls, Sums
+from earmark.db.insights.reports import EARLIER, OTHER_VALUES, ChosenCalls, Sums, added
 from earmark.domain.calls import MAX_ID_CHARACTERS, CallFilter, filter_value
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.figures import FIGURES
@@ -58,7 +58,7 @@ class Reporter:
                 grouped = _by_period(calls, only, by, zone)
             else:
                 grouped = _Grouped([], calls.total().get(None))
-        total = _added([*(group.sums for group in grouped.groups), grouped.rest or {}])
+        total = added([*(group.sums for group in grouped.groups), grouped.rest or {}])
         is_absent = key and [group.name for group in grouped.groups] == [None]
         return Report(
             by=by,
@@ -134,14 +134,6 @@ def _natural_order(text: str) -> tuple[list[str | tuple[int, str]], str]:
         (len(part.lstrip("0")), part.lstrip("0")) if place % 2 else part
         for place, part in enumerate(parts)
     ], text
-
-
-def _added(all_sums: Iterable[Sums]) -> Sums:
-    total: dict[tuple[str, str], float] = {}
-    for sums in all_sums:
-        for name, number in sums.items():
-            total[name] = total.get(name, 0) + number
-    return total
 
 
 def _row(group: _Group, rules: Iterable[str]) -> ReportRow:

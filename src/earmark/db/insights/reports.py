@@ -4,7 +4,8 @@ If there are too many groups, a first pass chooses some. The calls of all the ot
 up as one group, so the number of groups costs little.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -77,7 +78,7 @@ class ChosenCalls:
         return [(first, last) for first, last in days]
 
     def total(self) -> dict[None, Sums]:
-        return self._sums(cast(null(), BigInteger))
+        return _by_group(self._parts(cast(null(), BigInteger)))
 
     def by_value(self, key: str, most: int) -> dict[str | None, Sums]:
         """Add up the `most` commonest values each alone, and any others under `OTHER_VALUES`."""
@@ -85,10 +86,11 @@ class ChosenCalls:
         values = self._query.with_only_columns(value.label("value"))
         # Most keys have few values, and a sample that says so spares the first pass.
         if len(self._commonest(values.limit(2 * most), most)) < most / 2:
-            sums = self._sums(value, limit=most + 2)
-            if len(sums.keys() - {None}) <= most:
-                return sums
-        return self._sums(value, kept=self._commonest(_computed_once(values), most))
+            parts = self._parts(value, limit=2 * most)
+            if len(parts) < 2 * most and len({group for group, _ in parts} - {None}) <= most:
+                return _by_group(parts)
+        kept = self._commonest(_computed_once(values), most)
+        return _by_group(self._parts(value, kept))
 
     def by_time(self, starts: Sequence[datetime]) -> dict[int, Sums]:
         """Group by the index of the latest start that a call has reached, or else `EARLIER`."""
@@ -100,7 +102,7 @@ class ChosenCalls:
             is_later = calls.c.recorded_at >= starts[middle]
             return case((is_later, search(middle, high)), else_=search(low, middle - 1))
 
-        return self._sums(search(EARLIER, len(starts) - 1))
+        return _by_group(self._parts(search(EARLIER, len(starts) - 1)))
 
     def _commonest(self, values: Select[str], limit: int) -> Sequence[str]:
         [value] = values.subquery().c
@@ -109,9 +111,13 @@ class ChosenCalls:
         query = query.order_by(func.count().desc(), by_bytes).limit(limit)
         return self._tx.execute(query).scalars().all()
 
-    def _sums(
+    def _parts(
         self, grouping: ColumnElement[Any], kept: Sequence[str] = (), limit: int | None = None
-    ) -> dict[Any, Sums]:
+    ) -> list[tuple[Any, Sums]]:
+        """Add up each group in parts, one for each set of evaluated rules.
+
+        Most groups have one part, and this spares a third of the counts.
+        """
         evaluated = _evaluated_bits(self.rules)
         per_call = self._query.with_only_columns(
             grouping.label("grouping"),
@@ -130,18 +136,38 @@ class ChosenCalls:
         for name in FIGURES:
             sums["sum", name], sums["known", name] = func.sum(call[name]), func.count(call[name])
         for name, slot in self.rules.items():
-            for bits in ("evaluated", "matched", "unknown"):
+            for bits in ("matched", "unknown"):
                 is_set = call[bits].bitwise_and(_number(slot.bit)) != _number(0)
                 sums[bits, name] = func.count().filter(is_set)
 
         group: ColumnElement[Any] = call["grouping"]
         if kept:
             group = case((group.not_in(kept), OTHER_VALUES), else_=group)
-        query = select(group, *sums.values()).group_by(literal_column("1")).limit(limit)
-        return {
-            found: {name: number or 0 for name, number in zip(sums, numbers, strict=True)}
-            for found, *numbers in self._tx.execute(query).all()
-        }
+        query = select(group, call["evaluated"], *sums.values())
+        query = query.group_by(literal_column("1"), literal_column("2")).limit(limit)
+        parts: list[tuple[Any, Sums]] = []
+        for found, seen, *numbers in self._tx.execute(query).all():
+            part = {name: number or 0 for name, number in zip(sums, numbers, strict=True)}
+            for name, slot in self.rules.items():
+                part["evaluated", name] = part["calls", "all"] if (seen or 0) & slot.bit else 0
+            parts.append((found, part))
+        return parts
+
+
+def added(all_sums: Iterable[Sums]) -> Sums:
+    first, *others = all_sums
+    total = dict(first)
+    for sums in others:
+        for name, number in sums.items():
+            total[name] = total.get(name, 0) + number
+    return total
+
+
+def _by_group(parts: Iterable[tuple[Any, Sums]]) -> dict[Any, Sums]:
+    groups = defaultdict(list)
+    for group, sums in parts:
+        groups[group].append(sums)
+    return {group: added(its_parts) for group, its_parts in groups.items()}
 
 
 @contextmanager
