@@ -1,4 +1,4 @@
-"""The time of evaluating a large archive, what that costs another tenant, and the time of reports.
+"""The time of a new rule over an archive, what that costs another tenant, and the time of reports.
 
     python -m benchmarks.insights [--calls 100000] [--database-url URL] [--only-reports]
 
@@ -81,23 +81,21 @@ def evaluate(app: App, rounds: int) -> None:
         archive.add_call(app.store, OTHER, archive.segments(0))
     idle, busy = {}, {}
 
-    def wait(meanwhile: Callable[[], None] = lambda: None) -> None:
+    def wait() -> None:
         while not is_evaluated(app):
-            meanwhile()
+            visit(app, busy)
             time.sleep(_SECONDS_BETWEEN_VISITS)
 
     with app.background("serve", workers=0):
-        first = seconds(wait)
         for _ in range(rounds):
             visit(app, idle)
             time.sleep(_SECONDS_BETWEEN_VISITS)
         app.rules.put(TENANT, NEW_RULE, STARTERS[NEW_RULE].condition)
-        new_rule = seconds(partial(wait, partial(visit, app, busy)))
+        new_rule = seconds(wait)
 
     print("\n| Over the archive | Seconds | Times the first row |\n|---|--:|--:|")
     for name, spent in {
         "Reading and parsing every transcript": reading,
-        "The first evaluation, with 4 rules": first,
         "A new phrase rule": new_rule,
     }.items():
         print(f"| {name} | {spent:.1f} | {spent / reading:.1f} |")
@@ -161,11 +159,10 @@ def load(app: App, calls: int, *, only_reports: bool) -> None:
         app.rules.put(TENANT, name, STARTERS[name].condition)
     if only_reports:
         app.rules.put(TENANT, NEW_RULE, STARTERS[NEW_RULE].condition)
-        app.update_insights(TENANT)
-    archive.multiply(app.store, calls, of_results=only_reports)
+    app.update_insights(TENANT)
+    archive.multiply(app.store, calls)
     archive.add_rare_call(app.store)
-    if only_reports:
-        app.update_insights(TENANT)
+    app.update_insights(TENANT)
 
 
 def main() -> None:
@@ -173,7 +170,7 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=5, help="Requests of each kind.")
     parser.add_argument("--database-url", help="Default: SQLite, in a temporary home.")
-    parser.add_argument("--only-reports", action="store_true", help="Copy the results too.")
+    parser.add_argument("--only-reports", action="store_true", help="Time no new rule.")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         places = {"database_url": asked.database_url, "broker_url": None, "storage_url": None}

@@ -58,8 +58,8 @@ def add_originals(store: Store) -> None:
     store.outbox.publish()
 
 
-def multiply(store: Store, calls: int, *, of_results: bool) -> None:
-    """Copy the calls, with their transcripts or else their results."""
+def multiply(store: Store, calls: int) -> None:
+    """Copy the calls, with their transcripts and their results."""
     if (times := calls // ORIGINALS) < 2:
         return
     with store.database.write(LONG_WAITS) as tx:
@@ -71,8 +71,8 @@ def multiply(store: Store, calls: int, *, of_results: bool) -> None:
             date = f"recorded_at + CAST({later} AS interval)"
             numbered = f"CAST({numbered} AS jsonb)"
         changes = TAGGED | {"recorded_at": date, "metadata": numbered}
-        last = "call_insights" if of_results else "transcripts"
-        for table in ("jobs", "calls", "call_labels", "submissions", last):
+        of_text = "transcripts", "call_insights"
+        for table in ("jobs", "calls", "call_labels", "submissions", *of_text):
             copy_rows(tx, table, times, changes)
     vacuum(store)
 
