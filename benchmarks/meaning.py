@@ -53,7 +53,7 @@ def main() -> None:
         for phrases, labels in rules[HALVES[half]]:
             finder = PhraseFinder(phrases)
             for text in texts:
-                score = 1 if any(finder.find(turn(text))) else meanings.similarity(text, phrases)
+                score = 1 if any(finder.find([turn(text)])) else meanings.similarity(text, phrases)
                 pairs.append((score, labels.get(text)))
         every = [label for _, label in pairs]
         for threshold in (*THRESHOLDS, 1):

@@ -16,7 +16,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.recall_set import real
-from earmark.domain.figures import Figures
 from earmark.domain.rules import MAX_PHRASE_CHARACTERS, MAX_PHRASES, Condition
 from earmark.domain.speakers.roles import role_named
 from earmark.domain.transcript import Segment, Speaker, Transcript
@@ -62,7 +61,7 @@ def drawn(references: list[Transcript], seed: int) -> list[Condition]:
 
 
 def subject(transcript: Transcript) -> Subject:
-    return Subject(transcript, Figures(transcript.duration, {}, {}), {})
+    return Subject(transcript, {})
 
 
 def tolerant(condition: Condition) -> Judge:

@@ -25,7 +25,9 @@ UNKNOWN = {"figure": "overlap_seconds", "above": 1}
 def call(*lines, metadata=None, embedder=None):
     segments = tuple(line if isinstance(line, Segment) else Segment(*line) for line in lines)
     transcript = Transcript("t", "j", "p", "u", "en", 100, segments, speakers=SPEAKERS)
-    return Subject(transcript, FIGURES, metadata or {}, embedder)
+    subject = Subject(transcript, metadata or {}, embedder)
+    subject.figures = FIGURES
+    return subject
 
 
 def evaluate(subject, **condition):

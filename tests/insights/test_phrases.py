@@ -2,7 +2,6 @@
 
 import pytest
 
-from earmark.domain.figures import Figures
 from earmark.domain.rules import Condition
 from earmark.domain.transcript import Segment, Transcript
 from earmark.insights.matching import Matcher, Subject
@@ -11,7 +10,7 @@ from earmark.insights.starters import STARTERS
 
 def outcome(condition, text):
     transcript = Transcript("t", "j", "p", "u", "en", 10, (Segment(0, 5, text),))
-    return Matcher(condition).evaluate(Subject(transcript, Figures(10, {}, {}), {}))
+    return Matcher(condition).evaluate(Subject(transcript, {}))
 
 
 def quoted(phrase, text):

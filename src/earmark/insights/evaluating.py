@@ -20,7 +20,6 @@ from earmark.domain.embedding import Embedder
 from earmark.domain.errors import Unavailable
 from earmark.domain.rules import Progress
 from earmark.domain.tasks import Handler, TaskKind, TaskLease
-from earmark.insights.figures import figures_of
 from earmark.insights.matching import Matcher, Subject
 
 CALLS_A_BATCH = 200
@@ -51,9 +50,7 @@ class _Rulebook:
         return _CALLS_A_BATCH_BY_MEANING if self.embedder else CALLS_A_BATCH
 
     def evaluate(self, call: PendingCall) -> Evaluation:
-        transcript = call.text.transcript()
-        figures = figures_of(transcript)
-        subject = Subject(transcript, figures, call.metadata, self.embedder)
+        subject = Subject(call.text.transcript(), call.metadata, self.embedder)
         earlier = call.earlier or Bits()
         matched = unknown = deferred = 0
         for each in self.rules:
@@ -68,7 +65,7 @@ class _Rulebook:
             elif result:
                 matched |= bit
         bits = Bits(self.wanted.since, matched, unknown, deferred)
-        return Evaluation(call, figures.values(), bits)
+        return Evaluation(call, call.figures or subject.figures.values(), bits)
 
 
 @dataclass

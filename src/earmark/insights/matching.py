@@ -11,6 +11,7 @@ from earmark.domain.figures import FIGURES, Figures
 from earmark.domain.rules import Condition, Evidence, Outcome, metadata_text
 from earmark.domain.speakers.roles import Role
 from earmark.domain.transcript import Transcript
+from earmark.insights.figures import figures_of
 from earmark.insights.phrases.finding import PhraseFinder
 from earmark.insights.phrases.meaning import LEAST_SIMILARITY, Meanings, sentences
 from earmark.insights.phrases.turns import Turn, turns_of
@@ -21,19 +22,21 @@ _UNKNOWN = Outcome(None)
 
 
 class Subject:
-    """A call to evaluate. Its words are prepared when a rule first needs them, once for all."""
+    """A call to evaluate. Its words and figures are worked out when first needed, once for all."""
 
     def __init__(
         self,
         transcript: Transcript,
-        figures: Figures,
         metadata: Mapping[str, Any],
         embedder: Embedder | None = None,
     ) -> None:
         self.transcript = transcript
-        self.figures = figures
         self.metadata = metadata
         self.meanings = None if embedder is None else Meanings(embedder)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return figures_of(self.transcript)
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -90,8 +93,7 @@ class Matcher:
         condition = self.condition
         window = _window(condition, subject.transcript.duration)
         turns = [turn for turn in turns if _overlaps(turn, window)]
-        found = (each for turn in turns for each in self._finder.find(turn))
-        evidence = _first(each for each in found if _overlaps(each, window))
+        evidence = _first(each for each in self._finder.find(turns) if _overlaps(each, window))
         if not evidence and condition.meaning:
             if subject.meanings is None:
                 return _UNKNOWN

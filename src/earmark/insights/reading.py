@@ -10,7 +10,6 @@ from earmark.domain.errors import NotFound
 from earmark.domain.figures import Figures
 from earmark.domain.rules import Outcome, Rule
 from earmark.domain.summaries import Summary
-from earmark.insights.figures import figures_of
 from earmark.insights.matching import Matcher, Subject
 from earmark.insights.summary import Summaries
 
@@ -41,11 +40,10 @@ class Insights:
         chosen = self._call(tenant, job, call)
         rules = [each.rule for each in self.store.rules.all(tenant)]
         embedder = self.embedder() if any(rule.condition.uses_meaning for rule in rules) else None
-        figures = figures_of(transcript)
-        subject = Subject(transcript, figures, chosen.metadata, embedder)
+        subject = Subject(transcript, chosen.metadata, embedder)
         outcomes = [(rule, Matcher(rule.condition).evaluate(subject)) for rule in rules]
         summary = (self.summaries.best if write else self.summaries.at_hand)(tenant, transcript)
-        return CallInsights(job, chosen.id, transcript.revision, figures, outcomes, summary)
+        return CallInsights(job, chosen.id, transcript.revision, subject.figures, outcomes, summary)
 
     def _call(self, tenant: str, job: str, call: str | None) -> Call:
         # Read by its id first, since the id of any of its submissions stands for a call.

@@ -13,7 +13,6 @@ from earmark.domain.errors import NotFound
 from earmark.domain.jobs import Status
 from earmark.domain.rules import Condition, Outcome, Progress, Rule, checked_description
 from earmark.domain.tenants import LOCAL_TENANT, checked_name
-from earmark.insights.figures import figures_of
 from earmark.insights.matching import Matcher, Subject
 
 PREVIEW_SECONDS = 10.0
@@ -70,7 +69,7 @@ class Rules:
         for call in (call for call in calls if call.job.id not in withheld):
             with suppress(NotFound):  # It was erased since it was listed.
                 transcript = store.jobs.named_transcript(tenant, call.job.id)
-                subject = Subject(transcript, figures_of(transcript), call.metadata, embedder)
+                subject = Subject(transcript, call.metadata, embedder)
                 outcomes.append((call, matcher.evaluate(subject)))
             if time.monotonic() > deadline:
                 break

@@ -27,6 +27,7 @@ from earmark.db.schema import (
 )
 from earmark.domain.corrections import edited
 from earmark.domain.errors import NotFound
+from earmark.domain.figures import FIGURES
 from earmark.domain.jobs import Status
 from earmark.domain.tasks import TaskKind
 from earmark.domain.transcript import Transcript
@@ -62,7 +63,7 @@ class StoredText:
 
 @dataclass(frozen=True)
 class PendingCall:
-    """A call as of its change number `change`. `earlier` is None if it has no current figures."""
+    """A call as of its change number `change`. `earlier` and `figures` are None unless current."""
 
     id: str
     job: str
@@ -72,6 +73,7 @@ class PendingCall:
     metadata: Mapping[str, Any]
     unreported_rules: int
     earlier: Bits | None
+    figures: Mapping[str, float | None] | None
     text: StoredText
 
 
@@ -123,9 +125,10 @@ def lacks(wanted: Slot) -> ColumnElement[bool]:
 def _lacking(wanted: Slot) -> Select[*tuple[Any, ...]]:
     finished_at = select(jobs.c.finished_at).where(jobs.c.id == calls.c.job).scalar_subquery()
     bits = (call_insights.c[name] for name in ("version", *Bits.__dataclass_fields__))
+    figures = (call_insights.c[name].label(f"figure_{name}") for name in FIGURES)
     is_awaited = _AWAITING_REDACTION.where(redacted_jobs.c.job == calls.c.job).exists()
     return (
-        select(calls, finished_at.label("finished_at"), *bits)
+        select(calls, finished_at.label("finished_at"), *bits, *figures)
         .outerjoin_from(calls, call_insights)
         .where(~is_evaluated(wanted), ~is_awaited)
     )
@@ -145,11 +148,13 @@ def _read_texts(tx: Transaction, of_jobs: Collection[str]) -> dict[str, StoredTe
 
 
 def _pending(row: rows.Row, text: StoredText) -> PendingCall:
+    is_current, columns = (row.version or 0) >= INSIGHTS_VERSION, row._mapping
     return rows.build(
         PendingCall,
         row,
         transcribed_at=max(row.finished_at, row.created_at),
         unreported_rules=row.unreported_rules or 0,
-        earlier=rows.build(Bits, row) if (row.version or 0) >= INSIGHTS_VERSION else None,
+        earlier=rows.build(Bits, row) if is_current else None,
+        figures={name: columns[f"figure_{name}"] for name in FIGURES} if is_current else None,
         text=text,
     )

@@ -1,4 +1,4 @@
-"""Finding phrases in a turn. A check of its vocabulary rules out most turns unread."""
+"""Finding phrases. A check of the vocabulary rules out most phrases and turns unread."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -30,32 +30,47 @@ class PhraseFinder:
                     self._joined.setdefault(whole, set()).update(run[:length])
         self._stands_for = lru_cache(maxsize=1 << 12)(self._needed_words_like)
 
-    def find(self, turn: Turn) -> Iterator[Evidence]:
-        """Yield the matches in order. Of those that overlap, the first and longest is kept."""
-        distinct, unspaced = turn.vocabulary
+    def find(self, turns: Sequence[Turn]) -> Iterator[Evidence]:
+        """Yield each turn's matches in order. Of overlapping ones, the first and longest wins."""
         spellings: dict[str, list[str]] = {}
-        for heard in distinct:
+        for heard in set[str]().union(*(turn.vocabulary[0] for turn in turns)):
             for asked in self._stands_for(heard):
                 spellings.setdefault(asked, []).append(heard)
-        searches = []
-        for phrase in self._phrases:
-            for word in phrase.needed:
-                if word not in spellings and word not in unspaced:
-                    break
-            else:
-                searches.append(_matches(phrase, turn, _starts(phrase, turn, spellings)))
-        done = 0
-        for start, end in merge(*searches, key=lambda span: (span[0], -span[1])):
-            if start >= done and not _has_long_pause(turn, start, end):
-                done = end
-                # The word for a $ follows the number that it is written before.
-                first = min(word.start for word in turn.words[start:end])
-                yield turn.evidence(first, turn.words[end - 1].end)
+        unspaced = " ".join(turn.vocabulary[1] for turn in turns)
+        possible = [
+            phrase
+            for phrase in self._phrases
+            if all(word in spellings or word in unspaced for word in phrase.needed)
+        ]
+        for turn in turns:
+            if phrases := [phrase for phrase in possible if _may_say(turn, phrase, spellings)]:
+                yield from _found(phrases, turn, spellings)
 
     def _needed_words_like(self, heard: str) -> tuple[str, ...]:
         candidates = self._by_sound.get(first_sound(heard), ())
         alike = {asked for asked in candidates if cost_of(asked, heard) is not None}
         return tuple(alike.union(self._joined.get(heard, ())))
+
+
+def _may_say(turn: Turn, phrase: Phrase, spellings: dict[str, list[str]]) -> bool:
+    distinct, unspaced = turn.vocabulary
+    for word in phrase.needed:
+        if word not in unspaced and distinct.isdisjoint(spellings.get(word, ())):
+            return False
+    return True
+
+
+def _found(
+    phrases: Sequence[Phrase], turn: Turn, spellings: dict[str, list[str]]
+) -> Iterator[Evidence]:
+    searches = (_matches(phrase, turn, _starts(phrase, turn, spellings)) for phrase in phrases)
+    done = 0
+    for start, end in merge(*searches, key=lambda span: (span[0], -span[1])):
+        if start >= done and not _has_long_pause(turn, start, end):
+            done = end
+            # The word for a $ follows the number that it is written before.
+            first = min(word.start for word in turn.words[start:end])
+            yield turn.evidence(first, turn.words[end - 1].end)
 
 
 def _starts(phrase: Phrase, turn: Turn, spellings: dict[str, list[str]]) -> Iterator[int]:
