@@ -109,12 +109,14 @@ def test_the_table_counts_by_archive_and_by_kind():
     ]
 
 
-@pytest.mark.parametrize("half", sorted(CORPUS.glob("*.tsv")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("half", ["development", "held-out"])
 def test_the_labels_name_turns_that_the_scripts_have(half):
     from benchmarks.recall_set import scripts
 
     calls = scripts()
-    questions = [q for q in score.read_questions(half) if q.archive == "synthesized"]
+    questions = [
+        q for q in score.read_questions(CORPUS / f"{half}.tsv") if q.archive == "synthesized"
+    ]
     places = [place.partition(":") for q in questions for place in q.where]
 
     assert places
