@@ -234,3 +234,19 @@ def test_each_part_of_a_report_leads_to_exactly_its_calls(api, page):
     page.goto(f"{api.url}/#/calls?recorded_from=2024-03-04T16:00:00Z&to=2024-03-04")
     expect(page.locator("a.name")).to_have_text(["late.wav"])
     expect(page.get_by_label("Recorded at or after")).to_have_value("2024-03-04T16:00:00Z")
+
+
+def test_a_filter_that_applies_late_does_not_undo_a_move_to_another_page(api, page):
+    sign_in(page, api, "/reports")
+    expect(page.get_by_role("heading", name="Reports")).to_be_visible()
+
+    address = page.evaluate("""async () => {
+        const script = document.querySelector("script[src$='main.js']").src;
+        const { remember } = await import(new URL("router.js", script));
+        location.hash = "#/rules";
+        remember("/reports", { by: "week" });
+        return location.hash;
+    }""")
+
+    assert address == "#/rules"
+    expect(page.get_by_role("heading", name="Rules", exact=True)).to_be_visible()

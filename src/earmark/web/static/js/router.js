@@ -53,7 +53,11 @@ let inPlace = null;
 export const href = (path, query) => `#${withQuery(path, query)}`;
 
 /** Change the address without showing the page anew. @type {(path: string, query?: object) => void} */
-export const remember = (path, query) => settle(href(path, query));
+export function remember(path, query) {
+  const address = href(path, query);
+  // A delayed change, such as a typed filter, must not undo a move to another page.
+  if (parsed(address).path === parsed(location.hash).path) settle(address);
+}
 
 /** Show the page anew, without asking. */
 export const reload = () => dispatchEvent(new Event("hashchange"));
