@@ -14,6 +14,7 @@ from earmark.domain.calls import CallFilter
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Status
 from earmark.domain.rules import MAX_RULES, Condition, Progress, Rule
+from earmark.domain.versions import require_version
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class StoredRules(Queries):
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
             old = tx.execute(select(rules).filter_by(**its_key)).first()
-            _require_version(name, old.version if old else 0, version)
+            require_version(f"rule {name}", old.version if old else 0, version)
             is_same = old is not None and Condition.from_json(old.condition) == condition
             if old and is_same and old.description == description:
                 return _stored(old)
@@ -89,18 +90,6 @@ class StoredRules(Queries):
 def _stored(row: rows.Row) -> StoredRule:
     rule = rows.build(Rule, row, condition=Condition.from_json(row.condition))
     return StoredRule(rule, Slot(1 << row.slot, row.since))
-
-
-def _require_version(name: str, current: int, given: int | None) -> None:
-    if given in (None, current):
-        return
-    if not given:
-        message = f"There is already a rule named {name}."
-    elif not current:
-        message = f"The rule {name} has been deleted."
-    else:
-        message = f"The rule {name} is at version {current}, not {given}. Read it again."
-    raise Conflict(message, code="stale_version")
 
 
 def _free_slot(tx: Transaction, tenant: str) -> int:
