@@ -2,18 +2,43 @@ import keys from "../account/keys.js";
 import profiles from "../account/profiles.js";
 import redaction from "../account/redaction.js";
 import webhooks from "../account/webhooks.js";
-import { canWrite, Problem } from "../api.js";
+import { Problem, session } from "../api.js";
 import { href } from "../router.js";
-import { pageHead, tabs } from "../ui.js";
+import { mount } from "../view/html.js";
+import { pageHead, tabs } from "../view/parts.js";
 
-const PARTS = [["keys", "Keys", keys], ["webhooks", "Webhooks", webhooks], ["profiles", "Profiles", profiles], ["redaction", "Redaction", redaction]];
+/** @import { Visit } from "../types.js" */
+/** @typedef {[id: string, text: string, part: (visit: Visit) => Promise<Element>, isOffered: () => boolean]} Tab */
 
-export default async function settings({ id = "keys", query, signal }) {
-  const [, , part] = PARTS.find(([name]) => name === id) ?? [];
-  if (!part) throw new Problem(404, { detail: "There are no such settings." });
-  return [
-    pageHead("Settings", !canWrite() && "Your key is read-only, so you can look but not change."),
-    tabs("Settings", PARTS.map(([name, text]) => [text, href(`/settings/${name}`), name === id])),
-    await part({ query, signal }),
+const always = () => true;
+const administers = () => session.administers;
+const seesCredentials = () =>
+  administers() || (session.role === "read" && !session.user && !session.limit);
+
+/** A tab's part is written like a page. The first tab that is offered opens. @type {Tab[]} */
+const TABS = [
+  ["keys", "Keys", keys, seesCredentials],
+  ["webhooks", "Webhooks", webhooks, seesCredentials],
+  ["profiles", "Profiles", profiles, always],
+  ["redaction", "Redaction", redaction, always],
+];
+
+/** @param {Visit} visit */
+export default async function settings(visit) {
+  const offered = TABS.filter(([, , , isOffered]) => isOffered());
+  const open = visit.id ?? offered[0][0];
+  const [, , part] = offered.find(([id]) => id === open) ?? [];
+  if (!part) {
+    throw TABS.some(([id]) => id === open)
+      ? new Problem(403, { detail: "These settings are for administrators." })
+      : new Problem(404, { detail: "There are no such settings." });
+  }
+  const head = [
+    pageHead("Settings", !administers() && "Only an administrator can change these."),
+    tabs(
+      "Settings",
+      offered.map(([id, text]) => [text, href(`/settings/${id}`), id === open]),
+    ),
   ];
+  return [mount(head, visit.signal), await part(visit)];
 }

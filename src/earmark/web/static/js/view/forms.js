@@ -58,6 +58,24 @@ export const button = (content, work, attributes = {}) =>
   // The key keeps a focused button from turning into another one.
   h(Button, { content, work, attributes, key: attributes.key });
 
+/**
+ * A button in a table's row. `of` names the row to a screen reader.
+ * @type {(text: string, of: string, work: () => unknown, kind?: string) => Content}
+ */
+export const rowButton = (text, of, work, kind = "") =>
+  button(text, work, { class: `small ${kind}`, "aria-label": `${text} ${of}` });
+
+/** @type {(label: Content, attributes: Attributes) => Content} */
+export const checkbox = (label, attributes) =>
+  html`<label class="choice"><input type="checkbox" ...${attributes} />${label}</label>`;
+
+/** The lines of a text area that are not blank. @param {string} text */
+export const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
 /** @param {{ label: string, tag: string, attributes: Attributes, hint?: Content, content?: Content }} props */
 function Field({ label, tag, attributes, hint, content }) {
   // Not `useId`, whose ids repeat between a page and its dialogs.

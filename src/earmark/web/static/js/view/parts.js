@@ -99,7 +99,10 @@ const cells = (columns, rows) => html`
     ${rows.map(
       (row) => html`
         <tr key=${"id" in row ? row.id : null}>
-          ${columns.map(([, cell, kind]) => html`<td class=${kind}>${cell(row)}</td>`)}
+          ${columns.map(
+            ([name, cell, kind]) =>
+              html`<td class=${kind} data-label=${typeof name === "string" ? name : null}>${cell(row)}</td>`,
+          )}
         </tr>`,
     )}
   </tbody>`;
@@ -119,3 +122,17 @@ export const table = (label, rows, columns) => html`
  */
 export const listing = (label, rows, columns) => html`
   <div class="scrolls"><table class="listing" aria-label=${label}>${cells(columns, rows)}</table></div>`;
+
+/**
+ * A table that hides nothing on a narrow screen: each row becomes a block of labelled values.
+ * @type {<T extends object>(label: string, rows: T[], columns: Column<T>[]) => Content}
+ */
+export const records = (label, rows, columns) =>
+  html`<div class="records">${table(label, rows, columns)}</div>`;
+
+/** The last column of `records`. @type {<T>(buttons: (row: T) => Content) => Column<T>} */
+export const actionColumn = (buttons) => [
+  unseen("Actions"),
+  (row) => html`<div class="row">${buttons(row)}</div>`,
+  "actions",
+];
