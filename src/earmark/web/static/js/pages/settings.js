@@ -2,7 +2,7 @@ import keys from "../account/keys.js";
 import profiles from "../account/profiles.js";
 import redaction from "../account/redaction.js";
 import webhooks from "../account/webhooks.js";
-import { Problem, session } from "../api.js";
+import { administers, Problem, session } from "../api.js";
 import { href } from "../router.js";
 import { mount } from "../view/html.js";
 import { pageHead, tabs } from "../view/parts.js";
@@ -11,7 +11,6 @@ import { pageHead, tabs } from "../view/parts.js";
 /** @typedef {[id: string, text: string, part: (visit: Visit) => Promise<Element>, isOffered: () => boolean]} Tab */
 
 const always = () => true;
-const administers = () => session.administers;
 const seesCredentials = () =>
   administers() || (session.role === "read" && !session.user && !session.limit);
 
