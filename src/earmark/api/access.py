@@ -21,6 +21,10 @@ from earmark.domain.tenants import Caller, Role
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
 _SAFE_METHODS = ("GET", "HEAD")
 _polled: set[object] = set()
+_for_editors: set[object] = set()
+_for_administrators: set[object] = set()
+_for_read_keys: set[object] = set()
+_unlimited: set[object] = set()
 
 Endpoint = TypeVar("Endpoint")
 
@@ -28,6 +32,30 @@ Endpoint = TypeVar("Endpoint")
 def polled(endpoint: Endpoint) -> Endpoint:
     """Mark a cheap route that open pages keep asking. That has a request rate of its own."""
     _polled.add(endpoint)
+    return endpoint
+
+
+def for_editors(endpoint: Endpoint) -> Endpoint:
+    """Let editors use a route that changes something. Without this, it needs the role `write`."""
+    _for_editors.add(endpoint)
+    return endpoint
+
+
+def unlimited(endpoint: Endpoint) -> Endpoint:
+    """Refuse callers who are limited to some calls."""
+    _unlimited.add(endpoint)
+    return endpoint
+
+
+def administers(endpoint: Endpoint) -> Endpoint:
+    """Keep a route for administrators: callers who have the role `write` and no limit."""
+    _for_administrators.add(endpoint)
+    return unlimited(endpoint)
+
+
+def for_read_keys(endpoint: Endpoint) -> Endpoint:
+    """Let read-only keys use an administrators' GET route, which programs already rely on."""
+    _for_read_keys.add(endpoint)
     return endpoint
 
 
@@ -66,19 +94,33 @@ def _rate_limited(
     return caller
 
 
-def any_tenant_key(caller: Caller, method: str) -> None:
+def any_tenant_key(caller: Caller, method: str, endpoint: object) -> None:
     """Allow a read-only key too, for a POST that changes nothing."""
     if caller.tenant is None:
         raise Forbidden("An operator's key opens no tenant's data.", code="tenant_key_required")
+    if caller.limit is not None and endpoint in _unlimited:
+        message = "Your access is limited to some calls, and this concerns them all."
+        raise Forbidden(message, code="limited_access")
 
 
-def tenant_key(caller: Caller, method: str) -> None:
-    any_tenant_key(caller, method)
-    if caller.role is Role.READ and method not in _SAFE_METHODS:
+def tenant_key(caller: Caller, method: str, endpoint: object) -> None:
+    any_tenant_key(caller, method, endpoint)
+    if caller.role is Role.WRITE:
+        return
+    changes = method not in _SAFE_METHODS
+    is_read_key = caller.role is Role.READ and caller.user is None
+    if is_read_key and changes:
         raise Forbidden("This key is read-only.", code="read_only_key")
+    if is_read_key and endpoint in _for_read_keys:
+        return
+    if endpoint in _for_administrators or (changes and endpoint not in _for_editors):
+        message = "This needs an administrator, or a key with the role write."
+        raise Forbidden(message, code="administrator_required")
+    if changes and caller.role is not Role.EDIT:
+        raise Forbidden("A viewer cannot change anything.", code="editor_required")
 
 
-def operator_key(caller: Caller, method: str) -> None:
+def operator_key(caller: Caller, method: str, endpoint: object) -> None:
     if caller.role is not Role.OPERATOR:
         raise Forbidden("This route needs an operator's key.", code="operator_key_required")
 
@@ -87,8 +129,17 @@ def tenant_router(tag: str, **options: Any) -> APIRouter:
     return router_for(tenant_key, tag, **options)
 
 
+def admin_router(tag: str, **options: Any) -> APIRouter:
+    """Make a router whose routes are all marked with `administers`."""
+    return router_for(tenant_key, tag, mark=administers, **options)
+
+
 def router_for(
-    require: Callable[[Caller, str], None] | None, tag: str, **options: Any
+    require: Callable[[Caller, str, object], None] | None,
+    tag: str,
+    *,
+    mark: Callable[[object], object] | None = None,
+    **options: Any,
 ) -> APIRouter:
     """Make a router whose callers must pass `require`. With None, its routes authenticate."""
 
@@ -97,10 +148,12 @@ def router_for(
             handle = super().get_route_handler()
             if require is None:
                 return handle
+            if mark:
+                mark(self.endpoint)
 
             async def guarded(request: Request) -> Response:
                 caller, _ = await authenticate(request)
-                require(caller, request.method)
+                require(caller, request.method, self.endpoint)
                 return await handle(limited(request, (await service_of(request)).stall_seconds))
 
             return guarded
@@ -116,4 +169,10 @@ async def _tenant(request: Request) -> str:
     return tenant
 
 
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
 TenantName = Annotated[str, Depends(_tenant)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]

@@ -11,7 +11,7 @@ from earmark.domain.disks import file_lock
 from earmark.domain.errors import Conflict
 
 # Named here so that an ordinary start need not import Alembic. A test keeps them true.
-SCHEMA_VERSION = "0009"
+SCHEMA_VERSION = "0010"
 VECTORS_VERSION = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
 # What the migrations make of an empty SQLite database. It spares a new home Alembic's start.

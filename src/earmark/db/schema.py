@@ -42,6 +42,10 @@ def _job(**options: Any) -> Column[Any]:
     return _required("job", CleanText, ForeignKey("jobs.id"), **options)
 
 
+def _version(name: str = "version") -> Column[Any]:
+    return _required(name, Integer, server_default="1")
+
+
 def _error() -> list[Column[Any]]:
     return [Column(f"error_{part}", CleanText) for part in ("code", "class", "message")]
 
@@ -87,6 +91,12 @@ tenants = Table(
     Column("erasure_key", CleanText),  # Of `erasure_marks`. It is made with the first mark.
     _required("call_changes", BigInteger, server_default="0"),  # The latest `calls.change`.
     Column("insights_version", Integer),  # The latest for which its backfill has been started.
+    Column("default_profile", CleanText),
+    Column("access_log_days", Integer),
+    _version(),  # Of what the operator sets. The tenant's own settings have one each.
+    _version("redaction_version"),
+    _version("default_profile_version"),
+    _version("access_log_version"),
     _required("created_at", Moment),
     _partial_index("tenants_waiting", "served", "last_claim_at", where="queued > 0"),
 )
@@ -156,6 +166,7 @@ profiles = Table(
     _required("options", Document),
     Column("price_per_minute", Money),
     Column("ignored_until", Moment),  # `earmark transcribe` did not apply it before this time.
+    _version(),
 )
 
 batches = Table(
@@ -330,6 +341,7 @@ erasures = Table(
     ),
     _required("created_at", Moment),
     Column("finished_at", Moment),
+    Column("author", CleanText),
     Index("erasures_by_age", "tenant", "id"),
     _partial_index("erasures_unfinished", "tenant", "id", where="finished_at IS NULL"),
 )
@@ -407,6 +419,7 @@ corrections = Table(
     _required("characters", Integer),
     _required("created_at", Moment),
     Column("speaker_changes", Document),
+    Column("author", CleanText),
 )
 
 # `wanted` are the kinds that a task has yet to apply. `version` rises with each redaction.
@@ -509,17 +522,100 @@ api_keys = Table(
     _required("digest", CleanText, unique=True),
     _required("created_at", Moment),
     Column("revoked_at", Moment),
+    Column("access_limit", Document),
+    Column("created_by", CleanText),
 )
 
-# Browser sessions, and the one-time sign-in links that are exchanged for them.
+# A user is disabled and never deleted, so that the ids of authors and actors keep their names.
+users = Table(
+    "users",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    Column("email", CleanText),
+    _required("name", CleanText),
+    _required("role", CleanText),
+    Column("access_limit", Document),
+    Column("password_hash", CleanText),
+    Column("issuer", CleanText),
+    Column("subject", CleanText),
+    _required("version", Integer),
+    _required("created_at", Moment),
+    Column("last_sign_in_at", Moment),
+    Column("disabled_at", Moment),
+    UniqueConstraint("tenant", "issuer", "subject"),
+    # An address identifies only invited users. One that a provider reports is just a label.
+    Index(
+        "users_by_email",
+        *("email", "tenant"),
+        unique=True,
+        sqlite_where=text("issuer IS NULL"),
+        postgresql_where=text("issuer IS NULL"),
+    ),
+)
+
+# Recent tries at a password, by a hash of the address, whether or not any user has it.
+password_attempts = Table(
+    "password_attempts",
+    metadata,
+    Column("digest", CleanText, primary_key=True),
+    _required("attempts", Integer),
+    _required("expires_at", Moment),
+    Index("password_attempts_by_expiry", "expires_at"),
+)
+
+sso_providers = Table(
+    "sso_providers",
+    metadata,
+    _tenant(primary_key=True),
+    _required("settings", Document),
+    Column("secret", CleanText),  # Encrypted by the keyring.
+    _required("version", Integer),
+)
+
+# Sign-ins that have gone to the provider and not yet come back.
+sso_attempts = Table(
+    "sso_attempts",
+    metadata,
+    Column("digest", CleanText, primary_key=True),
+    _tenant(),
+    _required("details", Document),
+    _required("expires_at", Moment),
+    Index("sso_attempts_by_expiry", "tenant", "expires_at"),
+)
+
+# It has ids and no speech, and outlives the calls that it names. Entries that have the same
+# `once` are written only once.
+access_log = Table(
+    "access_log",
+    metadata,
+    Column("id", CleanText, primary_key=True),
+    _tenant(),
+    _required("at", Moment),
+    Column("actor", CleanText),
+    _required("action", CleanText),
+    *(Column(name, CleanText) for name in ("call", "job", "target")),
+    Column("details", Document),
+    Column("once", CleanText),
+    UniqueConstraint("tenant", "once"),
+    Index("access_log_in_order", "tenant", "id"),
+    *(Index(f"access_log_by_{name}", "tenant", name, "id") for name in ("actor", "job", "call")),
+    Index("access_log_by_time", "tenant", "at"),
+)
+
+# Browser sessions, and the one-time sign-in links that are exchanged for them. Each has
+# either a key or a user.
 sessions = Table(
     "sessions",
     metadata,
     Column("digest", CleanText, primary_key=True),
-    _required("key", CleanText, ForeignKey("api_keys.id", ondelete="CASCADE")),
+    Column("key", CleanText, ForeignKey("api_keys.id", ondelete="CASCADE")),
     _required("is_link", Boolean),
     _required("expires_at", Moment),
+    Column("user", CleanText, ForeignKey("users.id", ondelete="CASCADE")),
+    Column("sets_password_until", Moment),  # Without the old password, after a link.
     Index("sessions_by_key", "key", "expires_at"),
+    Index("sessions_by_user", "user", "expires_at"),
 )
 
 # A row without an answer is a request in flight, and expires soon unless its holder renews it.
@@ -669,6 +765,7 @@ rules = Table(
     _required("since", BigInteger),
     _required("created_at", Moment),
     _required("updated_at", Moment),
+    Column("author", CleanText),  # Of its latest version.
     UniqueConstraint("tenant", "slot"),
 )
 

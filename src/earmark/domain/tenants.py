@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from earmark.domain.errors import InvalidRequest
+
+if TYPE_CHECKING:
+    from earmark.domain.limits import AccessLimit
 
 LOCAL_TENANT = "local"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
@@ -57,6 +60,7 @@ class TenantChanges(TypedDict, total=False):
 
 class Role(StrEnum):
     READ = "read"
+    EDIT = "edit"
     WRITE = "write"
     OPERATOR = "operator"
 
@@ -72,16 +76,29 @@ class Key:
     hint: str
     created_at: datetime
     revoked_at: datetime | None
+    limit: dict[str, list[str]] | None = None
+    created_by: str | None = None
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Whose key a request carries, and the one limit that applies to every request."""
+    """Who makes a request: a key or a user. `limit` says which calls they can see."""
 
-    key: str
+    key: str | None
     tenant: str | None
     role: Role
     requests_per_minute: int | None
+    user: str | None = None
+    limit: "AccessLimit | None" = None
+
+    @property
+    def actor(self) -> str:
+        """The user's id, or else the key's."""
+        return self.user or self.key or ""
+
+    @property
+    def is_administrator(self) -> bool:
+        return self.role is Role.WRITE and self.limit is None
 
 
 def checked_name(name: str, of: str = "tenant") -> str:

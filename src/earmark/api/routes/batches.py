@@ -11,7 +11,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator, Field
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import BINARY, form_schema, json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented, naming_fields
@@ -119,6 +119,7 @@ class BatchFields(FileFields, SubmissionFields):
         raw=BINARY,
     ),
 )
+@for_editors
 async def submit_batch(
     request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
 ) -> Response:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from starlette.exceptions import HTTPException
 
 from earmark.api import bodies
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import form_schema, request_body
 from earmark.api.problems import documented, naming_fields
 from earmark.api.requests import ListFields, as_list, from_form, with_row
@@ -60,6 +60,7 @@ class CallList(View):
     responses=documented(415),
     openapi_extra=request_body(form=form_schema(CallListFields)),
 )
+@for_editors
 async def read_call_list(request: Request, service: Services, tenant: TenantName) -> CallList:
     """Read a call list, and match its rows to the names of your files. Nothing is stored.
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, cast
 from fastapi import Query, Request
 from pydantic import Field, field_validator
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.calls import CallQuery, CallView
 from earmark.api.document import json_schema, request_body
 from earmark.api.export import add_export_route
@@ -77,6 +77,7 @@ def get_call(id: str, service: Services, tenant: TenantName) -> CallView:
     responses=documented(404),
     openapi_extra=request_body(json=json_schema(CallPatch)),
 )
+@for_editors
 async def change_call(id: str, request: Request, service: Services, tenant: TenantName) -> CallView:
     """Correct a call's name, date, external id or metadata. This makes no job and no charge."""
     sent = await from_body(CallPatch, request)

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from fastapi import Query, Request, Response
 from pydantic import AfterValidator, Field, model_validator
 
-from earmark.api.access import TenantName, polled, tenant_router
+from earmark.api.access import TenantName, for_editors, polled, tenant_router
 from earmark.api.document import also_as_text
 from earmark.api.problems import documented
 from earmark.api.requests import Sent
@@ -113,6 +113,7 @@ class History(View):
 
 
 @router.post("/jobs/{id}/revisions", status_code=201, responses=documented(404, 409))
+@for_editors
 async def correct_transcript(
     id: str, sent: CorrectionRequest, request: Request, service: Services, tenant: TenantName
 ) -> RevisionView:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import also_as_text
 from earmark.api.problems import documented
 from earmark.api.requests import Moment
@@ -172,6 +172,7 @@ def get_story(id: str, service: Services, tenant: TenantName) -> StoryView | Tom
 
 
 @router.post("/jobs/{id}/cancel", responses=documented(404, 409))
+@for_editors
 def cancel_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
     """Stop a queued or running job, for all its submissions. Nothing is billed.
 
@@ -181,6 +182,7 @@ def cancel_job(id: str, request: Request, service: Services, tenant: TenantName)
 
 
 @router.post("/jobs/{id}/replay", status_code=202, responses=documented(404, 409, 413, 415))
+@for_editors
 async def replay_job(id: str, request: Request, service: Services, tenant: TenantName) -> JobView:
     """Check a failed job's recording again, and queue the job."""
     return _changed(request, await service.offload(tenant, service.jobs.replay, tenant, id))

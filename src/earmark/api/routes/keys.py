@@ -1,18 +1,19 @@
 """A tenant's own keys."""
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, admin_router, for_read_keys
 from earmark.api.problems import documented
 from earmark.api.routes.operator import CreatedKey, NewKey
 from earmark.api.service import Services
 from earmark.api.views import Page
 from earmark.domain.tenants import Key, Role
 
-router = tenant_router("keys")
+router = admin_router("keys")
 
 MAX_WORKING_KEYS = 100
 
 
 @router.get("/keys")
+@for_read_keys
 def list_own_keys(service: Services, tenant: TenantName) -> Page[Key]:
     """List the keys that are not revoked, oldest first."""
     return Page[Key].of(service.access.list_keys(tenant, revoked=False))

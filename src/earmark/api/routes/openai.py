@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
 from earmark.accounts.profiles import Choices
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import also_as_text, form_schema, request_body
 from earmark.api.openai.models import model_ids, profile_for
 from earmark.api.openai.requests import TranscriptionFields
@@ -48,6 +48,7 @@ router = tenant_router("openai", responses=_documented(401, 403, 429, "4XX", 503
     responses=also_as_text(_EVENTS) | _documented(400, 404, 408, 409, 413, 500, 507),
     openapi_extra=request_body(form=form_schema(TranscriptionFields)),
 )
+@for_editors
 async def create_transcription(request: Request, service: Services, tenant: TenantName) -> Response:
     """Upload a file and wait for its transcript. `X-Request-Id` in the answer is the job's id."""
     async with receiving_form(request, service, tenant, MAX_LEGS) as form:

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from fastapi import Path
 from pydantic import Field
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, administers, tenant_router
 from earmark.api.problems import documented
 from earmark.api.requests import OptionFields
 from earmark.api.service import Services
@@ -61,6 +61,7 @@ def get_profile(name: str, service: Services, tenant: TenantName) -> ProfileView
 
 
 @router.put("/profiles/{name}")
+@administers
 def revise_profile(
     name: Annotated[str, Path(pattern=f"^{NAME_PATTERN}$")],
     options: OptionFields,

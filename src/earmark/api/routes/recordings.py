@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import BINARY, form_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented
@@ -60,6 +60,7 @@ class UploadView(View):
     responses=REFUSALS,
     openapi_extra=request_body(form=form_schema(RecordingFields), raw=BINARY),
 )
+@for_editors
 async def upload_recording(
     request: Request,
     service: Services,
@@ -97,6 +98,7 @@ async def upload_recording(
 
 
 @router.post("/uploads", status_code=201, responses=documented(409))
+@for_editors
 def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -> UploadView:
     """Get a URL that takes the file straight to S3. PUT it there, then complete the upload."""
     upload = service.uploads.begin(
@@ -106,6 +108,7 @@ def begin_upload(wanted: UploadRequest, service: Services, tenant: TenantName) -
 
 
 @router.post("/uploads/{id}/complete", responses=documented(404, 409, 413, 415, 507))
+@for_editors
 async def complete_upload(id: str, service: Services, tenant: TenantName) -> RecordingView:
     """Check the size, hash and type of what arrived, and make it a recording. Safe to repeat."""
     recording = await service.offload(tenant, service.uploads.complete, tenant, id)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from fastapi import Request
 from pydantic import AfterValidator, Field, model_validator
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, administers, for_editors, tenant_router
 from earmark.api.calls import CallSelection, CallView
 from earmark.api.document import json_schema, request_body
 from earmark.api.problems import documented
@@ -107,6 +107,7 @@ def get_redaction(service: Services, tenant: TenantName) -> RedactionView:
 
 
 @router.put("/redaction")
+@administers
 def change_redaction(sent: SettingsRequest, service: Services, tenant: TenantName) -> RedactionView:
     """Change your settings. They make no new job, and apply to what is redacted from now on."""
     service.redactor.change_settings(tenant, sent.terms, sent.keep, sent.delete_originals)
@@ -137,6 +138,7 @@ async def redact_calls(request: Request, service: Services, tenant: TenantName) 
 
 
 @router.post("/jobs/{id}/redactions", status_code=201, responses=documented(404, 409))
+@for_editors
 async def redact_by_hand(
     id: str, sent: HandRequest, request: Request, service: Services, tenant: TenantName
 ) -> RevisionView:

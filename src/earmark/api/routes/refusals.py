@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, idempotent
 from earmark.api.problems import documented
@@ -67,6 +67,7 @@ def list_refusals(
     responses=documented(404, 409),
     openapi_extra=request_body(json=json_schema(RefusedFiles)),
 )
+@for_editors
 async def add_refusals(
     id: str, request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
 ) -> Response:

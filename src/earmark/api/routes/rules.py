@@ -7,7 +7,15 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api import bodies
-from earmark.api.access import TenantName, any_tenant_key, polled, router_for, tenant_router
+from earmark.api.access import (
+    TenantName,
+    any_tenant_key,
+    for_editors,
+    polled,
+    router_for,
+    tenant_router,
+    unlimited,
+)
 from earmark.api.calls import CallQuery
 from earmark.api.document import request_body
 from earmark.api.problems import documented
@@ -52,6 +60,8 @@ async def get_rule(name: str, service: Services, tenant: TenantName) -> RuleView
 
 
 @_rules.put("/rules/{name}", responses=documented(409), openapi_extra=_rule_body())
+@for_editors
+@unlimited
 async def set_rule(name: Name, request: Request, service: Services, tenant: TenantName) -> RuleView:
     """Create or replace a rule. It then runs over all your calls in the background, at no charge.
 
@@ -65,6 +75,8 @@ async def set_rule(name: Name, request: Request, service: Services, tenant: Tena
 
 
 @_rules.delete("/rules/{name}", status_code=204, responses=documented(404))
+@for_editors
+@unlimited
 async def delete_rule(name: str, service: Services, tenant: TenantName) -> None:
     """Delete a rule and its results."""
     await service.offload(tenant, service.rules.delete, tenant, name)

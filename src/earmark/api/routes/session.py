@@ -55,7 +55,7 @@ async def sign_in(request: Request, response: Response, service: Services) -> Se
     cookies.require_own_origin(request)
     access = service.access
     if caller := await identify_key(request):
-        secret = await run_in_threadpool(access.sign_in, caller.key)
+        secret = await run_in_threadpool(access.sign_in, caller.actor)
     else:
         caller, secret = await run_in_threadpool(access.redeem_link, await _link(request, service))
         request.state.caller = caller

@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import Request, Response
 from pydantic import Field
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.document import BINARY, form_schema, json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
 from earmark.api.problems import documented
@@ -36,6 +36,7 @@ class AcceptedJob(JobView):
         form=form_schema(JobFields), json=json_schema(JobRequest), raw=BINARY
     ),
 )
+@for_editors
 async def submit_job(
     request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
 ) -> Response:

@@ -1,6 +1,6 @@
 """Listing failed tasks, and running them again."""
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, for_editors, tenant_router
 from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
@@ -30,6 +30,7 @@ def list_failed_tasks(service: Services, tenant: TenantName, limit: Limit = 50) 
 
 
 @router.post("/tasks/retry", responses=documented(404))
+@for_editors
 def retry_tasks(only: TaskChoice, service: Services, tenant: TenantName) -> Retried:
     """Queue failed tasks again: all of them, or those of one job or kind. Nothing is billed."""
     return Retried(queued=service.jobs.retry_tasks(tenant, only.job, only.kind))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AnyUrl, Field, UrlConstraints
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import TenantName, admin_router, for_read_keys
 from earmark.api.problems import documented
 from earmark.api.requests import Sent
 from earmark.api.service import Services
@@ -14,7 +14,7 @@ from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import EventType
 from earmark.domain.webhooks import EVENT_TYPES, DeliveryStatus, TryOutcome
 
-router = tenant_router("webhooks")
+router = admin_router("webhooks")
 
 Url = Annotated[AnyUrl, UrlConstraints(max_length=2000, allowed_schemes=["https", "http"])]
 Subscribed = Literal["job.succeeded", "job.failed", "job.cancelled", "rule.matched"]
@@ -68,11 +68,13 @@ def create_webhook(wanted: WebhookRequest, service: Services, tenant: TenantName
 
 
 @router.get("/webhooks")
+@for_read_keys
 def list_webhooks(service: Services, tenant: TenantName) -> Page[WebhookView]:
     return Page[WebhookView].of(service.webhooks.all(tenant))
 
 
 @router.get("/webhooks/{id}", responses=documented(404))
+@for_read_keys
 def get_webhook(id: str, service: Services, tenant: TenantName) -> WebhookView:
     return WebhookView.model_validate(service.webhooks.get(tenant, id))
 
@@ -84,6 +86,7 @@ async def delete_webhook(id: str, service: Services, tenant: TenantName) -> None
 
 
 @router.get("/webhooks/{id}/deliveries", responses=documented(404))
+@for_read_keys
 def list_deliveries(
     id: str,
     service: Services,

@@ -13,6 +13,7 @@ from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import api_keys, tenants
 from earmark.domain.errors import Conflict, InvalidRequest, NotFound
 from earmark.domain.ids import new_id
+from earmark.domain.limits import AccessLimit
 from earmark.domain.tenants import MAX_LABEL_CHARACTERS, Caller, Key, Role
 
 _PREFIX = "em_"
@@ -27,19 +28,32 @@ class Keys(Queries):
         label: str = "",
         *,
         at_most: int | None = None,
+        limit: AccessLimit | None = None,
+        created_by: str | None = None,
     ) -> tuple[Key, str]:
         """Return a new key and its secret, which is not stored. `at_most` limits active keys."""
         if (tenant is None) != (role is Role.OPERATOR):
             raise InvalidRequest("A key belongs either to a tenant or to the operator.")
+        if limit and tenant is None:
+            raise InvalidRequest("An operator's key opens no calls, so it takes no limit.")
         if len(label) > MAX_LABEL_CHARACTERS:
             raise InvalidRequest(f"A key's label has at most {MAX_LABEL_CHARACTERS} characters.")
         secret = _PREFIX + secrets.token_hex(24)
         with self.database.write() as tx:
             if tenant is not None:
                 _require_room(tx, tenant, at_most)
-            key = Key(new_id("key"), tenant, role, label, secret[:_HINT_LENGTH], tx.now, None)
-            tx.execute(insert(api_keys), vars(key) | {"digest": digest(secret)})
-        return key, secret
+            new = insert(api_keys).values(
+                id=new_id("key"),
+                tenant=tenant,
+                role=role,
+                label=label,
+                hint=secret[:_HINT_LENGTH],
+                digest=digest(secret),
+                created_at=tx.now,
+                access_limit=limit.to_json() if limit else None,
+                created_by=created_by,
+            )
+            return _key(tx.execute(new.returning(api_keys)).one()), secret
 
     def identify(self, secret: str) -> Caller | None:
         with self.database.read() as tx:
@@ -69,7 +83,8 @@ class Keys(Queries):
 
 _WORKS = api_keys.c.revoked_at.is_(None)
 CALLERS = (
-    select(api_keys.c.id, api_keys.c.tenant, api_keys.c.role, tenants.c.requests_per_minute)
+    select(api_keys.c.id, api_keys.c.tenant, api_keys.c.role, api_keys.c.access_limit)
+    .add_columns(tenants.c.requests_per_minute)
     .outerjoin(tenants, tenants.c.name == api_keys.c.tenant)
     .where(_WORKS)
 )
@@ -77,7 +92,10 @@ _CALLER = CALLERS.where(api_keys.c.digest == bindparam("digest"))
 
 
 def caller_of(row: rows.Row | None) -> Caller | None:
-    return Caller(row.id, row.tenant, Role(row.role), row.requests_per_minute) if row else None
+    if row is None:
+        return None
+    limit = AccessLimit.from_json(row.access_limit)
+    return Caller(row.id, row.tenant, Role(row.role), row.requests_per_minute, limit=limit)
 
 
 def _require_room(tx: Transaction, tenant: str, at_most: int | None) -> None:
@@ -90,7 +108,7 @@ def _require_room(tx: Transaction, tenant: str, at_most: int | None) -> None:
 
 
 def _key(row: rows.Row) -> Key:
-    return rows.build(Key, row, role=Role(row.role))
+    return rows.build(Key, row, role=Role(row.role), limit=row.access_limit)
 
 
 def digest(secret: str) -> str:

@@ -40,9 +40,9 @@ class Sessions(Queries):
         # This needs no key, so a wrong guess must not take the write lock.
         if caller := self._find(link, is_link=True):
             with self.database.write() as tx:
-                _lock_key(tx, caller.key)
+                _lock_key(tx, caller.actor)
                 if _remove(tx, link):
-                    return caller, _add(tx, caller.key, is_link=False)
+                    return caller, _add(tx, caller.actor, is_link=False)
         message = "This link has been used or has expired. Sign in with your key."
         raise Unauthorized(message, code="link_expired")
 

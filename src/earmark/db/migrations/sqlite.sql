@@ -5,7 +5,7 @@ CREATE TABLE alembic_version (
   CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 
-INSERT INTO alembic_version VALUES ('0009');
+INSERT INTO alembic_version VALUES ('0010');
 
 CREATE TABLE installation (
   id INTEGER NOT NULL,
@@ -34,7 +34,7 @@ CREATE TABLE tenants (
   reserved_seconds BIGINT NOT NULL,
   used_seconds BIGINT NOT NULL,
   used_month DATETIME,
-  created_at DATETIME NOT NULL, model_prices JSON, max_stored_bytes BIGINT, stored_bytes BIGINT DEFAULT '0' NOT NULL, erasure_key TEXT, call_changes BIGINT DEFAULT '0' NOT NULL, redaction JSON, insights_version INTEGER,
+  created_at DATETIME NOT NULL, model_prices JSON, max_stored_bytes BIGINT, stored_bytes BIGINT DEFAULT '0' NOT NULL, erasure_key TEXT, call_changes BIGINT DEFAULT '0' NOT NULL, redaction JSON, insights_version INTEGER, default_profile TEXT, access_log_days INTEGER, version INTEGER DEFAULT '1' NOT NULL, redaction_version INTEGER DEFAULT '1' NOT NULL, default_profile_version INTEGER DEFAULT '1' NOT NULL, access_log_version INTEGER DEFAULT '1' NOT NULL,
   CONSTRAINT tenants_pk PRIMARY KEY (name)
 );
 
@@ -48,22 +48,11 @@ CREATE TABLE api_keys (
   hint TEXT NOT NULL,
   digest TEXT NOT NULL,
   created_at DATETIME NOT NULL,
-  revoked_at DATETIME,
+  revoked_at DATETIME, access_limit JSON, created_by TEXT,
   CONSTRAINT api_keys_pk PRIMARY KEY (id),
   CONSTRAINT api_keys_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
   CONSTRAINT api_keys_digest_unique UNIQUE (digest)
 );
-
-CREATE TABLE sessions (
-  digest TEXT NOT NULL,
-  "key" TEXT NOT NULL,
-  is_link BOOLEAN NOT NULL,
-  expires_at DATETIME NOT NULL,
-  CONSTRAINT sessions_pk PRIMARY KEY (digest),
-  CONSTRAINT sessions_api_keys_fk FOREIGN KEY("key") REFERENCES api_keys (id) ON DELETE CASCADE
-);
-
-CREATE INDEX sessions_by_key ON sessions ("key", expires_at);
 
 CREATE TABLE batches (
   id TEXT NOT NULL,
@@ -92,7 +81,7 @@ CREATE TABLE profiles (
   tenant TEXT NOT NULL,
   name TEXT NOT NULL,
   options JSON NOT NULL,
-  price_per_minute TEXT, ignored_until DATETIME,
+  price_per_minute TEXT, ignored_until DATETIME, version INTEGER DEFAULT '1' NOT NULL,
   CONSTRAINT profiles_pk PRIMARY KEY (tenant, name),
   CONSTRAINT profiles_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
 );
@@ -355,7 +344,7 @@ CREATE TABLE corrections (
   segments JSON NOT NULL,
   speakers JSON NOT NULL,
   characters INTEGER NOT NULL,
-  created_at DATETIME NOT NULL, speaker_changes JSON,
+  created_at DATETIME NOT NULL, speaker_changes JSON, author TEXT,
   CONSTRAINT corrections_pk PRIMARY KEY (job, revision),
   CONSTRAINT corrections_jobs_fk FOREIGN KEY(job) REFERENCES jobs (id),
   CONSTRAINT corrections_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
@@ -544,7 +533,7 @@ CREATE TABLE erasures (
   recordings INTEGER NOT NULL,
   shared INTEGER NOT NULL,
   created_at DATETIME NOT NULL,
-  finished_at DATETIME,
+  finished_at DATETIME, author TEXT,
   CONSTRAINT erasures_pk PRIMARY KEY (id),
   CONSTRAINT erasures_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
 );
@@ -630,7 +619,7 @@ CREATE TABLE rules (
   version INTEGER NOT NULL,
   since BIGINT NOT NULL,
   created_at DATETIME NOT NULL,
-  updated_at DATETIME NOT NULL,
+  updated_at DATETIME NOT NULL, author TEXT,
   CONSTRAINT rules_pk PRIMARY KEY (tenant, name),
   CONSTRAINT rules_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
   CONSTRAINT rules_tenant_slot_unique UNIQUE (tenant, slot)
@@ -692,6 +681,98 @@ CREATE TABLE summaries (
   CONSTRAINT summaries_jobs_fk FOREIGN KEY(job) REFERENCES jobs (id),
   CONSTRAINT summaries_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
 );
+
+CREATE TABLE users (
+  id TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  email TEXT,
+  name TEXT NOT NULL,
+  role TEXT NOT NULL,
+  access_limit JSON,
+  password_hash TEXT,
+  issuer TEXT,
+  subject TEXT,
+  version INTEGER NOT NULL,
+  created_at DATETIME NOT NULL,
+  last_sign_in_at DATETIME,
+  disabled_at DATETIME,
+  CONSTRAINT users_pk PRIMARY KEY (id),
+  CONSTRAINT users_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
+  CONSTRAINT users_tenant_issuer_subject_unique UNIQUE (tenant, issuer, subject)
+);
+
+CREATE UNIQUE INDEX users_by_email ON users (email, tenant) WHERE issuer IS NULL;
+
+CREATE TABLE password_attempts (
+  digest TEXT NOT NULL,
+  attempts INTEGER NOT NULL,
+  expires_at DATETIME NOT NULL,
+  CONSTRAINT password_attempts_pk PRIMARY KEY (digest)
+);
+
+CREATE INDEX password_attempts_by_expiry ON password_attempts (expires_at);
+
+CREATE TABLE sessions (
+  digest TEXT NOT NULL,
+  "key" TEXT,
+  is_link BOOLEAN NOT NULL,
+  expires_at DATETIME NOT NULL,
+  user TEXT,
+  sets_password_until DATETIME,
+  CONSTRAINT sessions_pk PRIMARY KEY (digest),
+  CONSTRAINT sessions_api_keys_fk FOREIGN KEY("key") REFERENCES api_keys (id) ON DELETE CASCADE,
+  CONSTRAINT sessions_users_fk FOREIGN KEY(user) REFERENCES users (id) ON DELETE CASCADE
+);
+
+CREATE INDEX sessions_by_key ON sessions ("key", expires_at);
+
+CREATE INDEX sessions_by_user ON sessions (user, expires_at);
+
+CREATE TABLE sso_providers (
+  tenant TEXT NOT NULL,
+  settings JSON NOT NULL,
+  secret TEXT,
+  version INTEGER NOT NULL,
+  CONSTRAINT sso_providers_pk PRIMARY KEY (tenant),
+  CONSTRAINT sso_providers_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
+);
+
+CREATE TABLE sso_attempts (
+  digest TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  details JSON NOT NULL,
+  expires_at DATETIME NOT NULL,
+  CONSTRAINT sso_attempts_pk PRIMARY KEY (digest),
+  CONSTRAINT sso_attempts_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
+);
+
+CREATE INDEX sso_attempts_by_expiry ON sso_attempts (tenant, expires_at);
+
+CREATE TABLE access_log (
+  id TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  at DATETIME NOT NULL,
+  actor TEXT,
+  action TEXT NOT NULL,
+  call TEXT,
+  job TEXT,
+  target TEXT,
+  details JSON,
+  once TEXT,
+  CONSTRAINT access_log_pk PRIMARY KEY (id),
+  CONSTRAINT access_log_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
+  CONSTRAINT access_log_tenant_once_unique UNIQUE (tenant, once)
+);
+
+CREATE INDEX access_log_in_order ON access_log (tenant, id);
+
+CREATE INDEX access_log_by_actor ON access_log (tenant, actor, id);
+
+CREATE INDEX access_log_by_job ON access_log (tenant, job, id);
+
+CREATE INDEX access_log_by_call ON access_log (tenant, call, id);
+
+CREATE INDEX access_log_by_time ON access_log (tenant, at);
 
 CREATE TABLE alembic_version_vectors (
   version_num VARCHAR(32) NOT NULL,
