@@ -124,6 +124,18 @@ recordings = Table(
     ),
 )
 
+# Recordings that callers with an access limit have uploaded, and not yet submitted.
+limited_uploads = Table(
+    "limited_uploads",
+    metadata,
+    Column(
+        "recording", CleanText, ForeignKey("recordings.id", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("sender_limit", CleanText, primary_key=True),
+    Column("name", CleanText),
+    Column("raw_format", Raw),
+)
+
 # Stored objects other than recordings' own copies. The sweeper takes each at its `due_at`.
 objects = Table(
     "objects",
@@ -176,6 +188,7 @@ batches = Table(
     _tenant(),
     _required("rejected", Integer, default=0),
     _required("created_at", Moment),
+    Column("sender_limit", CleanText),  # The digest of the access limit that it was opened under.
     Index("batches_by_age", "tenant", "id"),
 )
 
@@ -367,6 +380,7 @@ refusals = Table(
     Column("labels", CleanText),
     Column("recorded_at", Moment),
     _required("created_at", Moment),
+    Column("sender_limit", CleanText),  # The digest of its sender's access limit.
     Index("refusals_in_order", "batch", "id"),
     _partial_index("refusals_by_name", "tenant", "folded_name", where="folded_name IS NOT NULL"),
     _partial_index("refusals_by_age", "tenant", "created_at", where="folded_name IS NOT NULL"),

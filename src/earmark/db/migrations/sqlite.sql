@@ -58,7 +58,7 @@ CREATE TABLE batches (
   id TEXT NOT NULL,
   tenant TEXT NOT NULL,
   rejected INTEGER NOT NULL,
-  created_at DATETIME NOT NULL,
+  created_at DATETIME NOT NULL, sender_limit TEXT,
   CONSTRAINT batches_pk PRIMARY KEY (id),
   CONSTRAINT batches_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
 );
@@ -556,7 +556,7 @@ CREATE TABLE refusals (
   labels TEXT,
   message TEXT,
   recorded_at DATETIME,
-  created_at DATETIME NOT NULL,
+  created_at DATETIME NOT NULL, sender_limit TEXT,
   CONSTRAINT refusals_pk PRIMARY KEY (id),
   CONSTRAINT refusals_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
   CONSTRAINT refusals_batches_fk FOREIGN KEY(batch) REFERENCES batches (id)
@@ -680,6 +680,15 @@ CREATE TABLE summaries (
   CONSTRAINT summaries_pk PRIMARY KEY (job),
   CONSTRAINT summaries_jobs_fk FOREIGN KEY(job) REFERENCES jobs (id),
   CONSTRAINT summaries_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
+);
+
+CREATE TABLE limited_uploads (
+  recording TEXT NOT NULL,
+  sender_limit TEXT NOT NULL,
+  name TEXT,
+  raw_format TEXT,
+  CONSTRAINT limited_uploads_pk PRIMARY KEY (recording, sender_limit),
+  CONSTRAINT limited_uploads_recordings_fk FOREIGN KEY(recording) REFERENCES recordings (id) ON DELETE CASCADE
 );
 
 CREATE TABLE users (

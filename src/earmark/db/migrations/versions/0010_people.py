@@ -16,6 +16,7 @@ MOMENT = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     _add_columns()
+    _record_limited_senders()
     _create_users()
     _let_users_have_sessions()
     _create_single_sign_on()
@@ -37,6 +38,25 @@ def _add_columns() -> None:
         ("tenants", "access_log_version"),
     ):
         op.add_column(table, sa.Column(column, sa.Integer(), nullable=False, server_default="1"))
+
+
+def _record_limited_senders() -> None:
+    for table in ("batches", "refusals"):
+        op.add_column(table, sa.Column("sender_limit", sa.Text()))
+    op.create_table(
+        "limited_uploads",
+        sa.Column("recording", sa.Text(), nullable=False),
+        sa.Column("sender_limit", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text()),
+        sa.Column("raw_format", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["recording"],
+            ["recordings.id"],
+            name="limited_uploads_recordings_fk",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("recording", "sender_limit", name="limited_uploads_pk"),
+    )
 
 
 def _create_users() -> None:
