@@ -13,6 +13,7 @@ from starlette.concurrency import run_in_threadpool
 
 from earmark.api import cookies
 from earmark.api.bodies import limited
+from earmark.api.limits import apply_limit
 from earmark.api.problems import documented
 from earmark.api.service import Service, service_of
 from earmark.domain.errors import Forbidden, Unauthorized
@@ -153,6 +154,7 @@ def router_for(
 
             async def guarded(request: Request) -> Response:
                 caller, _ = await authenticate(request)
+                apply_limit(caller, self.name)
                 require(caller, request.method, self.endpoint)
                 return await handle(limited(request, (await service_of(request)).stall_seconds))
 

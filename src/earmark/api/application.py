@@ -19,6 +19,7 @@ from earmark.api.document import complete_document
 from earmark.api.problems import handle_errors, problem_response
 from earmark.api.service import Service
 from earmark.domain.errors import Unavailable
+from earmark.domain.limits import limited_to
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,8 @@ class _Middleware:
             await send(message)
 
         try:
-            await self._app(scope, receive, logged)
+            with limited_to(None):  # A request may inherit the context of its connection's last.
+                await self._app(scope, receive, logged)
         except asyncio.CancelledError:  # It outlasted the drain, and would get a bare 500.
             if has_begun or scope["type"] != "http":
                 raise

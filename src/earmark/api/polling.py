@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from contextvars import Context
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -33,7 +34,8 @@ class Watcher:
         future: asyncio.Future[Job] = asyncio.get_running_loop().create_future()
         self._waiting[future] = job
         if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._watch())
+            # It serves every request, so it must not inherit the access limit of this one.
+            self._task = asyncio.create_task(self._watch(), context=Context())
         try:
             return await asyncio.wait_for(future, timeout)
         except TimeoutError:

@@ -10,6 +10,7 @@ from earmark.billing.lines import pages
 from earmark.billing.publisher import publish
 from earmark.db import Store
 from earmark.domain.errors import Unavailable
+from earmark.domain.limits import limited_to
 from earmark.domain.providers import CallOutcome, ProviderCall
 from earmark.domain.usage import LedgerLine, Period, Quota, StoppedStreams, StorageQuota, Usage
 
@@ -99,6 +100,7 @@ class Billing:
         return self._published().ledger.lines(tenant, period, profile, after=after, limit=limit)
 
     def _published(self) -> Store:
-        with suppress(Unavailable):  # A database that cannot be written may still be read.
+        # A database that cannot be written may still be read. The events are everyone's.
+        with suppress(Unavailable), limited_to(None):
             publish(self.store)
         return self.store

@@ -13,6 +13,7 @@ from earmark.db.calls.changes import Mark
 from earmark.db.insights.results import Slot
 from earmark.domain.calls import CallFilter
 from earmark.domain.errors import InvalidRequest
+from earmark.domain.limits import current_digest
 
 
 class _Token(BaseModel):
@@ -40,7 +41,7 @@ def read_token(tenant: str, table: str, only: CallFilter, text: str) -> tuple[Ma
         raise _wrong("The token is from an export of another tenant.")
     if token.selection != _selection(table, only):
         raise _wrong(
-            "The token is from an export of another table, or with other filters. "
+            "The token is from an export of another table, or with other filters or access. "
             "Keep a token for each, and begin each with a full export."
         )
     return Mark(token.change, token.call, token.witnesses), token.rules
@@ -58,6 +59,8 @@ def _selection(table: str, only: CallFilter) -> str:
         given[name] = given[name].astimezone(UTC).isoformat()
     for name in given.keys() & {"min_seconds", "max_seconds"}:
         given[name] = float(given[name])
+    if digest := current_digest():
+        given["access_limit"] = digest
     return _digest([table, given | {"id": sorted(only.id or ())}])
 
 

@@ -310,6 +310,8 @@ calls = Table(
     Column("erased_at", Moment),
     # The bits of the rules for which it may still send `rule.matched`. A new call has them all.
     Column("unreported_rules", BigInteger),
+    # The digests of the access limits that could see it before it was edited or erased.
+    Column("seen_under", CleanText),
     Index("calls_by_date", "tenant", "recorded_at", "id", "seconds", "folded_name"),
     Index("calls_by_outcome", "tenant", "outcome", "recorded_at", "id"),
     Index("calls_by_language", "tenant", "language", "recorded_at", "id"),
@@ -355,6 +357,7 @@ erasures = Table(
     _required("created_at", Moment),
     Column("finished_at", Moment),
     Column("author", CleanText),
+    Column("sender_limit", CleanText),  # The digest of its author's access limit.
     Index("erasures_by_age", "tenant", "id"),
     _partial_index("erasures_unfinished", "tenant", "id", where="finished_at IS NULL"),
 )

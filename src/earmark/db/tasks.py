@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, select, update
 
 from earmark.db import rows
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import jobs, tasks
@@ -98,12 +99,12 @@ class Tasks(Queries):
         failed = [HAS_ERROR, tasks.c.token.is_(None), *_matching(tenant=tenant, job=job, kind=kind)]
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
-            return _change(tx, failed, due_at=tx.now, **_FRESH)
+            return _change(tx, failed + visible_job(tasks.c.job), due_at=tx.now, **_FRESH)
 
     def with_errors(self, tenant: str, limit: int | None = None) -> list[Task]:
         """List the tasks whose last attempt failed, those of the newest jobs first."""
         with self.database.read() as tx:
-            return read_tasks(tx, HAS_ERROR, limit=limit, tenant=tenant)
+            return read_tasks(tx, HAS_ERROR, *visible_job(tasks.c.job), limit=limit, tenant=tenant)
 
 
 def read_tasks(

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -56,7 +57,7 @@ def recall(
     near: dict[int, float] = {}
     vector = None
     with ThreadPoolExecutor(1) as pool:
-        by_words = pool.submit(_by_words, store, query, only)
+        by_words = pool.submit(copy_context().run, _by_words, store, query, only)
         among = by_words.result()[2] if query.quoted else None
         if embedder and among != set():
             [vector] = embedder.embed([query.text])

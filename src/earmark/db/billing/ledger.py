@@ -9,6 +9,7 @@ from sqlalchemy import (
     Date,
     Select,
     Table,
+    and_,
     case,
     cast,
     func,
@@ -20,6 +21,7 @@ from sqlalchemy import (
 
 from earmark.db import rows
 from earmark.db.calls.jobs import within
+from earmark.db.calls.visibility import visible_call, visible_job
 from earmark.db.columns import Moment
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import has_status
@@ -81,7 +83,7 @@ class Ledger(Queries):
         limit: int,
     ) -> list[LedgerLine]:
         """List lines, oldest first. `after` is the `usage_event` of the last line read."""
-        theirs = submissions.c.job == ledger.c.job
+        theirs = and_(submissions.c.job == ledger.c.job, *visible_call(submissions.c.call))
         kept = select(submissions).where(theirs, submissions.c.call.is_not(None))
         first = kept.order_by(submissions.c.id).limit(1)
         query = select(
@@ -110,7 +112,7 @@ def _accepted(
         _grouped(tx, submissions.c.created_at, jobs, *sums)
         .select_from(submissions.join(jobs))
         .where(submissions.c.tenant == tenant, *within(submissions.c.created_at, period))
-        .where(*_of_profile(jobs, profile))
+        .where(*_of_profile(jobs, profile), *visible_call(submissions.c.call))
     )
     for day, revision, name, files, size, seconds in tx.execute(query):
         yield UsagePart(day, revision, name, Usage(AcceptedUsage(files, int(size), seconds)))
@@ -121,7 +123,7 @@ def _completed(
 ) -> Iterator[UsagePart]:
     query = (
         _grouped(tx, jobs.c.finished_at, jobs, func.count(), func.sum(jobs.c.duration))
-        .where(jobs.c.tenant == tenant, has_status(Status.SUCCEEDED))
+        .where(jobs.c.tenant == tenant, has_status(Status.SUCCEEDED), *visible_job(jobs.c.id))
         .where(*within(jobs.c.finished_at, period), *_of_profile(jobs, profile))
     )
     for day, revision, name, count, seconds in tx.execute(query):
@@ -166,11 +168,11 @@ def _of_profile(table: Table, profile: str | None) -> list[ColumnElement[bool]]:
 
 def _in_ledger(tenant: str, period: Period, profile: str | None) -> list[ColumnElement[bool]]:
     wanted = [*within(ledger.c.occurred_at, period), *_of_profile(ledger, profile)]
-    return [ledger.c.tenant == tenant, *wanted]
+    return [ledger.c.tenant == tenant, *wanted, *visible_job(ledger.c.job)]
 
 
 def _occurred_at(tx: Transaction, tenant: str, usage_event: str) -> datetime:
     query = select(ledger).where(ledger.c.tenant == tenant, ledger.c.usage_event == usage_event)
-    if row := tx.execute(query).first():
+    if row := tx.execute(query.where(*visible_job(ledger.c.job))).first():
         return rows.build(LedgerEntry, row).occurred_at
     raise InvalidRequest("The cursor is not one that this ledger gave.", code="invalid_cursor")

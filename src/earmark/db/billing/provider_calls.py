@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, func, insert, or_, select, update
 
 from earmark.db import rows
 from earmark.db.calls.jobs import within
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import has_status, lock_job
 from earmark.db.schema import jobs
@@ -54,7 +55,7 @@ class ProviderCalls(Queries):
         order = (calls.c.started_at, calls.c.job, calls.c.attempt, calls.c.number)
         query = select(calls).where(calls.c.tenant == tenant, *conditions).order_by(*order)
         with self.database.read() as tx:
-            found = tx.execute(query).all()
+            found = tx.execute(query.where(*visible_job(calls.c.job))).all()
         return [rows.build(ProviderCall, row, outcome=CallOutcome(row.outcome)) for row in found]
 
 

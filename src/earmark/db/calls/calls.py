@@ -8,6 +8,7 @@ from earmark.db import rows
 from earmark.db.calls import records
 from earmark.db.calls.corrections import corrected_jobs
 from earmark.db.calls.selection import Position, selected
+from earmark.db.calls.visibility import shown_jobs, visible_call
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import calls, jobs, submissions
@@ -60,17 +61,19 @@ class Calls(Queries):
 def find_call(tx: Transaction, tenant: str, id: str) -> rows.Row:
     """Find a call by its id, or by that of a later submission of it."""
     of_submission = select(submissions.c.call).where(submissions.c.id == id).scalar_subquery()
-    row = tx.execute(select(calls).where(calls.c.id == func.coalesce(of_submission, id))).first()
+    query = select(calls).where(calls.c.id == func.coalesce(of_submission, id))
+    row = tx.execute(query.where(*visible_call(calls.c.id))).first()
     if row is None or row.tenant != tenant or row.erased_at:
         raise _no_such_call()
     return row
 
 
 def read_calls(tx: Transaction, tenant: str, ids: Sequence[str]) -> list[Call]:
-    """Read calls in the order given, leaving out those that are erased."""
-    found = {row.id: row for row in tx.execute(select(calls).where(calls.c.id.in_(ids)))}
+    """Read calls in the order given, leaving out those that are erased or hidden."""
+    query = select(calls).where(calls.c.id.in_(ids), *visible_call(calls.c.id))
+    found = {row.id: row for row in tx.execute(query)}
     theirs = {row.job for row in found.values() if row.tenant == tenant}
-    by_id = {r.id: rows.job(r) for r in tx.execute(rows.named_jobs.where(jobs.c.id.in_(theirs)))}
+    by_id = {r.id: rows.job(r) for r in tx.execute(shown_jobs().where(jobs.c.id.in_(theirs)))}
     corrected = corrected_jobs(tx, {job.recording for job in by_id.values()})
     read = []
     for row in filter(None, map(found.get, ids)):

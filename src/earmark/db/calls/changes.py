@@ -13,6 +13,12 @@ from sqlalchemy import Select, and_, func, select, tuple_
 
 from earmark.db import rows
 from earmark.db.calls.selection import meets, selected
+from earmark.db.calls.visibility import (
+    ever_visible_call,
+    visible_call,
+    visible_erasure,
+    visible_job,
+)
 from earmark.db.copying import snapshot
 from earmark.db.database import Queries
 from earmark.db.insights.results import Slot, has_figures, read_slots, require_rules
@@ -76,6 +82,7 @@ class CallState:
 class Changes(Queries):
     def mark(self, tenant: str) -> Mark:
         changed = select(calls.c.change, calls.c.id).filter_by(tenant=tenant)
+        changed = changed.where(*ever_visible_call())  # A token must name no hidden call.
         with self.database.read() as tx:
             latest = tx.execute(changed.order_by(calls.c.change.desc()).limit(1)).first()
             witnesses = [tx.execute(query.limit(1)).scalar() for query in _newest_rows(tenant)]
@@ -120,6 +127,7 @@ class Changes(Queries):
         """List the calls whose latest change lies between two marks, erased ones included."""
         order = calls.c.change, calls.c.id
         query = select(*order).where(calls.c.tenant == tenant, calls.c.change <= until.change)
+        query = query.where(*ever_visible_call())
         after = since.change + 1, ""
         while True:
             rest = query.where(tuple_(*order) > after).order_by(*order)
@@ -176,9 +184,12 @@ def _result(row: rows.Row, slot: Slot | None) -> RuleResult:
 
 def _newest_rows(tenant: str) -> list[Select[str]]:
     finished = select(jobs.c.id).where(jobs.c.tenant == tenant, jobs.c.finished_at.is_not(None))
+    finished = finished.where(*visible_job(jobs.c.id))
+    sent = select(submissions.c.id).filter_by(tenant=tenant)
+    erased = select(erasures.c.id).filter_by(tenant=tenant).where(*visible_erasure())
     last_job = finished.order_by(jobs.c.finished_at.desc()).limit(1).scalar_subquery()
     return [
-        select(submissions.c.id).filter_by(tenant=tenant).order_by(submissions.c.created_at.desc()),
+        sent.where(*visible_call(submissions.c.call)).order_by(submissions.c.created_at.desc()),
         select(func.max(events.c.id)).where(events.c.job == last_job),
-        select(erasures.c.id).filter_by(tenant=tenant).order_by(erasures.c.id.desc()),
+        erased.order_by(erasures.c.id.desc()),
     ]

@@ -15,6 +15,7 @@ from earmark.db.calls.erasure import erase_unused
 from earmark.db.calls.jobs import read_recording
 from earmark.db.calls.objects import HAS_AUDIO, attach, discard_all, save_made, with_audio
 from earmark.db.calls.redactions import Cover, read_cover, related, settings_of
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.rows import Row
@@ -221,6 +222,7 @@ def _read(tx: Transaction, tenant: str, job: str) -> JobAudio:
         select(jobs.c.recording, jobs.c.raw_format, revisions.c.options, *state)
         .select_from(jobs.join(revisions).outerjoin(redacted_jobs))
         .where(jobs.c.tenant == tenant, jobs.c.id == job, jobs.c.erased_at.is_(None))
+        .where(*visible_job(jobs.c.id))
     )
     if not (row := tx.execute(query).first()):
         raise NotFound("There is no such job.")

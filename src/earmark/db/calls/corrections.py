@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import bindparam, delete, func, insert, select
 
 from earmark.db.calls.derived import transcript_changed
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.rows import Row
@@ -93,7 +94,8 @@ def current_revision(tx: Transaction, job: str) -> int:
 def corrected_jobs(tx: Transaction, recordings: Collection[str]) -> dict[str, list[CorrectedJob]]:
     """Return the jobs that hold corrections, oldest first, by recording."""
     found: dict[str, list[CorrectedJob]] = {}
-    for recording, *job in sorted(tx.execute(_CORRECTED_JOBS, {"recordings": list(recordings)})):
+    query = _CORRECTED_JOBS.where(*seen) if (seen := visible_job(jobs.c.id)) else _CORRECTED_JOBS
+    for recording, *job in sorted(tx.execute(query, {"recordings": list(recordings)})):
         found.setdefault(recording, []).append(CorrectedJob(*job))
     return found
 

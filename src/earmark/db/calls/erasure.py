@@ -17,6 +17,7 @@ from earmark.db.calls.idempotency import forget_responses
 from earmark.db.calls.jobs import read_history, read_recording
 from earmark.db.calls.marks import Bar
 from earmark.db.calls.objects import State, discard_all, release
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.control import lock_own_job, stop
 from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, hold_events, lock_tenant
@@ -82,7 +83,7 @@ class Erasure(Queries):
     def tombstone(self, tenant: str, job: str) -> Tombstone | None:
         erased = (jobs.c.tenant == tenant, jobs.c.id == job, jobs.c.erased_at.is_not(None))
         with self.database.read() as tx:
-            row = tx.execute(select(jobs).where(*erased)).first()
+            row = tx.execute(select(jobs).where(*erased, *visible_job(jobs.c.id))).first()
             if row is None:
                 return None
             history = read_history(tx, job)

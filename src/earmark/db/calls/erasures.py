@@ -12,12 +12,14 @@ from earmark.db.calls.erasure import take_job_from
 from earmark.db.calls.idempotency import Recorder, unrecorded
 from earmark.db.calls.marks import Bar
 from earmark.db.calls.selection import selected
+from earmark.db.calls.visibility import visible_erasure
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import calls_to_erase, erasures, jobs, recordings, submissions
 from earmark.domain.calls import CallFilter, Receipt
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.ids import new_id
+from earmark.domain.limits import current_digest
 
 _UNFINISHED = erasures.c.finished_at.is_(None)
 
@@ -33,7 +35,7 @@ class Erasures(Queries):
         id = new_id("era")
         with self.database.write() as tx:
             row = {"id": id, "tenant": tenant, "selected_by": only.given, "created_at": tx.now}
-            tx.execute(insert(erasures), row)
+            tx.execute(insert(erasures), row | {"sender_limit": current_digest()})
             chosen = selected(tx, tenant, only).order_by(None).add_columns(literal(id))
             tx.execute(insert(calls_to_erase).from_select(["call", "erasure"], chosen))
             counted = select(func.count()).where(calls_to_erase.c.erasure == id)
@@ -49,14 +51,16 @@ class Erasures(Queries):
         return id
 
     def get(self, tenant: str, erasure: str) -> Receipt:
+        query = select(erasures).filter_by(tenant=tenant, id=erasure).where(*visible_erasure())
         with self.database.read() as tx:
-            if row := tx.execute(select(erasures).filter_by(tenant=tenant, id=erasure)).first():
+            if row := tx.execute(query).first():
                 return rows.build(Receipt, row)
         raise NotFound("There is no such erasure.")
 
     def page(self, tenant: str, *, before: str | None = None, limit: int = 50) -> list[Receipt]:
         """List the receipts, newest first."""
         query = select(erasures).filter_by(tenant=tenant).order_by(erasures.c.id.desc())
+        query = query.where(*visible_erasure())
         if before:
             query = query.where(erasures.c.id < before)
         with self.database.read() as tx:

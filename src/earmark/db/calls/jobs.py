@@ -1,4 +1,4 @@
-"""Reading a tenant's jobs. Another tenant's id is `NotFound`, like one that never was."""
+"""Reading a tenant's jobs. A hidden id, or another tenant's, is `NotFound` like any other."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -9,9 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Executable,
     FromClause,
-    Text,
     bindparam,
-    cast,
     exists,
     func,
     select,
@@ -20,6 +18,16 @@ from sqlalchemy import (
 from earmark.db import rows, tasks
 from earmark.db.calls.corrections import read_edits
 from earmark.db.calls.digests import labels_of
+from earmark.db.calls.visibility import (
+    Query,
+    names_speakers,
+    shown_jobs,
+    shown_recordings,
+    shown_submissions,
+    visible_batch,
+    visible_call,
+    visible_job,
+)
 from earmark.db.database import Queries, Transaction
 from earmark.db.schema import (
     attempts,
@@ -39,6 +47,7 @@ from earmark.domain.corrections import Edit, edited
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Job, JobFilter, Recording, Status, Story, Submission
 from earmark.domain.leases import Checkpoint
+from earmark.domain.limits import current_limit
 from earmark.domain.options import Options
 from earmark.domain.transcript import Segment, Transcript
 from earmark.domain.usage import LedgerEntry, Period
@@ -57,17 +66,18 @@ class Jobs(Queries):
     def get_many(self, tenant: str, ids: Collection[str]) -> list[Job]:
         wanted = sorted(set(ids))
         found: list[Job] = []
+        query = _by_ids(shown_jobs()) if current_limit() else _JOBS
         with self.database.read() as tx:
             for start in range(0, len(wanted), _IDS_PER_QUERY):
                 some = {"tenant": tenant, "ids": wanted[start : start + _IDS_PER_QUERY]}
-                found.extend(map(rows.job, tx.execute(_JOBS, some)))
+                found.extend(map(rows.job, tx.execute(query, some)))
         return found
 
     def page(
         self, tenant: str, only: JobFilter = _ALL, *, before: str | None = None, limit: int = 50
     ) -> list[Job]:
         """List jobs, newest first. Pass the last id as `before` for the next page."""
-        query = rows.named_jobs.where(jobs.c.tenant == tenant, *_matching(tenant, only))
+        query = shown_jobs().where(jobs.c.tenant == tenant, *_matching(tenant, only))
         if before:
             query = query.where(jobs.c.id < before)
         with self.database.read() as tx:
@@ -78,7 +88,7 @@ class Jobs(Queries):
         self, tenant: str, ids: Collection[str], only: JobFilter = _ALL
     ) -> dict[str, Submission]:
         """Return each job's latest submission that has the filter's details."""
-        query = _LATEST if only is _ALL else _latest(only)
+        query = _LATEST if only is _ALL and not current_limit() else _latest(only)
         with self.database.read() as tx:
             found = tx.execute(query, {"tenant": tenant, "ids": list(ids)})
             return {row.job: rows.submission(row) for row in found}
@@ -88,7 +98,8 @@ class Jobs(Queries):
         query = select(submissions.c.speakers).where(
             submissions.c.tenant == tenant,
             submissions.c.job == job,
-            cast(submissions.c.speakers, Text) != "[]",
+            names_speakers(submissions),
+            *visible_call(submissions.c.call),
         )
         with self.database.read() as tx:
             return tuple(
@@ -135,14 +146,19 @@ class Jobs(Queries):
             return _read_options(tx, read_job(tx, tenant, job))
 
     def recording(self, tenant: str, recording: str) -> Recording:
-        with self.database.read() as tx:
-            return read_recording(tx, tenant, recording)
+        for found in self.recordings(tenant, ids=[recording]):
+            return found
+        raise NotFound("There is no such recording.")
 
     def recording_of(self, tenant: str, job: str) -> Recording:
         """Return a job's recording, with the raw format in which that job reads it."""
         query = select(jobs.c.recording, jobs.c.raw_format).filter_by(tenant=tenant, id=job)
         with self.database.read() as tx:
-            if not (row := tx.execute(query.filter_by(erased_at=None)).first()):
+            if not (
+                row := tx.execute(
+                    query.filter_by(erased_at=None).where(*visible_job(jobs.c.id))
+                ).first()
+            ):
                 raise NotFound("There is no such job.")
             recording = read_recording(tx, tenant, row.recording)
         return replace(recording, raw_format=row.raw_format or recording.likely_format)
@@ -153,7 +169,7 @@ class Jobs(Queries):
         """Find the tenant's recordings that have one of these ids, or else of these hashes."""
         wanted = recordings.c.id.in_(ids) if ids else recordings.c.sha256.in_(sha256s)
         with self.database.read() as tx:
-            found = tx.execute(select(recordings).where(recordings.c.tenant == tenant, wanted))
+            found = tx.execute(shown_recordings().where(recordings.c.tenant == tenant, wanted))
             return [rows.build(Recording, row) for row in found]
 
     def story(self, tenant: str, job: str) -> Story:
@@ -172,7 +188,8 @@ class Jobs(Queries):
     def checkpoints_since(self, tenant: str, job: str, seen: int) -> list[Checkpoint]:
         """Return the checkpoints after the first `seen`, each with only its own segments."""
         query = select(checkpoints).join(jobs).where(jobs.c.tenant == tenant, jobs.c.id == job)
-        query = query.where(checkpoints.c.number > seen).order_by(checkpoints.c.number)
+        query = query.where(checkpoints.c.number > seen, *visible_job(jobs.c.id))
+        query = query.order_by(checkpoints.c.number)
         with self.database.read() as tx:
             return [
                 Checkpoint(row.seconds, tuple(map(Segment.from_json, row.segments)), row.state)
@@ -182,10 +199,15 @@ class Jobs(Queries):
 
 def read_history(tx: Transaction, job: str) -> dict[str, Any]:
     """Read the records that explain a job's bill, by their field names in `Story`."""
-    sent, tried, told, billed, called = (
+    its_submissions = shown_submissions().where(submissions.c.job == job)
+    sent = tx.execute(its_submissions.order_by(submissions.c.id)).all()
+    tried, told, billed, called = (
         tx.execute(select(table).where(table.c.job == job).order_by(*table.primary_key)).all()
-        for table in (submissions, attempts, events, ledger, provider_calls)
+        for table in (attempts, events, ledger, provider_calls)
     )
+    if current_limit():  # A rule's match is about one call.
+        shown = {None, *(row.call for row in sent)}
+        told = [row for row in told if row.payload.get("call") in shown]
     return {
         "submissions": tuple(map(rows.submission, sent)),
         "attempts": tuple(map(rows.attempt, tried)),
@@ -196,7 +218,8 @@ def read_history(tx: Transaction, job: str) -> dict[str, Any]:
 
 
 def read_job(tx: Transaction, tenant: str, job: str) -> Job:
-    if row := tx.execute(_JOB, {"tenant": tenant, "job": job}).first():
+    query = _by_id(shown_jobs()) if current_limit() else _JOB
+    if row := tx.execute(query, {"tenant": tenant, "job": job}).first():
         return rows.job(row)
     raise NotFound("There is no such job.")
 
@@ -221,7 +244,8 @@ def read_recording(tx: Transaction, tenant: str, recording: str) -> Recording:
 
 
 def require_batch(tx: Transaction, tenant: str, batch: str) -> None:
-    if not tx.execute(_OWNS_BATCH, {"tenant": tenant, "batch": batch}).scalar():
+    query = _owns_batch() if current_limit() else _OWNS_BATCH
+    if not tx.execute(query, {"tenant": tenant, "batch": batch}).scalar():
         raise NotFound("There is no such batch.")
 
 
@@ -246,11 +270,12 @@ def _latest(only: JobFilter) -> Executable:
         theirs.c.call.is_not(None),
         *_submitted_as(theirs, only),
         *labelled,
+        *visible_call(theirs.c.call),
     )
     wanted = select(latest.scalar_subquery()).where(
         jobs.c.tenant == bindparam("tenant"), jobs.c.id.in_(bindparam("ids", expanding=True))
     )
-    return select(submissions).where(submissions.c.id.in_(wanted))
+    return shown_submissions().where(submissions.c.id.in_(wanted))
 
 
 def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
@@ -263,7 +288,8 @@ def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
     if (wanted := _submitted_as(submissions, only)) or labelled:
         # Labels are the tenant's own, and a condition on the tenant would draw SQLite to its index.
         theirs = labelled or [submissions.c.tenant == tenant]
-        yield jobs.c.id.in_(select(submissions.c.job).where(*wanted, *theirs))
+        seen = visible_call(submissions.c.call)
+        yield jobs.c.id.in_(select(submissions.c.job).where(*wanted, *theirs, *seen))
     if only.profile is not None:
         yield (jobs.c.profile == only.profile) | (jobs.c.profile_name == only.profile)
     if only.error_code is not None:
@@ -271,15 +297,23 @@ def _matching(tenant: str, only: JobFilter) -> Iterator[ColumnElement[bool]]:
     yield from within(jobs.c.created_at, only.created)
 
 
+def _by_id(query: Query) -> Executable:
+    return query.where(jobs.c.tenant == bindparam("tenant"), jobs.c.id == bindparam("job"))
+
+
+def _by_ids(query: Query) -> Executable:
+    is_wanted = jobs.c.id.in_(bindparam("ids", expanding=True))
+    return query.where(jobs.c.tenant == bindparam("tenant"), is_wanted)
+
+
+def _owns_batch() -> Executable:
+    its_row = batches.c.tenant == bindparam("tenant"), batches.c.id == bindparam("batch")
+    return select(select(batches.c.id).where(*its_row, *visible_batch()).exists())
+
+
 # Every poll or submission runs these, and building a statement takes longer than running it.
-_JOB = rows.named_jobs.where(jobs.c.tenant == bindparam("tenant"), jobs.c.id == bindparam("job"))
-_JOBS = rows.named_jobs.where(
-    jobs.c.tenant == bindparam("tenant"), jobs.c.id.in_(bindparam("ids", expanding=True))
-)
+_JOB, _JOBS = _by_id(rows.named_jobs), _by_ids(rows.named_jobs)
 _DOCUMENT = select(transcripts.c.document).where(
     transcripts.c.tenant == bindparam("tenant"), transcripts.c.job == bindparam("job")
 )
-_LATEST = _latest(_ALL)
-_OWNS_BATCH = select(
-    exists().where(batches.c.tenant == bindparam("tenant"), batches.c.id == bindparam("batch"))
-)
+_LATEST, _OWNS_BATCH = _latest(_ALL), _owns_batch()

@@ -2,15 +2,31 @@
 
 import json
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Double, Numeric, Text, case, cast, func, literal, null
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    FromClause,
+    Numeric,
+    Text,
+    case,
+    cast,
+    func,
+    literal,
+    null,
+    or_,
+    select,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from earmark.db.calls.digests import labels_of
 from earmark.db.columns import CleanText
+from earmark.db.schema import calls
 from earmark.domain.serializing import storable
 
 # All that `str.strip` removes. A filter refuses a value that holds nothing else.
@@ -23,7 +39,27 @@ def value_of(metadata: ColumnElement[Any], key: str) -> ColumnElement[str]:
     return _by_dialect(_in_sqlite(metadata, key), _in_postgresql(metadata, key))
 
 
-def respelled_float(text: str) -> float | None:
+def has_value(labels: FromClause, key: str, values: Sequence[str]) -> ColumnElement[bool]:
+    """Tell whether a row of `call_labels` stands for one of a key's values."""
+    plain: list[str] = []
+    respelled = []
+    for text in values:
+        if (number := _respelled_float(text)) is None:
+            plain += labels_of({key: text})
+            continue
+        # A label has the spelling that was sent, and the call shows the one that was stored.
+        call = calls.alias()
+        shows_it = select(call.c.id).where(
+            call.c.id == labels.c.call, value_of(call.c.metadata, key) == text
+        )
+        either = [*labels_of({key: text}), *labels_of({key: number})]
+        respelled.append(labels.c.label.in_(either) & shows_it.correlate(labels).exists())
+    # PostgreSQL reads an index in its order only for an equality.
+    is_listed = labels.c.label == plain[0] if len(plain) == 1 else labels.c.label.in_(plain)
+    return or_(is_listed, *respelled) if plain else or_(*respelled)
+
+
+def _respelled_float(text: str) -> float | None:
     """Return the float that JSONB turns into this text: -0.0 into 0.0, and 1e+16 into digits."""
     if text == "0.0":
         return -0.0

@@ -11,6 +11,7 @@ from sqlalchemy import delete, insert, select, update
 from earmark.db import tasks
 from earmark.db.calls.derived import calls_changed
 from earmark.db.calls.digests import folded, labels_of
+from earmark.db.calls.visibility import seen_under
 from earmark.db.database import Transaction
 from earmark.db.queue.transitions import touch_calls
 from earmark.db.rows import Row
@@ -38,7 +39,8 @@ def set_details(tx: Transaction, call: Mapping[str, Any]) -> None:
     details = {name: call[name] for name in DETAILS}
     derived = {"folded_name": folded(call["name"]), "fingerprint": call["fingerprint"]}
     its_row = calls.c.id == call["id"]
-    old = tx.execute(select(calls.c.metadata, calls.c.recorded_at).where(its_row)).one()
+    old = tx.execute(select(calls).where(its_row)).one()
+    derived["seen_under"] = seen_under(tx, old)
     tx.execute(update(calls).where(its_row), details | derived)
     tx.execute(update(submissions).filter_by(call=call["id"]), details)
     tx.execute(delete(call_labels).filter_by(call=call["id"]))
@@ -63,7 +65,10 @@ def blank(tx: Transaction, call: Row) -> None:
     for table in (call_labels, call_insights):
         tx.execute(delete(table).filter_by(call=call.id))
     gone = dict.fromkeys((*_CONTENT, "seconds", "unreported_rules"))
-    tx.execute(update(calls).filter_by(id=call.id), gone | {"erased_at": tx.now})
+    tx.execute(
+        update(calls).filter_by(id=call.id),
+        gone | {"erased_at": tx.now, "seen_under": seen_under(tx, call)},
+    )
 
 
 def rename_recording(tx: Transaction, recording: str) -> None:

@@ -15,6 +15,7 @@ from earmark.db.accounts.tenants import read_tenant
 from earmark.db.calls.corrections import add_edit, current_revision, require_revision
 from earmark.db.calls.derived import transcript_changed
 from earmark.db.calls.selection import Position, selected
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.rows import Row
@@ -103,6 +104,7 @@ class Redactions(Queries):
             .select_from(redacted_jobs.join(jobs).outerjoin(task_rows, its_task))
             .where(redacted_jobs.c.tenant == tenant, redacted_jobs.c.wanted.is_not(None))
             .where(jobs.c.status.not_in([Status.FAILED, Status.CANCELLED]))
+            .where(*visible_job(jobs.c.id))
         )
         with self.database.read() as tx:
             pending, failed = tx.execute(query).one()

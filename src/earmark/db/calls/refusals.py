@@ -10,6 +10,7 @@ from earmark.db.calls import marks
 from earmark.db.calls.digests import folded, identity_of, labels_of
 from earmark.db.calls.idempotency import NO_KEY, Progress, forget_refused
 from earmark.db.calls.jobs import require_batch, within
+from earmark.db.calls.visibility import visible_call, visible_refusal
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import batches, refusals, submissions
@@ -55,13 +56,18 @@ class Refusals(Queries):
         self, tenant: str, batch: str, *, after: str | None = None, limit: int = 50
     ) -> list[Refusal]:
         query = select(refusals).where(refusals.c.batch == batch, refusals.c.id > (after or ""))
+        query = query.where(*visible_refusal())
         last_sent = select(submissions.c.name, func.max(submissions.c.created_at))
         last_sent = last_sent.filter_by(batch=batch).group_by(submissions.c.name)
         with self.database.read() as tx:
             require_batch(tx, tenant, batch)
             found = tx.execute(query.order_by(refusals.c.id).limit(limit)).all()
             named = submissions.c.name.in_({row.name for row in found if row.name})
-            sent_at = dict(tx.execute(last_sent.where(named)).all() if found else ())
+            sent_at = dict(
+                tx.execute(last_sent.where(named, *visible_call(submissions.c.call))).all()
+                if found
+                else ()
+            )
         return [
             rows.build(
                 Refusal,
@@ -97,6 +103,7 @@ def forget_matching(tx: Transaction, tenant: str, only: CallFilter) -> None:
     identities = forget(
         tx,
         tenant,
+        *visible_refusal(),
         *(column == value for column, value in equal.items() if value is not None),
         *(column.contains(part, autoescape=True) for column, part in parts),
         *within(refusals.c.recorded_at, Period(only.recorded_from, only.recorded_before)),

@@ -12,8 +12,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, FromClause, Select, exists, func, literal, select, tuple_
 
-from earmark.db.calls.digests import folded, labels_of
-from earmark.db.calls.metadata import respelled_float, value_of
+from earmark.db.calls.digests import folded
+from earmark.db.calls.metadata import has_value, value_of
+from earmark.db.calls.visibility import allowed_labels, visible_call
 from earmark.db.columns import Moment
 from earmark.db.database import Transaction
 from earmark.db.insights.results import is_matched, is_unmatched, require_rules, slot_named
@@ -46,10 +47,15 @@ def selected(
     oldest_first: bool = False,
     after: Position | None = None,
 ) -> Select[str]:
-    """Select the ids of the tenant's calls that meet the filter, in the order of their dates."""
+    """Select the ids of the visible calls that meet the filter, in the order of their dates."""
     require_rules(tx, tenant, only.rules)
     by_date, indexes = _by_date(tenant, only), list(_indexes(tenant, only))
-    candidates = [*indexes, by_date] if len(by_date.conditions) > 1 or not indexes else indexes
+    candidates = indexes + [
+        _Index(table, table.c.call, [table.c.tenant == tenant, is_allowed])
+        for table, is_allowed in allowed_labels()
+    ]
+    if len(by_date.conditions) > 1 or not candidates:
+        candidates.append(by_date)
 
     def walk(index: _Index) -> Select[str]:
         date = index.table.c.recorded_at
@@ -69,7 +75,7 @@ def selected(
     order: list[ColumnElement[Any]] = [best.table.c.recorded_at, best.call]
     return (
         walk(best)
-        .where(*(_holds(index, best.call) for index in others))
+        .where(*(_holds(index, best.call) for index in others), *visible_call(best.call))
         .order_by(*(order if oldest_first else [column.desc() for column in order]))
     )
 
@@ -78,7 +84,9 @@ def meets(tenant: str, only: CallFilter, call: ColumnElement[str]) -> list[Colum
     """Check the filter for a call that the enclosing query has found in another order."""
     by_date = _by_date(tenant, only)
     by_date.conditions.extend(_in_period(by_date.table.c.recorded_at, only))
-    return [_holds(index, call) for index in (by_date, *_indexes(tenant, only))]
+    return [_holds(index, call) for index in (by_date, *_indexes(tenant, only))] + visible_call(
+        call
+    )
 
 
 def _holds(index: _Index, call: ColumnElement[str]) -> ColumnElement[bool]:
@@ -114,7 +122,10 @@ def _indexes(tenant: str, only: CallFilter) -> Iterator[_Index]:
         theirs = select(submissions.c.call).where(submissions.c.job == only.job)
         yield _Index(table, table.c.id, [table.c.id.in_(theirs)], is_small=True)
     for key, wanted in sorted(only.metadata.items()):
-        yield from _by_metadata(tenant, key, wanted)
+        if (text := filter_value(wanted)) is not None:
+            table = call_labels.alias()
+            conditions = [table.c.tenant == tenant, has_value(table, key, [text])]
+            yield _Index(table, table.c.call, conditions)
     if only.batch is not None:
         table, earlier = submissions.alias(), submissions.alias()
         same = select(earlier.c.id).filter_by(call=table.c.call, batch=only.batch).correlate(table)
@@ -136,21 +147,6 @@ def _indexes(tenant: str, only: CallFilter) -> Iterator[_Index]:
             for name, wanted in sorted(only.rules.items())
         )
         yield _Index(table, table.c.call, [table.c.tenant == tenant, *results])
-
-
-def _by_metadata(tenant: str, key: str, value: object) -> Iterator[_Index]:
-    for label in labels_of({key: value}):
-        table, call = call_labels.alias(), calls.alias()
-        has_value = table.c.label == label
-        text = filter_value(value) or ""
-        if (number := respelled_float(text)) is not None:
-            # A label has the spelling that was sent, and the call shows the one that was stored.
-            shows_it = select(call.c.id).where(
-                call.c.id == table.c.call, value_of(call.c.metadata, key) == text
-            )
-            labels = [label, *labels_of({key: number})]
-            has_value = table.c.label.in_(labels) & shows_it.correlate(table).exists()
-        yield _Index(table, table.c.call, [table.c.tenant == tenant, has_value])
 
 
 def _by_status(tenant: str, status: Status) -> _Index:

@@ -26,6 +26,7 @@ from sqlalchemy import (
 
 from earmark.db.calls.metadata import value_of
 from earmark.db.calls.selection import selected
+from earmark.db.calls.visibility import visible_call
 from earmark.db.copying import snapshot
 from earmark.db.database import Queries, Transaction
 from earmark.db.insights.results import Slot, has_figures, is_complete, read_slots
@@ -33,6 +34,7 @@ from earmark.db.schema import call_insights, calls
 from earmark.domain.calls import CallFilter
 from earmark.domain.figures import FIGURES
 from earmark.domain.jobs import Status
+from earmark.domain.limits import current_limit
 
 OTHER_VALUES = ""  # No value is blank.
 EARLIER = -1
@@ -57,6 +59,7 @@ class Reports(Queries):
 
     def recent_metadata(self, tenant: str, limit: int) -> Sequence[Mapping[str, Any]]:
         query = _all_of(tenant).with_only_columns(calls.c.metadata)
+        query = query.where(*visible_call(calls.c.id))
         with self.database.read() as tx:
             newest = query.order_by(calls.c.recorded_at.desc()).limit(limit)
             return tx.execute(newest).scalars().all()
@@ -190,7 +193,7 @@ def _all_of(tenant: str) -> Select[str]:
 
 
 def _chosen(tx: Transaction, tenant: str, only: CallFilter) -> Select[str]:
-    if not only.given:  # This spares a second look-up of each call.
+    if not (only.given or current_limit()):  # This spares a second look-up of each call.
         return _all_of(tenant).select_from(calls)
     [id] = (listed := selected(tx, tenant, only).order_by(None).subquery()).c
     return select(calls.c.id).select_from(listed).join(calls, calls.c.id == id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, func, insert, select, update
 
 from earmark.db import rows
+from earmark.db.calls.visibility import visible_call
 from earmark.db.database import Queries, Transaction
 from earmark.db.insights import backfills
 from earmark.db.insights.results import Slot, has_figures, require_rules
@@ -74,8 +75,9 @@ class StoredRules(Queries):
         """Count the calls that each slot holds a result for. This reads only two indexes."""
         state = call_insights.c.version, call_insights.c.rules_seen, call_insights.c.deferred
         groups = select(func.count(), *state).filter_by(tenant=tenant).where(has_figures())
+        groups = groups.where(*visible_call(call_insights.c.call))
         transcribed = select(func.count()).where(
-            calls.c.tenant == tenant, calls.c.outcome == Status.SUCCEEDED
+            calls.c.tenant == tenant, calls.c.outcome == Status.SUCCEEDED, *visible_call(calls.c.id)
         )
         with self.database.read() as tx:
             found = tx.execute(groups.group_by(*state)).all()

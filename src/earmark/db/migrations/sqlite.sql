@@ -500,7 +500,7 @@ CREATE TABLE calls (
   seconds BIGINT,
   change BIGINT NOT NULL,
   created_at DATETIME NOT NULL,
-  erased_at DATETIME, unreported_rules BIGINT,
+  erased_at DATETIME, unreported_rules BIGINT, seen_under TEXT,
   CONSTRAINT calls_pk PRIMARY KEY (id),
   CONSTRAINT calls_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name),
   CONSTRAINT calls_jobs_fk FOREIGN KEY(job) REFERENCES jobs (id)
@@ -533,7 +533,7 @@ CREATE TABLE erasures (
   recordings INTEGER NOT NULL,
   shared INTEGER NOT NULL,
   created_at DATETIME NOT NULL,
-  finished_at DATETIME, author TEXT,
+  finished_at DATETIME, author TEXT, sender_limit TEXT,
   CONSTRAINT erasures_pk PRIMARY KEY (id),
   CONSTRAINT erasures_tenants_fk FOREIGN KEY(tenant) REFERENCES tenants (name)
 );

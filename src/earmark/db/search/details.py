@@ -5,6 +5,7 @@ import re
 from sqlalchemy import ColumnElement, Text, and_, cast, or_, select
 
 from earmark.db.calls.selection import meets
+from earmark.db.calls.visibility import searchable_job
 from earmark.db.database import Queries
 from earmark.db.schema import calls, indexed_jobs, passage_terms
 from earmark.db.search.filters import CALLED
@@ -24,6 +25,7 @@ class CallDetails(Queries):
         described = select(calls.c.id).where(calls.c.tenant == tenant, or_(*map(has, details)))
         spoken_in = select(passage_terms.c.job).filter_by(tenant=tenant, speaker=phrase.lower())
         spoken = select(calls.c.id).select_from(CALLED).where(indexed_jobs.c.job.in_(spoken_in))
+        spoken = spoken.where(*searchable_job(indexed_jobs.c.job))
         found: list[str] = []
         with self.database.read() as tx:
             for query in (described.order_by(calls.c.recorded_at.desc()), spoken):

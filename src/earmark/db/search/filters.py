@@ -8,8 +8,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, any_, func, literal, literal_column, select
 
 from earmark.db.calls.selection import meets, selected
+from earmark.db.calls.visibility import searchable_job
 from earmark.db.database import Transaction
 from earmark.db.schema import calls, indexed_jobs, jobs, passage_terms
+from earmark.domain.limits import current_limit
 from earmark.domain.search import SearchFilter
 
 _LISTED_CALLS = 5000  # A filter that more calls meet is checked for each match, and not listed.
@@ -39,7 +41,8 @@ class Narrowed:
     def of_jobs(self, tx: Transaction, job: ColumnElement[Any]) -> list[ColumnElement[bool]]:
         if self.is_broad:
             its_calls = select(calls.c.id).select_from(CALLED).where(indexed_jobs.c.job == job)
-            return [its_calls.where(*meets(self.tenant, self.only, calls.c.id)).exists()]
+            is_met = its_calls.where(*meets(self.tenant, self.only, calls.c.id)).exists()
+            return [is_met, *searchable_job(job)]
         if self.jobs is None:
             return []
         if tx.embedded:
@@ -62,8 +65,9 @@ def narrow(tx: Transaction, tenant: str, only: SearchFilter) -> Narrowed:
     if len(chosen) > _LISTED_CALLS:
         return Narrowed(tenant, only)
     theirs = select(indexed_jobs.c.job).select_from(CALLED).where(calls.c.id.in_(chosen))
+    theirs = theirs.where(*searchable_job(indexed_jobs.c.job))
     return Narrowed(tenant, only, tx.execute(theirs.distinct()).scalars().all())
 
 
 def _is_about_calls(only: SearchFilter) -> bool:
-    return bool(replace(only, speaker=None, role=None).given)
+    return bool(replace(only, speaker=None, role=None).given or current_limit())

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, Text, cast, exists, func, select
 
 from earmark.db.calls.selection import meets
+from earmark.db.calls.visibility import searchable_job, visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.schema import calls, indexed_jobs, passage_terms, passages
 from earmark.db.search.filters import CALLED, Narrowed, narrow
@@ -20,9 +21,8 @@ _MOST_ROWS = 10_000  # More than the longest call has. Only a made-up cursor spa
 class Search(Queries):
     def size(self, tenant: str, most_jobs: int | None = None) -> int:
         """Count the tenant's passages, or those of so many of its jobs."""
-        counts = (
-            select(indexed_jobs.c.passages).filter_by(tenant=tenant).limit(most_jobs).subquery()
-        )
+        theirs = select(indexed_jobs.c.passages).filter_by(tenant=tenant)
+        counts = theirs.where(*visible_job(indexed_jobs.c.job)).limit(most_jobs).subquery()
         with self.database.read() as tx:
             return int(tx.execute(select(func.sum(counts.c.passages))).scalar() or 0)
 
@@ -97,6 +97,7 @@ class Search(Queries):
             select(calls.c.id, indexed_jobs.c.job, *details)
             .select_from(CALLED)
             .where(indexed_jobs.c.job.in_(ids), *meets(tenant, only, calls.c.id))
+            .where(*searchable_job(indexed_jobs.c.job))
         )
         with self.database.read() as tx:
             found = [FoundCall(*row) for row in tx.execute(query)]

@@ -28,6 +28,8 @@ def _add_columns() -> None:
     op.add_column("api_keys", sa.Column("created_by", sa.Text()))
     for table in ("corrections", "erasures", "rules"):
         op.add_column(table, sa.Column("author", sa.Text()))
+    op.add_column("calls", sa.Column("seen_under", sa.Text()))
+    op.add_column("erasures", sa.Column("sender_limit", sa.Text()))
     op.add_column("tenants", sa.Column("default_profile", sa.Text()))
     op.add_column("tenants", sa.Column("access_log_days", sa.Integer()))
     for table, column in (

@@ -1,0 +1,29 @@
+"""The routes that a limited caller may use. Any other refuses them, so a new route shows nothing.
+
+Add a route's name here once all that it reads and changes follows `db/calls/visibility.py`.
+"""
+
+from earmark.domain.errors import Forbidden
+from earmark.domain.limits import set_limit
+from earmark.domain.tenants import Caller
+
+_READS = {
+    *("list_calls", "get_call", "export_calls"),
+    *("list_jobs", "get_job", "get_story", "get_transcript", "list_failed_tasks"),
+    *("list_revisions", "get_revision", "get_history", "get_audio", "get_waveform"),
+    *("search", "ask", "get_insights", "get_summary", "get_report", "list_report_keys"),
+    *("list_rules", "get_rule", "preview_rule"),
+    *("list_batches", "get_batch", "list_batch_items", "download_batch", "list_refusals"),
+    *("get_recording", "list_erasures", "get_erasure", "get_usage", "get_ledger"),
+    *("list_profiles", "get_profile", "get_default_profile", "get_redaction"),
+    *("list_models", "get_model"),
+}
+_WRITES: set[str] = set()
+
+
+def apply_limit(caller: Caller, route: str) -> None:
+    """Hold the rest of the request, with its streamed response, to the caller's limit."""
+    if caller.limit is not None and route not in _READS and route not in _WRITES:
+        message = "Your access is limited to some calls, and this concerns them all."
+        raise Forbidden(message, code="limited_access")
+    set_limit(caller.limit)
