@@ -12,6 +12,7 @@ from earmark import models
 from earmark.accounts.access import Access
 from earmark.accounts.profiles import Profiles
 from earmark.accounts.tenants import TenantAdmin
+from earmark.accounts.users import UserAdmin
 from earmark.accounts.webhooks import WebhookAdmin
 from earmark.background import schedule
 from earmark.background.loop import running
@@ -112,6 +113,7 @@ class App:
         self.exporter = Exporter(self.store)
         self.reports = Reporter(self.store)
         self.tenants = TenantAdmin(self.store, self.wakeups)
+        self.users = UserAdmin(self.store)
         self.access = Access(self.store)
         self.billing = Billing(self.store)
         self._runnable: tuple[float, Scope] | None = None
@@ -219,6 +221,7 @@ class App:
             redactor=self.redactor,
             tenants=self.tenants,
             access=self.access,
+            users=self.users,
             profiles=self.profiles,
             webhooks=WebhookAdmin(self.store, self.settings.webhook_allow),
             billing=self.billing,

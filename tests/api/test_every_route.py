@@ -13,7 +13,9 @@ from tests.support.service import belongings
 PUBLIC = {"GET /healthz", "GET /readyz"}
 # These serve every role, and name nothing but the caller. See test_sessions.py.
 SESSION = {"POST /v1/session", "GET /v1/session", "DELETE /v1/session"}
+SESSION |= {"PUT /v1/session/password"}
 READING_POSTS = {"POST /v1/ask", "POST /v1/rule-previews"}
+ADMINISTRATORS_TAGS = {"users"}  # A read-only key cannot even read these.
 # What a tenant would send to each route that takes a body, to get at what is another's.
 BODIES = {
     "POST /v1/jobs/{id}/revisions": lambda theirs, file: [
@@ -31,6 +33,7 @@ BODIES = {
     "POST /v1/batches/{id}/refusals": lambda theirs, file: [
         {"json": {"items": [{"name": "a.wav", "code": "not_audio", "message": "No."}]}}
     ],
+    "PATCH /v1/users/{id}": lambda theirs, file: [{"json": {"disabled": True}}],
     "POST /v1/tasks/retry": lambda theirs, file: [{"json": {"job": theirs["jobs"]}}],
     "POST /v1/batches": lambda theirs, file: [
         {"json": {"items": [], "batch": theirs["batches"]}},
@@ -52,6 +55,7 @@ CREATIONS = {
     "PUT /v1/rules/{name}": lambda file: {"json": {"phrases": ["s1"]}},
     "POST /v1/rule-previews": lambda file: {"json": {"phrases": ["s0"]}},
     "POST /v1/keys": lambda file: {"json": {}},
+    "POST /v1/users": lambda file: {"json": {"email": "ana@example.com"}},
     "POST /v1/recordings": lambda file: {"files": file},
     "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
     "POST /v1/uploads": lambda file: {"json": {"bytes": 1, "sha256": "0" * 64}},
@@ -91,6 +95,7 @@ def test_every_route_needs_a_key_of_the_right_kind(api, routes):
         else:
             assert call(operator, route).status_code == 403, route
             only_reads = route.startswith("GET") or route in READING_POSTS
+            only_reads &= not ADMINISTRATORS_TAGS.intersection(spec["tags"])
             assert (call(reader, route).status_code == 403) != only_reads, route
 
 

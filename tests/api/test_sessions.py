@@ -65,14 +65,17 @@ def test_every_route_takes_the_cookie_and_every_change_needs_its_token(api):
     tenant, operator, other = signed_in(api)[0], signed_in(api, None)[0], signed_in(api)[1]
     for path, methods in tenant.get("/openapi.json").json()["paths"].items():
         for method, spec in methods.items():
-            if not path.startswith("/v1/") or (method, path) == ("post", SESSION):
+            is_public = spec.get("security") != [{"key": []}]
+            if is_public or not path.startswith("/v1/") or (method, path) == ("delete", SESSION):
                 continue
             client = operator if "operator" in spec["tags"] else tenant
             call = method, re.sub(r"{\w+}", "0", path)
-            for token in ("", other["csrf_token"], "é".encode()):
+            answer = client.request(*call, headers={"X-CSRF-Token": ""})
+            assert ("csrf_token_required" in answer.text) == (method != "get"), call
+            for token in (other["csrf_token"], "é".encode()):
                 answer = client.request(*call, headers={"X-CSRF-Token": token})
-                assert ("csrf_token_required" in answer.text) == (method != "get"), call
-            if call != ("delete", SESSION):
+                assert (answer.status_code, "other_session" in answer.text) == (403, True), call
+            if call != ("put", f"{SESSION}/password"):  # That is for users only.
                 answer = client.request(*call)
                 assert answer.status_code not in (401, 403), call
                 assert answer.headers["cache-control"] == "no-store", call
@@ -88,6 +91,21 @@ def test_a_session_has_its_keys_role_and_rate(api):
     writer = signed_in(api)[0]
     api.store.tenants.update("acme", requests_per_minute=1)
     assert [writer.get("/v1/jobs").status_code for _ in range(2)] == [200, 429]
+
+
+def test_signing_out_always_works(api):
+    client, _ = signed_in(api)
+    secret = client.cookies["earmark_session"]
+    api.store.tenants.update("acme", requests_per_minute=0, suspended=True)
+    assert refusal(client.get(SESSION)) == (429, "rate_limited")
+    elsewhere = {"Sec-Fetch-Site": "same-site"}
+    assert refusal(client.delete(SESSION, headers=elsewhere)) == (403, "cross_site")
+
+    assert client.delete(SESSION, headers={"X-CSRF-Token": "stale"}).status_code == 204
+    assert not client.cookies
+    assert api.store.sessions.identify(secret) is None
+    for ended in ({}, {"Cookie": f"earmark_session={secret}"}):
+        assert client.delete(SESSION, headers=ended).status_code == 204
 
 
 def test_the_polls_of_open_pages_leave_the_request_rate_to_other_work(api):

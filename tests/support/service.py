@@ -190,6 +190,7 @@ def belongings(api, client):
         "revisions": 0,
         "tenants": "acme",
         "keys": api.store.keys.create("acme")[0].id,
+        "users": api.store.users.invite("acme", "ana@example.com").user.id,
         "profiles": profile,
         "rules": client.put("/v1/rules/private-rule", json={"phrases": ["s0"]}).json()["name"],
         "models": profile,

@@ -70,8 +70,7 @@ async def authenticate(request: Request) -> tuple[Caller, str | None]:
     cookies.require_own_origin(request)
     service = await service_of(request)
     caller = await run_in_threadpool(service.access.identify_session, secret)
-    if request.method not in _SAFE_METHODS:
-        cookies.require_csrf_token(request, secret)
+    cookies.check_csrf_token(request, secret, required=request.method not in _SAFE_METHODS)
     is_poll = request.scope.get("endpoint") in _polled
     return _rate_limited(request, service, caller, is_poll), secret
 

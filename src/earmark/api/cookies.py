@@ -14,11 +14,13 @@ def csrf_token(secret: str) -> str:
     return hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
 
 
-def require_csrf_token(request: Request, secret: str) -> None:
+def check_csrf_token(request: Request, secret: str, *, required: bool) -> None:
+    """Refuse a page's request once another tab has replaced the cookie that the page knew."""
     given = request.headers.get("x-csrf-token", "")
-    if not hmac.compare_digest(given.encode(), csrf_token(secret).encode()):
-        message = "This page belongs to another sign-in, or sent no `X-CSRF-Token`. Reload it."
-        raise Forbidden(message, code="csrf_token_required")
+    if given and not hmac.compare_digest(given.encode(), csrf_token(secret).encode()):
+        raise Forbidden("This page belongs to another sign-in. Reload it.", code="other_session")
+    if required and not given:
+        raise Forbidden("Send the session's `X-CSRF-Token`.", code="csrf_token_required")
 
 
 def require_own_origin(request: Request) -> None:

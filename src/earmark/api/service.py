@@ -12,6 +12,7 @@ from fastapi import Depends, Request
 from earmark.accounts.access import Access
 from earmark.accounts.profiles import Profiles
 from earmark.accounts.tenants import TenantAdmin
+from earmark.accounts.users import UserAdmin
 from earmark.accounts.webhooks import WebhookAdmin
 from earmark.api.polling import Watcher
 from earmark.api.rates import RateLimiter
@@ -59,6 +60,7 @@ class Service:
     redactor: Redactor
     tenants: TenantAdmin
     access: Access
+    users: UserAdmin
     profiles: Profiles
     webhooks: WebhookAdmin
     billing: Billing

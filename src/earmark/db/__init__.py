@@ -5,9 +5,11 @@ from pathlib import Path
 from earmark.db.accounts.deliveries import Deliveries
 from earmark.db.accounts.keyring import Keyring
 from earmark.db.accounts.keys import Keys
+from earmark.db.accounts.passwords import Passwords
 from earmark.db.accounts.profiles import StoredProfiles
 from earmark.db.accounts.sessions import Sessions
 from earmark.db.accounts.tenants import Tenants
+from earmark.db.accounts.users import Users
 from earmark.db.accounts.webhooks import Webhooks
 from earmark.db.audit import Audit
 from earmark.db.billing.charges import Charges
@@ -96,6 +98,8 @@ class Store:
         self.ledger = Ledger(database)
         self.outputs = Outputs(database)
         self.keys = Keys(database)
+        self.users = Users(database)
+        self.passwords = Passwords(database)
         self.sessions = Sessions(database)
         self.profiles = StoredProfiles(database)
         self.batches = Batches(database)

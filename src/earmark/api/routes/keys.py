@@ -1,10 +1,11 @@
 """A tenant's own keys."""
 
-from earmark.api.access import TenantName, admin_router, for_read_keys
+from earmark.api.access import CurrentCaller, TenantName, admin_router, for_read_keys
 from earmark.api.problems import documented
 from earmark.api.routes.operator import CreatedKey, NewKey
 from earmark.api.service import Services
 from earmark.api.views import Page
+from earmark.domain.limits import AccessLimit
 from earmark.domain.tenants import Key, Role
 
 router = admin_router("keys")
@@ -20,10 +21,14 @@ def list_own_keys(service: Services, tenant: TenantName) -> Page[Key]:
 
 
 @router.post("/keys", status_code=201, responses=documented(409))
-def create_own_key(new: NewKey, service: Services, tenant: TenantName) -> CreatedKey:
-    """Create a key. It stays valid when the key that created it is revoked."""
-    role = Role(new.role)
-    key, secret = service.access.create_key(tenant, role, new.label, at_most=MAX_WORKING_KEYS)
+def create_own_key(
+    new: NewKey, service: Services, tenant: TenantName, caller: CurrentCaller
+) -> CreatedKey:
+    """Create a key. It stays valid when its creator is revoked or disabled."""
+    role, limit = Role(new.role), AccessLimit.from_json(new.limit)
+    key, secret = service.access.create_key(
+        tenant, role, new.label, at_most=MAX_WORKING_KEYS, limit=limit, created_by=caller.actor
+    )
     return CreatedKey(key=key, api_key=secret)
 
 

@@ -13,7 +13,9 @@ from earmark.api.metrics import Metrics
 from earmark.api.problems import documented
 from earmark.api.requests import Moment, Sent
 from earmark.api.service import Services
+from earmark.api.users import SentLimit
 from earmark.api.views import Cursor, Limit, Page, View
+from earmark.domain.limits import AccessLimit
 from earmark.domain.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
 from earmark.domain.tenants import (
     MAX_DAYS,
@@ -68,8 +70,9 @@ class NewTenant(TenantFields):
 
 
 class NewKey(Sent):
-    role: Literal["read", "write"] = "write"
+    role: Literal["read", "edit", "write"] = "write"
     label: str = Field("", max_length=MAX_LABEL_CHARACTERS)
+    limit: SentLimit = None
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,8 @@ def list_keys(name: str, service: Services) -> Page[Key]:
 @router.post(_TENANTS + "/{name}/keys", status_code=201, responses=documented(404))
 def create_key(name: str, new: NewKey, service: Services) -> CreatedKey:
     """Create a tenant's key. Operators' keys are created only on the command line."""
-    key, secret = service.access.create_key(name, Role(new.role), new.label)
+    limit = AccessLimit.from_json(new.limit)
+    key, secret = service.access.create_key(name, Role(new.role), new.label, limit=limit)
     return CreatedKey(key=key, api_key=secret)
 
 

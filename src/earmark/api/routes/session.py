@@ -1,9 +1,9 @@
-"""Signing a browser in and out."""
+"""Signing a browser in and out, and setting a password."""
 
 from typing import Self
 
 from fastapi import Request, Response
-from pydantic import Field
+from pydantic import Field, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -14,78 +14,132 @@ from earmark.api.document import json_schema, request_body
 from earmark.api.problems import documented
 from earmark.api.requests import Id, Sent, from_body
 from earmark.api.service import Service, Services
+from earmark.api.users import UserView
 from earmark.api.views import View
-from earmark.domain.errors import Unauthorized
+from earmark.domain.errors import Forbidden, Unauthorized
 from earmark.domain.tenants import Caller, Role
+from earmark.domain.users import MAX_PASSWORD_CHARACTERS, MIN_PASSWORD_CHARACTERS
 
 router = router_for(None, "session")
 
-_MAX_LINK_BYTES = 1024
+_MAX_SIGN_IN_BYTES = 2000
 
 
-class LinkRequest(Sent):
-    link: Id = Field(description="What follows `#link=` in a one-time link.")
+class SignIn(Sent):
+    """Give either a link, or an email address and a password."""
+
+    link: Id | None = Field(None, description="What follows `#link=` in a one-time link.")
+    email: Id | None = None
+    password: str | None = Field(None, max_length=MAX_PASSWORD_CHARACTERS)
+    tenant: str | None = Field(None, description="Needed if several tenants have the address.")
+
+    @model_validator(mode="after")
+    def _uses_one_way(self) -> Self:
+        if {self.email is None, self.password is None} != {self.link is not None}:
+            raise ValueError("give either link, or email and password")
+        return self
+
+
+class NewPassword(Sent):
+    password: str = Field(description=f"At least {MIN_PASSWORD_CHARACTERS} characters.")
+    current: str | None = Field(
+        None,
+        max_length=MAX_PASSWORD_CHARACTERS,
+        description="Not needed within an hour of signing in by a link, or for a first password.",
+    )
 
 
 class SessionView(View):
     tenant: str | None = Field(description="Null for the operator.")
     role: Role
-    key: str = Field(description="The id of the key that the session stands for.")
+    key: str | None = Field(description="The id of the key, unless the caller is a user.")
+    user: UserView | None
+    limit: dict[str, list[str]] | None = Field(description="Which calls the caller can see.")
+    administers: bool = Field(description="Whether the role is `write` and there is no limit.")
     csrf_token: str | None = Field(
-        description="Send it as `X-CSRF-Token` with all but GET. Null without a cookie."
+        description="Send it as `X-CSRF-Token`. All but GET need it. Null without a cookie."
     )
 
     @classmethod
-    def of(cls, caller: Caller, secret: str | None) -> Self:
-        token = secret and cookies.csrf_token(secret)
-        return cls.model_validate(vars(caller) | {"csrf_token": token})
+    async def of(cls, service: Service, caller: Caller, secret: str | None) -> Self:
+        user = None
+        if caller.tenant and caller.user:
+            user = await run_in_threadpool(service.users.get, caller.tenant, caller.user)
+        shown = {
+            "user": user,
+            "limit": caller.limit.to_json() if caller.limit else None,
+            "administers": caller.is_administrator,
+            "csrf_token": secret and cookies.csrf_token(secret),
+        }
+        return cls.model_validate(vars(caller) | shown)
 
 
 @router.post(
     "/session",
     responses=documented(415),
     openapi_extra={
-        "requestBody": request_body(json=json_schema(LinkRequest))["requestBody"]
-        | {"required": False},
+        "requestBody": request_body(json=json_schema(SignIn))["requestBody"] | {"required": False},
         "security": [{}],
     },
 )
 async def sign_in(request: Request, response: Response, service: Services) -> SessionView:
-    """Exchange a key, or a one-time link in the body, for a cookie that stands for the key."""
+    """Exchange a key, a one-time link, or an email address and a password, for a cookie."""
     cookies.require_own_origin(request)
-    access = service.access
     if caller := await identify_key(request):
-        secret = await run_in_threadpool(access.sign_in, caller.actor)
+        secret = await run_in_threadpool(service.access.sign_in, caller.actor)
     else:
-        caller, secret = await run_in_threadpool(access.redeem_link, await _link(request, service))
+        sent = await _credentials(request, service)
+        caller, secret = await run_in_threadpool(_start, service, sent)
         request.state.caller = caller
     if earlier := request.cookies.get(cookies.COOKIE):
-        await run_in_threadpool(access.sign_out, earlier)
+        await run_in_threadpool(service.access.sign_out, earlier)
     cookies.set_cookie(request, response, secret)
-    return SessionView.of(caller, secret)
+    return await SessionView.of(service, caller, secret)
 
 
 @router.get("/session")
-async def get_session(request: Request) -> SessionView:
-    """Get the caller's tenant, role and key."""
-    return SessionView.of(*await authenticate(request))
+async def get_session(request: Request, service: Services) -> SessionView:
+    """Get who the caller is, and what they can do."""
+    return await SessionView.of(service, *await authenticate(request))
 
 
 @router.delete("/session", status_code=204)
 async def sign_out(request: Request, response: Response, service: Services) -> None:
-    """End the cookie's session. The key goes on working."""
-    _, secret = await authenticate(request)
-    if secret:
-        await run_in_threadpool(service.access.sign_out, secret)
+    """End the cookie's session. This needs no token, and no request rate holds it back."""
+    # The token is not needed, since another site cannot send DELETE without a CORS preflight.
+    if secret := request.cookies.get(cookies.COOKIE):
+        cookies.require_own_origin(request)
+        if caller := await run_in_threadpool(service.access.sign_out, secret):
+            request.state.caller = caller
         cookies.set_cookie(request, response, None)
 
 
-async def _link(request: Request, service: Service) -> str:
+@router.put(
+    "/session/password",
+    status_code=204,
+    responses=documented(409),
+    openapi_extra=request_body(json=json_schema(NewPassword)),
+)
+async def set_password(request: Request, service: Services) -> None:
+    """Set the password of the user who is signed in. This ends their other sessions."""
+    caller, secret = await authenticate(request)
+    if not (caller.user and secret):
+        raise Forbidden("Only a user has a password. This is a key.", code="user_required")
+    sent = await from_body(NewPassword, limited(request, service.stall_seconds))
+    await run_in_threadpool(service.access.passwords.change, secret, sent.password, sent.current)
+
+
+def _start(service: Service, sent: SignIn) -> tuple[Caller, str]:
+    if sent.link:
+        return service.access.redeem_link(sent.link)
+    return service.access.passwords.sign_in(sent.tenant, sent.email or "", sent.password or "")
+
+
+async def _credentials(request: Request, service: Service) -> SignIn:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if not media_type:
-        raise Unauthorized("Send an API key, as `Authorization: Bearer KEY`, or a link.")
+        raise Unauthorized("Send an API key as `Authorization: Bearer KEY`, a link or a password.")
     # Another site can post a form or plain text without a CORS preflight, but not JSON.
     if media_type != "application/json":
-        raise HTTPException(415, "Send the link as JSON.")
-    paced = limited(request, service.stall_seconds)
-    return (await from_body(LinkRequest, paced, _MAX_LINK_BYTES)).link
+        raise HTTPException(415, "Send the link or the password as JSON.")
+    return await from_body(SignIn, limited(request, service.stall_seconds), _MAX_SIGN_IN_BYTES)

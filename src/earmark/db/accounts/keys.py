@@ -57,7 +57,7 @@ class Keys(Queries):
 
     def identify(self, secret: str) -> Caller | None:
         with self.database.read() as tx:
-            return caller_of(tx.execute(_CALLER, {"digest": digest(secret)}).first())
+            return _caller(tx.execute(_CALLER, {"digest": digest(secret)}).first())
 
     def all(self, tenant: str | None = None, *, revoked: bool = True) -> list[Key]:
         query = select(api_keys).order_by(api_keys.c.id)
@@ -82,26 +82,29 @@ class Keys(Queries):
 
 
 _WORKS = api_keys.c.revoked_at.is_(None)
-CALLERS = (
+_CALLER = (
     select(api_keys.c.id, api_keys.c.tenant, api_keys.c.role, api_keys.c.access_limit)
     .add_columns(tenants.c.requests_per_minute)
     .outerjoin(tenants, tenants.c.name == api_keys.c.tenant)
-    .where(_WORKS)
+    .where(_WORKS, api_keys.c.digest == bindparam("digest"))
 )
-_CALLER = CALLERS.where(api_keys.c.digest == bindparam("digest"))
 
 
-def caller_of(row: rows.Row | None) -> Caller | None:
+def _caller(row: rows.Row | None) -> Caller | None:
     if row is None:
         return None
     limit = AccessLimit.from_json(row.access_limit)
     return Caller(row.id, row.tenant, Role(row.role), row.requests_per_minute, limit=limit)
 
 
-def _require_room(tx: Transaction, tenant: str, at_most: int | None) -> None:
-    # Under the lock, or a key made as the tenant's erasure begins would outlive the others.
+def lock_open_tenant(tx: Transaction, tenant: str) -> None:
+    # Under the lock, or a key or user made as the tenant's erasure begins would outlive the others.
     if lock_tenant(tx, tenant).erasing:
         raise Conflict(f"The tenant {tenant} is being erased.", code="tenant_erasing")
+
+
+def _require_room(tx: Transaction, tenant: str, at_most: int | None) -> None:
+    lock_open_tenant(tx, tenant)
     working = select(func.count()).where(api_keys.c.tenant == tenant, _WORKS)
     if at_most is not None and tx.execute(working).scalar_one() >= at_most:
         raise Conflict(f"You have {at_most} keys. Revoke one first.", code="too_many_keys")
