@@ -1,143 +1,138 @@
-// Signs in, and puts the navigation around the pages.
+// Finds out who is signed in, and shows the pages or the way to sign in.
 
-import { canWrite, get, post, request, session } from "./api.js";
+import { h, render } from "preact";
+import { canWrite, get, Problem, post, request, session } from "./api.js";
 import { watchServer } from "./connection.js";
-import { fill, h } from "./dom.js";
-import { icon } from "./icons.js";
+import { offerPassword } from "./people/password.js";
+import { Shell } from "./people/shell.js";
+import { refusalIn, resumeAfterSso, startSso } from "./people/sso.js";
+import { announce, watchSession } from "./people/tabs.js";
 import { isLeaving, leave, show } from "./router.js";
-import { brand, signInPage } from "./signin.js";
-import { acting, toast } from "./ui.js";
+import { SignIn, Unavailable } from "./signin.js";
+import { toast } from "./ui.js";
 import { keepFocusIn } from "./view/focus.js";
 import { handOver, mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
+/** @import { Session } from "./api.js" */
+
 // After "#", so that the link's secret reaches no log of a server or a proxy.
 const LINK = /^#link=([\w-]+)$/;
+const SSO = /^#sso=([\w.-]+)$/;
 
-const app = document.getElementById("app");
-const root = document.documentElement;
+const app = /** @type {HTMLElement} */ (document.getElementById("app"));
+let isClosing = false;
 
-function sections() {
-  if (!session.tenant) return [["operator", "Operations", "pulse"]];
-  return [
-    ...(canWrite() ? [["upload", "Upload", "upload"]] : []),
-    ["calls", "Calls", "wave"],
-    ["batches", "Batches", "batch"],
-    ["search", "Search", "search"],
-    ["reports", "Reports", "trend"],
-    ["rules", "Rules", "rules"],
-    ["usage", "Usage", "chart"],
-    ["settings", "Settings", "settings"],
-  ];
-}
-
-/** @param {object} started The session. */
-function enter(started) {
+/** @param {Session} started @param {string} [remark] */
+async function enter(started, remark) {
   Object.assign(session, started);
-  const main = h("main", { class: "stack", tabindex: -1 });
-  const links = sections().map(([name, text, picture]) =>
-    h("a", { href: `#/${name}` }, icon(picture), text),
-  );
-  /** @type {(title: string, picture: string, onclick: () => unknown) => HTMLElement} */
-  const tool = (title, picture, onclick) =>
-    h("button", { class: "quiet", title, "aria-label": title, onclick }, icon(picture));
-  fill(
-    app,
-    h(
-      "div",
-      { class: "shell" },
-      h(
-        "header",
-        { class: "side" },
-        h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content"),
-        brand(),
-        h("nav", { "aria-label": "Main" }, links),
-        h(
-          "div",
-          { class: "who" },
-          h("span", null, session.tenant ?? "Operator"),
-          tool("Switch between light and dark", "theme", switchTheme),
-          tool("Sign out", "leave", acting(signOut)),
-        ),
-      ),
-      main,
-    ),
-  );
-  /** @param {string} section */
-  function mark(section) {
-    for (const link of links) link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  announce(started.csrf_token);
+  let section = "";
+  function draw(shown = section) {
+    section = shown;
+    render(h(Shell, { section, signOut }), app);
   }
+  draw();
+  watchSession(() => draw());
+  if (remark) toast(remark, "warn");
+  const main = /** @type {HTMLElement} */ (app.querySelector("main"));
   keepFocusIn(main);
-  window.onhashchange = async (event) => (await isLeaving(event)) && show(main, mark);
-  show(main, mark);
+  window.onhashchange = async (event) => (await isLeaving(event)) && show(main, draw);
+  await show(main, draw);
 }
 
-/** @param {string} [reason] */
-function askForKey(reason) {
-  leave();
-  window.onhashchange = null;
-  document.title = "Sign in · earmark";
-  fill(app, signInPage(enter, reason)).querySelector("input").focus();
-}
-
-// A new load, so that nothing of one tenant is in memory when the next signs in.
+// A new load, so that nothing of one person is in memory when the next signs in.
 function startAfresh(reason = "") {
   sessionStorage.reason = reason;
   location.reload();
 }
 
+// The address may hold a search or a call's id, which is not for the next person.
+const forgetAddress = () => history.replaceState(null, "", location.pathname);
+
 async function signOut() {
   if (!(await mayLeave())) return;
   await request("DELETE", "/v1/session");
+  isClosing = true;
+  announce(null);
   leave();
-  history.replaceState(null, "", location.pathname);
+  forgetAddress();
   startAfresh();
 }
 
-async function onSessionEnd() {
+/** @param {string} title @param {() => void} restart */
+async function close(title, restart) {
+  if (isClosing) return;
+  isClosing = true;
   const [typed, kind] = [unsaved(), unsavedKind()];
+  leave();
   if (typed.length) {
-    leave();
     window.onhashchange = null;
-    await handOver("Your session has ended", typed, kind);
+    await handOver(title, typed, kind);
   }
-  startAfresh("Your session has ended. Sign in again.");
-}
-
-function switchTheme() {
-  const dark =
-    (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) ===
-    "dark";
-  localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
+  restart();
 }
 
 /** Whoever opens a used link again may well be signed in by it. @param {string} link */
-const redeem = (link) =>
-  post("/v1/session", { link }).catch(async (/** @type {Error} */ error) => {
-    const current = await get("/v1/session").catch(() => Promise.reject(error));
-    toast("That link no longer works, but you are still signed in.", "warn");
-    return current;
-  });
-
-async function start() {
-  if (localStorage.theme) root.dataset.theme = localStorage.theme;
-  const reason = sessionStorage.reason;
-  delete sessionStorage.reason;
-  const link = location.hash.match(LINK)?.[1];
-  if (link) history.replaceState(null, "", "#/upload");
-  try {
-    enter(await (link ? redeem(link) : get("/v1/session")));
-  } catch (error) {
-    const { status, message } = /** @type {import("./api.js").Problem} */ (error);
-    askForKey(link || status !== 401 ? message : reason);
+async function redeem(link) {
+  history.replaceState(null, "", "#/calls");
+  /** @type {Session | Problem} */
+  const started = await post("/v1/session", { link }).catch((error) => error);
+  if (started instanceof Problem) {
+    if (started.status && started.status < 429) {
+      return resume(started.message, "That link no longer works, but you are still signed in.");
+    }
+    // The link is not used up, so it is tried again.
+    history.replaceState(null, "", `#link=${link}`);
+    return render(h(Unavailable, { problem: started, retry: start, signOut }), app);
   }
+  Object.assign(session, started);
+  if (canWrite() && !started.user) history.replaceState(null, "", "#/upload");
+  await enter(started);
+  if (started.user) offerPassword(started.user);
+}
+
+/** Go on with the cookie's session, if there is one. @param {string} [reason] */
+async function resume(reason, remark = reason) {
+  /** @type {Session | Problem} */
+  const found = await get("/v1/session").catch((error) => error);
+  if (!(found instanceof Problem)) return enter(found, remark);
+  // Any other refusal leaves the session open, so it must not look like being signed out.
+  const page =
+    found.status === 401
+      ? h(SignIn, { onSession: enter, reason })
+      : h(Unavailable, { problem: found, retry: () => resume(reason, remark), signOut });
+  render(page, app);
+}
+
+function start() {
+  const { reason } = sessionStorage;
+  delete sessionStorage.reason;
+  const [link, tenant] = [LINK, SSO].map((pattern) => location.hash.match(pattern)?.[1]);
+  const refusal = refusalIn(location.hash);
+  if (tenant || refusal) forgetAddress();
+  if (link) return redeem(link);
+  if (tenant) return startSso(tenant);
+  resumeAfterSso();
+  return resume(refusal ?? reason);
 }
 
 // A link that is pasted into an open tab changes only the "#", which loads nothing.
 addEventListener("hashchange", (event) => {
-  if (!LINK.test(location.hash)) return;
+  if (!LINK.test(location.hash) && !SSO.test(location.hash)) return;
   event.stopImmediatePropagation();
   startAfresh();
 });
-addEventListener("session-ended", onSessionEnd, { once: true });
+addEventListener("session-ended", () =>
+  close("Your session has ended", () => startAfresh("Your session has ended. Sign in again.")),
+);
+addEventListener("session-replaced", () =>
+  close("There was a new sign-in in another tab", () => {
+    forgetAddress();
+    startAfresh("There was a new sign-in in another tab. This tab now uses it too.");
+  }),
+);
+// A page that Back restores from the browser's memory may be from an earlier sign-in.
+addEventListener("pageshow", (event) => event.persisted && startAfresh());
+if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 watchServer();
 start();

@@ -1,27 +1,138 @@
-import { request } from "./api.js";
-import { fill, h } from "./dom.js";
-import { acting, field, notice } from "./ui.js";
+// What is shown in place of the pages while there is no session to show them with.
 
-export const brand = () =>
-  h("div", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "", width: 28, height: 28 }), "earmark");
+import { h } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { post, request } from "./api.js";
+import { brand } from "./people/shell.js";
+import { rememberedTenant, startSso } from "./people/sso.js";
+import { button, input } from "./view/forms.js";
+import { html } from "./view/html.js";
+import { notice } from "./view/parts.js";
 
-/** The key is exchanged for a cookie, and is kept nowhere. */
-export function signInPage(onSession, reason) {
-  const key = h("input", { type: "password", required: true, autocomplete: "current-password", placeholder: "em_…" });
-  const problem = h("div", { hidden: !reason }, reason && notice("warn", reason));
-  const submit = acting(async () => {
+/** @import { Problem, Session } from "./api.js" */
+/** @import { Content } from "./view/parts.js" */
+
+const RETRY_SECONDS = 5;
+const EXACT = { required: true, autocapitalize: "off", autocorrect: "off" };
+const EMAIL = { ...EXACT, name: "email", inputmode: "email", autocomplete: "username" };
+const PASSWORD = { ...EXACT, name: "password", type: "password", autocomplete: "current-password" };
+const KEY = { ...EXACT, name: "key", type: "password", autocomplete: "off", placeholder: "em_…" };
+const TENANT = { ...EXACT, name: "tenant" };
+
+/** @param {{ title: string, children?: Content }} props */
+function Card({ title, children }) {
+  const card = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => {
+    document.title = `${title} · earmark`;
+    /** @type {HTMLElement | null | undefined} */
+    const first = card.current?.querySelector("input, button");
+    first?.focus();
+  }, [title]);
+  return html`
+    <main class="sign-in">
+      <div class="card stack" ref=${card}>${brand()}<h1>${title}</h1>${children}</div>
+    </main>`;
+}
+
+/**
+ * One way to sign in. Each is a form of its own, so that Enter and password managers work in each.
+ * @param {object} props
+ * @param {string} props.action The text of its button.
+ * @param {(values: Record<string, string>) => unknown} props.work
+ * @param {boolean} [props.isMain]
+ * @param {Content} props.fields
+ */
+function Way({ action, work, isMain, fields }) {
+  const [problem, setProblem] = useState("");
+  const [isBusy, setBusy] = useState(false);
+  /** @param {SubmitEvent & { currentTarget: HTMLFormElement }} event */
+  async function onSubmit(event) {
+    event.preventDefault();
+    if (isBusy) return;
+    const values = Object.fromEntries(new FormData(event.currentTarget));
+    setBusy(true);
+    setProblem("");
     try {
-      const headers = { Authorization: `Bearer ${encodeURIComponent(key.value.trim())}` };
-      onSession(await request("POST", "/v1/session", { headers }));
+      await work(/** @type {Record<string, string>} */ (values));
     } catch (error) {
-      fill(problem, notice("bad", error.message)).hidden = false;
+      setProblem(/** @type {Error} */ (error).message);
     }
-  });
-  return h("main", { class: "sign-in" },
-    h("form", { class: "card stack", onsubmit: submit },
-      brand(),
-      h("h1", null, "Sign in"),
-      problem,
-      field("Your key", key, "Whoever runs earmark for your company can give you one."),
-      h("button", { class: "primary" }, "Sign in")));
+    setBusy(false);
+  }
+  return html`
+    <form class="stack" onSubmit=${onSubmit}>
+      ${fields}
+      ${problem && notice("bad", problem)}
+      <button class=${isMain ? "primary" : null} aria-busy=${isBusy}>${action}</button>
+    </form>`;
+}
+
+/**
+ * A password or a key is exchanged for a cookie, and is kept nowhere.
+ * @param {{ onSession: (session: Session) => unknown, reason?: string }} props
+ */
+export function SignIn({ onSession, reason }) {
+  const [hasFailed, setFailed] = useState(false);
+
+  /** @param {Record<string, string>} values */
+  async function withPassword({ email, password, tenant }) {
+    const body = { email: email.trim(), password, tenant: tenant?.trim() || undefined };
+    try {
+      onSession(await post("/v1/session", body));
+    } catch (error) {
+      setFailed(true);
+      throw error;
+    }
+  }
+
+  /** @param {Record<string, string>} values */
+  async function withKey({ key }) {
+    const headers = { Authorization: `Bearer ${encodeURIComponent(key.trim())}` };
+    onSession(await request("POST", "/v1/session", { headers }));
+  }
+
+  const forgotten = "If you forgot it, ask your administrator for a new link.";
+  const several = "Only if this address has an account in more than one company.";
+  const or = () => html`<p class="or muted small">or</p>`;
+  return h(
+    Card,
+    { title: "Sign in" },
+    reason && notice("warn", reason),
+    h(Way, {
+      action: "Continue with email",
+      work: withPassword,
+      isMain: true,
+      fields: [
+        input("Email", EMAIL),
+        input("Password", PASSWORD, hasFailed && forgotten),
+        hasFailed && input("Account in", { ...TENANT, required: false }, several),
+      ],
+    }),
+    or(),
+    h(Way, {
+      action: "Continue with single sign-on",
+      work: ({ tenant }) => startSso(tenant.trim().toLowerCase()),
+      fields: input("Company", {
+        ...TENANT,
+        placeholder: "Its short name, such as acme",
+        defaultValue: rememberedTenant(),
+      }),
+    }),
+    or(),
+    h(Way, { action: "Sign in with a key", work: withKey, fields: input("Your key", KEY) }),
+  );
+}
+
+/** @param {{ problem: Problem, retry: () => unknown, signOut: () => unknown }} props */
+export function Unavailable({ problem, retry, signOut }) {
+  useEffect(() => {
+    const timer = setTimeout(retry, RETRY_SECONDS * 1000);
+    return () => clearTimeout(timer);
+  }, [problem]);
+  return html`
+    <${Card} title="Please wait">
+      ${notice("warn", problem.message)}
+      <p>This has not signed you out. The page keeps trying by itself.</p>
+      <div class="row">${button("Try again", retry, { class: "primary" })}${button("Sign out", signOut)}</div>
+    <//>`;
 }
