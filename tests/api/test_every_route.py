@@ -29,6 +29,7 @@ BODIES = {
     "POST /v1/jobs/{id}/redactions": lambda theirs, file: [
         {"json": {"revision": 0, "times": [{"start": 0, "end": 1}]}}
     ],
+    "PUT /v1/default-profile": lambda theirs, file: [{"json": {"name": theirs["profiles"]}}],
     "PATCH /v1/calls/{id}": lambda theirs, file: [{"json": {"name": "mine now"}}],
     "POST /v1/batches/{id}/refusals": lambda theirs, file: [
         {"json": {"items": [{"name": "a.wav", "code": "not_audio", "message": "No."}]}}

@@ -85,3 +85,33 @@ def test_overview_and_metrics_give_figures_and_nothing_that_a_tenant_sent(api):
         (("earmark_audio_seconds_total",), 3),
         (("earmark_usage_event_lag_seconds",), 0),
     }
+
+
+def test_operator_replays_failed_jobs_a_page_at_a_time_and_reads_usage(api, monkeypatch):
+    monkeypatch.setattr(routes, "MAX_REPLAYS", 2)
+    acme, zenith, operator = api.client(), api.client("zenith"), api.client(None)
+    for name in ("private-1.wav", "private-2.wav"):
+        api.submit(zenith, name)
+    first, *_ = [api.submit(acme, f"private-{n}.wav").json()["id"] for n in range(3)]
+    api.work(mishap="refuse")
+    operator.patch(f"{TENANTS}/zenith", json={"suspended": True})
+
+    def replay(**only):
+        return operator.post("/v1/operator/dead-letters/replay", json=only)
+
+    assert replay(error_code="other").json() == {"replayed": 0, "refused": 0, "next_cursor": None}
+    assert replay(job=first).json() == {"replayed": 1, "refused": 0, "next_cursor": None}
+    for only in ({"job": first}, {"tenant": "nobody"}):
+        assert replay(**only).status_code == 404
+    held = replay().json()
+    assert (held["replayed"], held["refused"]) == (0, 2)
+    rest = replay(cursor=held["next_cursor"]).json()
+    assert rest == {"replayed": 2, "refused": 0, "next_cursor": None}
+
+    api.work()
+    usage = operator.get(f"{TENANTS}/acme/usage")
+    assert usage.json() == acme.get("/v1/usage").json()
+    assert usage.json()["completed"]["jobs"] == 3
+    assert "private" not in usage.text
+    assert operator.get(f"{TENANTS}/acme/usage?period=2001").json()["days"] == []
+    assert operator.get(f"{TENANTS}/nobody/usage").status_code == 404

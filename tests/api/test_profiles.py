@@ -90,3 +90,44 @@ def test_prices_by_model_hold_however_the_model_is_chosen(start_api):
 
     set_prices(None)
     assert billed(api.submit(client, model="small")) == "9"
+
+
+def test_the_chosen_default_applies_wherever_no_profile_is_named(working):
+    api, client = working, working.client()
+    before = api.submit(client).json()
+    client.put("/v1/profiles/masked", json={"mask_cards": True}).raise_for_status()
+    assert refusal(client.put("/v1/default-profile", json={"name": "nope"})) == (404, "not_found")
+    client.put("/v1/default-profile", json={"name": "masked"}).raise_for_status()
+
+    listed = client.get("/v1/profiles").json()["items"]
+    assert {p["name"]: p["is_default"] for p in listed} == {"default": False, "masked": True}
+    assert listed == [client.get(f"/v1/profiles/{p['name']}").json() for p in listed]
+    after = api.submit(client).json()
+    assert (after["profile_name"], after["duplicate"]) == ("masked", False)
+    batch = client.post("/v1/batches", json={"items": [api.upload(client)]}).json()
+    assert batch["items"][0]["job"] == after["id"]
+    assert refusal(api.submit(client, mask_cards=False))[0] == 422
+    assert api.submit(api.client("zenith")).json()["profile_name"] == "default"
+
+    def by_openai(name, **fields):
+        file = {"file": api.audio(name)}
+        client.post("/v1/audio/transcriptions", files=file, data=fields).raise_for_status()
+        return api.store.jobs.page("acme")[0].profile_name
+
+    assert by_openai("a.wav") == by_openai("b.wav", model="whisper-1") == "masked"
+    assert by_openai("c.wav", model="default") == "default"
+
+    assert api.submit(client, profile="default").json()["id"] == before["id"]
+    client.put("/v1/default-profile", json={"name": "default"}).raise_for_status()
+    assert api.submit(client).json()["id"] == before["id"]
+
+
+def test_erasing_a_tenant_takes_its_choice_of_default_with_its_profiles(api):
+    client = api.client()
+    client.put("/v1/profiles/private", json={}).raise_for_status()
+    client.put("/v1/default-profile", json={"name": "private"}).raise_for_status()
+
+    api.app.eraser.tenant("acme")
+
+    assert api.app.profiles.default("acme").name == "default"
+    assert api.app.tenants.get("acme").version == 2  # It was suspended.

@@ -95,6 +95,10 @@ def test_profile_moves_to_a_provider_and_back(run):
     [remote] = run("profile set cloud --provider second --model whisper-1 --json")
     [kept] = run("profile set cloud --words --json")
     [back] = run("profile set cloud --provider none --json")
+    [chosen] = run("profile default cloud --json")
+    assert chosen == back | {"version": 3, "is_default": True}
+    assert run("profile default --json") == [chosen]
+    assert [each["is_default"] for each in run("profile list --json")] == [False, True]
 
     assert [(p["engine"], p["model"], p["words"]) for p in (remote, kept, back)] == [
         ("remote:second", "whisper-1", False),

@@ -55,6 +55,7 @@ def export_tenant(
         for each in store.rules.all(tenant)
     }
     settings = {"tenant": store.tenants.get(tenant), "profiles": profiles, "rules": rules}
+    settings["default_profile"] = store.profiles.default(tenant).name
     if os.path.lexists(file):
         raise InvalidRequest(f"{file} exists already.")
     if not file.parent.is_dir():

@@ -9,7 +9,7 @@ from typing import Any
 
 from earmark.db import Store
 from earmark.domain.errors import InvalidRequest, NotFound
-from earmark.domain.options import DEFAULT_PROFILE, Options, Profile
+from earmark.domain.options import DEFAULT_PROFILE, DefaultProfile, Options, Profile
 from earmark.domain.redaction import resolve_kinds
 from earmark.jobs.options import resolve_options
 from earmark.models import REPOSITORIES, canonical_name
@@ -63,18 +63,29 @@ class Profiles:
         """Return a profile at the price that applies to it."""
         return _priced(self._stored(tenant, name), self.store.tenants.model_prices(tenant))
 
-    def _stored(self, tenant: str, name: str) -> Profile:
-        """Return a profile. Every tenant has `default`, stored or not."""
+    def _stored(self, tenant: str, name: str | None) -> Profile:
+        """Return a profile, or with no name the default. Every tenant has `default`."""
         if profile := self.store.profiles.find(tenant, name):
             return profile
-        if name == DEFAULT_PROFILE:
-            return self._built_in
+        if name in (None, DEFAULT_PROFILE):
+            is_default = name is None or self.default(tenant).name == name
+            return replace(self._built_in, is_default=is_default)
         raise NotFound("There is no such profile.")
 
     def all(self, tenant: str) -> list[Profile]:
-        found = {DEFAULT_PROFILE: self._built_in} | self.store.profiles.all(tenant)
+        stored = self.store.profiles.all(tenant)
+        is_default = not any(profile.is_default for profile in stored.values())
+        found = {DEFAULT_PROFILE: replace(self._built_in, is_default=is_default)} | stored
         prices = self.store.tenants.model_prices(tenant)
         return [_priced(profile, prices) for profile in found.values()]
+
+    def default(self, tenant: str) -> DefaultProfile:
+        return self.store.profiles.default(tenant)
+
+    def make_default(self, tenant: str, name: str, version: int | None = None) -> DefaultProfile:
+        """Have a profile apply wherever none is named, unless it would refuse every file."""
+        _require_price(self._stored(tenant, name).options, self.store.tenants.model_prices(tenant))
+        return self.store.profiles.make_default(tenant, name, version)
 
     def unpriced(self, tenant: str) -> list[Profile]:
         """List the profiles that are refused, because the tenant's prices leave out their model."""
@@ -83,20 +94,22 @@ class Profiles:
         return [profile for profile in found if _is_unpriced(profile.options, prices)]
 
     def choose(self, tenant: str, name: str | None, choices: Choices) -> Profile:
-        """Put a submission's choices on top of the named profile, and price the result."""
-        profile = self._stored(tenant, name or DEFAULT_PROFILE)
+        """Put a submission's choices on top of the named or default profile, and price it."""
+        profile = self._stored(tenant, name or None)
         return self._for_submission(tenant, profile, self._checked(profile, choices))
 
     def choose_locally(self, tenant: str, choices: Choices) -> Profile:
-        """Choose `default` for a local run, which may name any model to run on this machine."""
-        profile = self.store.profiles.find(tenant, DEFAULT_PROFILE)
+        """Choose the default for a local run, which may name any model to run on this machine."""
+        profile = self.store.profiles.find(tenant, None)
         if choices.model and not (profile and choices.model == profile.options.model):
             choices = replace(choices, model=(model := canonical_name(choices.model)))
             profile = profile or Profile(Options(model), DEFAULT_PROFILE)
             profile = replace(profile, options=replace(profile.options, engine=Options.engine))
         return self._for_submission(tenant, profile or self._built_in, choices)
 
-    def revise(self, tenant: str, name: str, choices: Choices) -> Profile:
+    def revise(
+        self, tenant: str, name: str, choices: Choices, version: int | None = None
+    ) -> Profile:
         """Apply a tenant's change, leaving the price and the engine as the operator set them."""
         prices = self.store.tenants.model_prices(tenant)
 
@@ -105,16 +118,18 @@ class Profiles:
             _require_price(options, prices)
             return replace(old, options=options)
 
-        return self.change(tenant, name, edit)
+        return self.change(tenant, name, edit, version)
 
-    def change(self, tenant: str, name: str, edit: Callable[[Profile], Profile]) -> Profile:
+    def change(
+        self, tenant: str, name: str, edit: Callable[[Profile], Profile], version: int | None = None
+    ) -> Profile:
         """Edit any part of a profile. A new one begins as a copy of `default`."""
         built_in = self._built_in  # Its first use writes, which cannot be done inside `revise`.
 
         def edited(existing: dict[str, Profile]) -> Profile:
             return edit(existing.get(name) or existing.get(DEFAULT_PROFILE) or built_in)
 
-        changed = self.store.profiles.revise(tenant, name, edited)
+        changed = self.store.profiles.revise(tenant, name, edited, version)
         return _priced(changed, self.store.tenants.model_prices(tenant))
 
     @property

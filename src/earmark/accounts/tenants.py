@@ -23,9 +23,11 @@ class TenantAdmin:
         if name == LOCAL_TENANT:
             self._store.tenants.ensure(name)
 
-    def update(self, name: str, changes: TenantChanges) -> tuple[Tenant, Quota, StorageQuota]:
+    def update(
+        self, name: str, changes: TenantChanges, version: int | None = None
+    ) -> tuple[Tenant, Quota, StorageQuota]:
         # An operator may be shortening retention, to make room on a full disk.
-        self._store.reserve.run(self._store.tenants.update, name, **_normalized(changes))
+        self._store.reserve.run(self._store.tenants.update, name, version, **_normalized(changes))
         self._wakeups.signal()  # Jobs that were held may now run.
         return self.with_quotas(name)[0]
 

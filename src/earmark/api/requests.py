@@ -120,6 +120,17 @@ class Sent(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
+class Versioned(Sent):
+    """The body of a save that can be refused as out of date."""
+
+    version: int | None = Field(
+        None,
+        ge=0,
+        description="The `version` that you read. If the setting has changed since, nothing is "
+        "saved and the code is `stale_version`. With 0, it is saved only if it is new.",
+    )
+
+
 class OptionFields(Sent):
     """The options for a transcript. One that is left out stays as the profile has it."""
 
@@ -246,7 +257,7 @@ def parts_of(files: Sequence[File], details: Details) -> list[Part]:
 
 
 class SubmissionFields(OptionFields, DetailFields):
-    profile: Id | None = Field(None, description="A named profile. Default: `default`.")
+    profile: Id | None = Field(None, description="A named profile. Default: your default one.")
     batch: Id | None = Field(None, description="A batch of yours to add this to.")
 
 

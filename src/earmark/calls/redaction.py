@@ -33,10 +33,11 @@ class Redactor:
         terms: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
         delete_originals: bool | None = None,
+        version: int | None = None,
     ) -> RedactionSettings:
         given = {"terms": _terms(terms), "keep": _terms(keep), "delete_originals": delete_originals}
         changes = {name: value for name, value in given.items() if value is not None}
-        return self._store.redactions.change_settings(tenant, changes)
+        return self._store.redactions.change_settings(tenant, changes, version)
 
     def preview(self, tenant: str, only: CallFilter) -> tuple[int, list[Call]]:
         calls = self._store.calls
@@ -133,10 +134,10 @@ def _read(store: Store, tenant: str, job: str) -> tuple[Revisions, int]:
     return Revisions(store.jobs.transcript(tenant, job, 0), edits), len(edits)
 
 
-def _terms(given: Sequence[str] | None) -> list[str] | None:
+def _terms(given: Sequence[str] | None) -> tuple[str, ...] | None:
     if given is None:
         return None
-    terms = list(dict.fromkeys(filter(None, (" ".join(term.split()) for term in given))))
+    terms = tuple(dict.fromkeys(filter(None, (" ".join(term.split()) for term in given))))
     if len(terms) > MAX_TERMS or any(len(term) > MAX_TERM_CHARACTERS for term in terms):
         limits = f"{MAX_TERMS:,} terms of {MAX_TERM_CHARACTERS} characters"
         raise InvalidRequest(f"A list holds at most {limits}.")

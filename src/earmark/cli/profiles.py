@@ -87,7 +87,32 @@ def set_profile(
         _show([changed], as_json)
         if price is not None and changed.price_per_minute != _price(price):
             say(f"The tenant {tenant} has prices by model, which apply instead of this price.")
+        if name == DEFAULT_PROFILE and not changed.is_default:
+            default = earmark.profiles.default(tenant).name
+            say(f"Files that name no profile use {default}, which has not changed.")
         warn_of_unpriced(earmark, tenant)
+
+
+@app.command("default")
+def default_profile(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Leave it out to see the default.")
+    ] = None,
+    tenant: TenantOption = LOCAL_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Choose the profile that applies wherever none is named."""
+    with open_app() as earmark:
+        earmark.require_tenant(tenant)
+        before = earmark.profiles.get(tenant, earmark.profiles.default(tenant).name)
+        if name is None:
+            _show([before], as_json)
+            return
+        earmark.tenants.create_if_local(tenant)
+        earmark.profiles.make_default(tenant, name)
+        _show([chosen := earmark.profiles.get(tenant, name)], as_json)
+        if chosen.options != before.options:
+            say("Its options differ from the last default's, so a file sent again is a new job.")
 
 
 def warn_of_unpriced(earmark: "App", tenant: str) -> None:
@@ -121,16 +146,20 @@ def _price(text: str) -> Decimal | None:
 
 def _show(profiles: list[Profile], as_json: bool) -> None:
     if not as_json:
-        show_table(("Profile", "Revision", "Price a minute", "Options"), map(_row, profiles))
+        headings = ("Profile", "Default", "Revision", "Price a minute", "Options")
+        show_table(headings, map(_row, profiles))
         return
     for profile in profiles:
         known_by = {"name": profile.name, "id": profile.options.digest}
-        show_json(known_by | vars(profile.options) | {"price_per_minute": _shown_price(profile)})
+        state = {"version": profile.version, "is_default": profile.is_default}
+        price = {"price_per_minute": _shown_price(profile)}
+        show_json(known_by | vars(profile.options) | price | state)
 
 
 def _row(profile: Profile) -> tuple[object, ...]:
     options = ", ".join(f"{name} {value}" for name, value in profile.options.to_json().items())
-    return profile.name, profile.options.digest, _shown_price(profile), options
+    default = "yes" if profile.is_default else ""
+    return profile.name, default, profile.options.digest, _shown_price(profile), options
 
 
 def _shown_price(profile: Profile) -> str | None:

@@ -31,7 +31,10 @@ def submit(
     ] = "",
     out: flags.Out = flags.DEFAULT_OUT,
     formats: flags.Formats = None,
-    profile: Annotated[str, typer.Option(metavar="NAME", help="One of your profiles.")] = "default",
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="One of your profiles. Default: your default one."),
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help=f"One that the server allows. {flags.AS_PROFILE}"),
@@ -86,8 +89,9 @@ def submit(
         kinds_given(redact),
     )
     details = {"speakers": resolve_speakers(listed(speakers)) or None, "priority": priority}
-    fields = choices.given() | {"profile": profile, "readmit": readmit}
-    fields |= {name: value for name, value in details.items() if value is not None}
+    given = details | {"profile": profile}
+    fields = choices.given() | {"readmit": readmit}
+    fields |= {name: value for name, value in given.items() if value is not None}
     destination = Destination.checked(out, ",".join(formats or DEFAULT_FORMATS))
     reading = Reading.checked(raw_format, legs, date_order, timezone, encoding, columns)
     url = checked_url(server)

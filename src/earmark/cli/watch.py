@@ -106,11 +106,14 @@ def watch(
         outlet: Outlet
         if url:
             client = CommandClient(url, options["key"], patience, notes.waiting)
-            given = {"speakers": speakers or None, "priority": options["priority"]}
-            fields = choices.given() | {"profile": options["profile"], "readmit": readmit}
+            given = {name: options[name] for name in ("priority", "profile")}
+            given["speakers"] = speakers or None
+            fields = choices.given() | {"readmit": readmit}
             fields |= {name: value for name, value in given.items() if value is not None}
             outlet = ToServer(app, held.enter_context(client), fields, reading.raw_format)
         else:
+            if options["profile"] not in (None, app.profiles.default(tenant).name):
+                raise InvalidRequest("--profile needs --server or EARMARK_SERVER.")
             request = Request(tenant, choices, speakers, options["workers"], reading, readmit)
             outlet = Here(app, request)
         timing = Timing(interval, settle, wait, hold)
@@ -129,9 +132,12 @@ def watch(
 
 
 def _check_options(options: dict[str, Any], server: str | None) -> None:
-    """Refuse an option that would do nothing. The key is let be, as it may be a variable's."""
+    """Refuse an option that would do nothing. The key is let be, as it may be a variable's.
+
+    The profile is checked later, since a run on this machine may name the tenant's default.
+    """
     used, unused = (_THERE, _HERE) if server else (_HERE, _THERE)
-    for name in sorted((options.keys() & unused.keys()) - used.keys() - {"key"}):
+    for name in sorted((options.keys() & unused.keys()) - used.keys() - {"key", "profile"}):
         if options[name] != unused[name].default:
             needs = "is for work on this machine, and not for" if server else "needs"
             raise InvalidRequest(f"--{name} {needs} --server or EARMARK_SERVER.")

@@ -7,6 +7,7 @@ from earmark.client.client import Client
 from earmark.client.connection import FOR_COMMANDS, Json
 from earmark.domain.calls import MAX_NAME_CHARACTERS
 from earmark.domain.errors import InvalidRequest, NotFound
+from earmark.domain.options import DEFAULT_PROFILE
 
 _MAX_MESSAGE_CHARACTERS = 2000
 
@@ -24,11 +25,14 @@ class CommandClient(Client):
         super().__init__(server, key, patience=patience)
         self.connection, self.sender, self._tell = self._connection, self._sender, note
 
-    def revision_of(self, profile: str) -> str:
-        """Return the id of a profile's current revision. This also tests the URL and the key."""
+    def revision_of(self, profile: str | None) -> str:
+        """Return the id of the named or default profile's revision. It tests the URL and key."""
         try:
             answer = self.connection.send("GET", "/v1/profiles")
             revisions: dict[str, str] = {each["name"]: each["id"] for each in answer["items"]}
+            if profile is None:  # An older server marks none as the default.
+                marked = (each["name"] for each in answer["items"] if each.get("is_default"))
+                profile = next(marked, DEFAULT_PROFILE)
         except (NotFound, KeyError, TypeError):
             raise self.connection.wrong_server("has no API at /v1") from None
         if profile not in revisions:

@@ -153,6 +153,8 @@ def _totals(tx: Transaction) -> Totals:
 def _matching(only: DeadLetterFilter) -> Iterator[ColumnElement[bool]]:
     if only.tenant is not None:
         yield jobs.c.tenant == only.tenant
+    if only.job is not None:
+        yield jobs.c.id == only.job
     if only.batch is not None:
         yield jobs.c.id.in_(select(submissions.c.job).where(submissions.c.batch == only.batch))
     if only.error_code is not None:

@@ -96,6 +96,16 @@ class Profile:
     price_per_minute: Decimal | None = None
     ignored_until: datetime | None = None
     earlier_options: Options | None = None
+    version: int = 1
+    is_default: bool = False
+
+
+@dataclass(frozen=True)
+class DefaultProfile:
+    """A tenant's choice of the profile that applies where none is named."""
+
+    name: str = DEFAULT_PROFILE
+    version: int = 1
 
 
 @dataclass(frozen=True)

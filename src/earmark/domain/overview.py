@@ -111,3 +111,4 @@ class DeadLetterFilter:
     batch: str | None = None
     error_code: str | None = None
     failed: Period = field(default_factory=Period)
+    job: str | None = None

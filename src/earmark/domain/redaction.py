@@ -59,6 +59,7 @@ class RedactionSettings:
     terms: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     delete_originals: bool = False
+    version: int = 1
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class Tenant:
     queued: int
     running: int
     created_at: datetime
+    version: int
 
 
 class TenantChanges(TypedDict, total=False):

@@ -23,6 +23,15 @@ class ReplayOutcome:
     refusal: EarmarkError | None = None
 
 
+@dataclass(frozen=True)
+class Replayed:
+    """The outcome of replaying a page of failed jobs. `next_cursor` leads to the next, if any."""
+
+    replayed: int
+    refused: int
+    next_cursor: str | None
+
+
 def replay(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:
     """Queue a failed job again, if its recording would be accepted today."""
     _checked(store, recordings, tenant, job)
@@ -47,10 +56,12 @@ def replay_each(
             yield ReplayOutcome(tenant, job)
 
 
-def failed_jobs(store: Store, only: DeadLetterFilter) -> Iterator[tuple[str, str]]:
+def failed_jobs(
+    store: Store, only: DeadLetterFilter, past: str | None = None
+) -> Iterator[tuple[str, str]]:
     """Yield each failed job once, oldest first, even if it fails again during the replay."""
     read = partial(store.overview.dead_letters, only, limit=_PAGE, newest_first=False)
-    for letter in paged(lambda last: read(past=last), lambda letter: letter.job):
+    for letter in paged(lambda last: read(past=last or past), lambda letter: letter.job):
         yield letter.tenant, letter.job
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 
 from earmark.broker import LocalWakeups
 from earmark.db import Store
 from earmark.domain.errors import InvalidRequest, NotFound
 from earmark.domain.jobs import Accepted, Job, JobFilter, Status, Story, Tombstone
+from earmark.domain.overview import DeadLetterFilter
 from earmark.domain.tasks import TaskKind
 from earmark.jobs.recordings import Recordings
-from earmark.jobs.replay import replay
+from earmark.jobs.replay import Replayed, failed_jobs, replay, replay_each
 
 
 class JobTracker:
@@ -54,6 +56,17 @@ class JobTracker:
         queued = replay(self._store, self._recordings, tenant, job)
         self._wakeups.signal()
         return self.with_submission(tenant, queued)
+
+    def replay_failed(self, only: DeadLetterFilter, past: str | None, limit: int) -> Replayed:
+        """Replay the oldest failed jobs that match, for the operator."""
+        found = list(islice(failed_jobs(self._store, only, past), limit + 1))
+        if only.job and not found:
+            raise NotFound("There is no such failed job.")
+        page = found[:limit]
+        outcomes = replay_each(self._store, self._recordings, page, dry_run=False)
+        refused = sum(outcome.refusal is not None for outcome in outcomes)
+        self._wakeups.signal()
+        return Replayed(len(page) - refused, refused, page[-1][1] if found[limit:] else None)
 
     def retry_tasks(self, tenant: str, job: str | None, kind: TaskKind | None) -> int:
         return self._store.tasks.retry(tenant, job and self.get(tenant, job).id, kind)

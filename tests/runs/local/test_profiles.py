@@ -1,4 +1,4 @@
-"""A tenant's profile `default` holds for the commands and for Python as it does over HTTP."""
+"""A tenant's default profile holds for the commands and for Python as it does over HTTP."""
 
 import json
 from dataclasses import replace
@@ -27,12 +27,16 @@ def call(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "given"),
-    [([], {}), (["--words", "--channels", "auto"], {"words": True, "channels": "auto"})],
+    ("name", "flags", "given"),
+    [
+        ("sales", [], {}),
+        ("default", ["--words", "--channels", "auto"], {"words": True, "channels": "auto"}),
+    ],
 )
-def test_every_way_in_gives_the_same_job(api, earmark, transcribe, call, flags, given):
+def test_every_way_in_gives_the_same_job(api, earmark, transcribe, call, name, flags, given):
     client = api.client()
-    client.put("/v1/profiles/default", json=PROFILE).raise_for_status()
+    client.put(f"/v1/profiles/{name}", json=PROFILE).raise_for_status()
+    client.put("/v1/default-profile", json={"name": name}).raise_for_status()
     remote = ["--server", api.url, "--key", api.key()]
 
     [by_command] = earmark.json("transcribe", call, "--tenant", "acme", *flags)

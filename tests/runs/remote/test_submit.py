@@ -99,11 +99,17 @@ def test_a_rerun_uploads_and_submits_only_what_is_new(submit, working, tmp_path,
     assert (uploaded, len(working.store.jobs.page("acme"))) == (["c.wav"], 3)
 
 
-def test_a_rerun_follows_a_revised_profile(submit, working):
+def test_a_rerun_follows_a_revised_profile_and_a_new_default(submit, working):
     [first] = submit("calls/a.wav")
     working.client().put("/v1/profiles/default", json={"words": True}).raise_for_status()
 
-    assert submit("calls/a.wav")[0]["job"] != first["job"]
+    [second] = submit("calls/a.wav")
+    assert second["job"] != first["job"]
+
+    working.client().put("/v1/profiles/masked", json={"mask_cards": True}).raise_for_status()
+    working.client().put("/v1/default-profile", json={"name": "masked"}).raise_for_status()
+    [third] = submit("calls/a.wav")
+    assert working.store.jobs.get("acme", third["job"]).profile_name == "masked"
 
 
 def test_a_rerun_queues_a_cancelled_job_and_reports_a_failed_one(submit, api, monkeypatch):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from earmark.accounts.profiles import Choices, Profiles
 from earmark.api.openai.dialects import PLACEHOLDERS
 from earmark.domain.errors import InvalidRequest, NotFound
-from earmark.domain.options import DEFAULT_PROFILE, Profile
+from earmark.domain.options import Profile
 
 _OPENAI_MODELS = (
     "whisper-1",
@@ -25,11 +25,13 @@ def model_ids(profiles: Profiles, tenant: str) -> list[str]:
 
 
 def profile_for(
-    profiles: Profiles, tenant: str, model: str, choices: Callable[[Profile], Choices]
+    profiles: Profiles, tenant: str, model: str | None, choices: Callable[[Profile], Choices]
 ) -> Profile:
     """Look for a profile's name first, so that a tenant can say what `whisper-1` means."""
     named = {profile.name: profile for profile in profiles.all(tenant)}
-    profile, allowed = named.get(model, named[DEFAULT_PROFILE]), None
+    default = next(profile for profile in named.values() if profile.is_default)
+    model = model or default.name or ""
+    profile, allowed = named.get(model, default), None
     is_default = _SNAPSHOT_DATE.sub("", model) in (profile.name, *_OPENAI_MODELS)
     if not (model in named or is_default or model.lower() in ("auto", *PLACEHOLDERS)):
         try:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from earmark.accounts.profiles import Choices
 from earmark.api.openai.dialects import in_our_terms, unsupported
 from earmark.api.requests import DetailFields, FileFields, Id, Words, as_list, from_form
-from earmark.domain.options import DEFAULT_PROFILE, ChannelMode, Profile
+from earmark.domain.options import ChannelMode, Profile
 from earmark.domain.serializing import storable
 from earmark.jobs.options import MAX_GLOSSARY_CHARACTERS, MAX_SPEAKERS
 
@@ -19,8 +19,8 @@ _STREAMED_FORMATS = ("json", "text", "diarized_json")
 
 
 class TranscriptionFields(FileFields, DetailFields):
-    model: Id = Field(
-        DEFAULT_PROFILE, description="One of /v1/models. OpenAI's names mean the profile `default`."
+    model: Id | None = Field(
+        None, description="One of /v1/models. OpenAI's names, or none, mean your default profile."
     )
     response_format: ResponseFormat = "json"
     stream: bool = False

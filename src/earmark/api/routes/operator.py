@@ -11,7 +11,8 @@ from pydantic import Field
 from earmark.api.access import operator_key, router_for
 from earmark.api.metrics import Metrics
 from earmark.api.problems import documented
-from earmark.api.requests import Moment, Sent
+from earmark.api.requests import Id, Moment, Sent, Versioned
+from earmark.api.routes.usage import OnlyProfile, ReportView, Within
 from earmark.api.service import Services
 from earmark.api.users import SentLimit
 from earmark.api.views import Cursor, Limit, Page, View
@@ -31,10 +32,13 @@ from earmark.domain.tenants import (
     TenantChanges,
 )
 from earmark.domain.usage import Period, Quota, StorageQuota
+from earmark.jobs.replay import Replayed
 
 router = router_for(operator_key, "operator", prefix="")
 
 _TENANTS = "/v1/operator/tenants"
+# A replay reads the job's recording again, and the request waits for that.
+MAX_REPLAYS = 100
 
 Cap = Annotated[int, Field(ge=0, le=MAX_LIMIT, strict=True)] | None
 
@@ -62,7 +66,11 @@ class TenantFields(Sent):
     suspended: bool = False
 
     def changes(self) -> TenantChanges:
-        return cast(TenantChanges, self.model_dump(exclude_unset=True, exclude={"name"}))
+        return cast(TenantChanges, self.model_dump(exclude_unset=True, exclude={"name", "version"}))
+
+
+class TenantRequest(TenantFields, Versioned):
+    pass
 
 
 class NewTenant(TenantFields):
@@ -73,6 +81,15 @@ class NewKey(Sent):
     role: Literal["read", "edit", "write"] = "write"
     label: str = Field("", max_length=MAX_LABEL_CHARACTERS)
     limit: SentLimit = None
+
+
+class ReplayRequest(Sent):
+    """With no filter, every tenant's failed jobs match."""
+
+    tenant: Id | None = None
+    job: Id | None = None
+    error_code: Id | None = None
+    cursor: Id | None = Field(None, description="The `next_cursor` of the answer before.")
 
 
 @dataclass(frozen=True)
@@ -112,9 +129,17 @@ def get_tenant(name: str, service: Services) -> TenantView:
 
 
 @router.patch(_TENANTS + "/{name}", responses=documented(404, 409))
-def update_tenant(name: str, fields: TenantFields, service: Services) -> TenantView:
+def update_tenant(name: str, fields: TenantRequest, service: Services) -> TenantView:
     """Change a tenant's limits, prices or retention, or suspend or resume it."""
-    return TenantView.of(*service.tenants.update(name, fields.changes()))
+    return TenantView.of(*service.tenants.update(name, fields.changes(), fields.version))
+
+
+@router.get(_TENANTS + "/{name}/usage", responses=documented(404))
+def get_tenant_usage(
+    name: str, service: Services, period: Within, profile: OnlyProfile = None
+) -> ReportView:
+    """Get a tenant's usage, as its own `GET /v1/usage` gives it."""
+    return ReportView.model_validate(service.billing.report(name, period, profile))
 
 
 @router.get(_TENANTS + "/{name}/keys", responses=documented(404))
@@ -162,6 +187,18 @@ def list_dead_letters(
     only = DeadLetterFilter(tenant, batch, error_code, Period(failed_from, failed_before))
     found = service.monitor.dead_letters(only, past=cursor, limit=limit + 1)
     return Page[DeadLetter].of(found, limit, "job")
+
+
+@router.post("/v1/operator/dead-letters/replay", responses=documented(404))
+def replay_dead_letters(sent: ReplayRequest, service: Services) -> Replayed:
+    """Queue failed jobs again, oldest first and at most 100 in a request.
+
+    A job that would not be accepted today is counted as refused, and stays failed.
+    """
+    if sent.tenant:
+        service.tenants.get(sent.tenant)
+    only = DeadLetterFilter(sent.tenant, error_code=sent.error_code, job=sent.job)
+    return service.jobs.replay_failed(only, sent.cursor, MAX_REPLAYS)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

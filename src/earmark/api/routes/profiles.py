@@ -1,4 +1,4 @@
-"""Naming and revising profiles."""
+"""Naming and revising profiles, and choosing the default one."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -9,17 +9,29 @@ from pydantic import Field
 
 from earmark.api.access import TenantName, administers, tenant_router
 from earmark.api.problems import documented
-from earmark.api.requests import OptionFields
+from earmark.api.requests import Id, OptionFields, Versioned
 from earmark.api.service import Services
 from earmark.api.views import Money, Page, View
-from earmark.domain.options import ChannelMode, Profile
+from earmark.domain.options import ChannelMode, DefaultProfile, Profile
 from earmark.domain.tenants import NAME_PATTERN
 
 router = tenant_router("profiles")
 
 
+class ProfileRequest(OptionFields, Versioned):
+    is_default: bool | None = Field(
+        None, description="Has no effect. `PUT /v1/default-profile` chooses the default."
+    )
+
+
+class DefaultRequest(Versioned):
+    name: Id
+
+
 class ProfileView(View):
     name: str
+    version: int = Field(description="It rises with each change.")
+    is_default: bool = Field(description="It applies wherever no profile is named.")
     id: str = Field(description="The id of the current revision.")
     engine: str
     model: str
@@ -60,11 +72,11 @@ def get_profile(name: str, service: Services, tenant: TenantName) -> ProfileView
     return ProfileView.of(service.profiles.get(tenant, name), service.profiles.models_of(tenant))
 
 
-@router.put("/profiles/{name}")
+@router.put("/profiles/{name}", responses=documented(409))
 @administers
 def revise_profile(
     name: Annotated[str, Path(pattern=f"^{NAME_PATTERN}$")],
-    options: OptionFields,
+    sent: ProfileRequest,
     service: Services,
     tenant: TenantName,
 ) -> ProfileView:
@@ -72,5 +84,22 @@ def revise_profile(
 
     Jobs submitted before keep the revision that they were given.
     """
-    revised = service.profiles.revise(tenant, name, options.choices())
+    revised = service.profiles.revise(tenant, name, sent.choices(), sent.version)
     return ProfileView.of(revised, service.profiles.models_of(tenant))
+
+
+@router.get("/default-profile")
+def get_default_profile(service: Services, tenant: TenantName) -> DefaultProfile:
+    return service.profiles.default(tenant)
+
+
+@router.put("/default-profile", responses=documented(404, 409))
+@administers
+def set_default_profile(
+    sent: DefaultRequest, service: Services, tenant: TenantName
+) -> DefaultProfile:
+    """Choose the profile that applies wherever none is named.
+
+    A file that is sent again under other options is a new job, and is billed.
+    """
+    return service.profiles.make_default(tenant, sent.name, sent.version)

@@ -9,7 +9,7 @@ from earmark.api.access import TenantName, administers, for_editors, tenant_rout
 from earmark.api.calls import CallSelection, CallView
 from earmark.api.document import json_schema, request_body
 from earmark.api.problems import documented
-from earmark.api.requests import Sent, Words, from_body
+from earmark.api.requests import Sent, Versioned, Words, from_body
 from earmark.api.routes.corrections import RevisionView
 from earmark.api.routes.erasures import PreviewView
 from earmark.api.service import Service, Services
@@ -17,7 +17,7 @@ from earmark.api.views import View
 from earmark.domain.calls import CallFilter
 from earmark.domain.corrections import MAX_SEGMENTS_AN_EDIT
 from earmark.domain.errors import InvalidRequest
-from earmark.domain.redaction import KINDS, OTHER, label_of
+from earmark.domain.redaction import KINDS, OTHER, RedactionSettings, label_of
 from earmark.redaction.finding import LANGUAGES
 
 router = tenant_router("redaction")
@@ -29,7 +29,7 @@ def _known_kind(kind: str) -> str:
     return kind
 
 
-class SettingsRequest(Sent):
+class SettingsRequest(Versioned):
     """What is left out stays as it is."""
 
     terms: Words | None = Field(None, description="Redacted as the kind `term`.")
@@ -50,6 +50,7 @@ class RedactionView(View):
     terms: list[str]
     keep: list[str]
     delete_originals: bool
+    version: int = Field(description="It rises with each change.")
     kinds: list[KindView]
     pending: int = Field(description="Stored jobs that wait for their redaction.")
     failed: int = Field(description="Stored jobs whose redaction has failed. Retry their tasks.")
@@ -103,15 +104,17 @@ class HandRequest(Sent):
 @router.get("/redaction")
 def get_redaction(service: Services, tenant: TenantName) -> RedactionView:
     """Get your settings, the kinds of personal data, and the progress with stored calls."""
-    return _view(service, tenant)
+    return _view(service, tenant, service.redactor.settings(tenant))
 
 
-@router.put("/redaction")
+@router.put("/redaction", responses=documented(409))
 @administers
 def change_redaction(sent: SettingsRequest, service: Services, tenant: TenantName) -> RedactionView:
     """Change your settings. They make no new job, and apply to what is redacted from now on."""
-    service.redactor.change_settings(tenant, sent.terms, sent.keep, sent.delete_originals)
-    return _view(service, tenant)
+    saved = service.redactor.change_settings(
+        tenant, sent.terms, sent.keep, sent.delete_originals, sent.version
+    )
+    return _view(service, tenant, saved)
 
 
 @router.post("/redactions/preview", openapi_extra=request_body(json=json_schema(Selection)))
@@ -152,11 +155,11 @@ async def redact_by_hand(
     return RevisionView.of(edit)
 
 
-def _view(service: Service, tenant: str) -> RedactionView:
+def _view(service: Service, tenant: str, settings: RedactionSettings) -> RedactionView:
     pending, failed = service.redactor.backlog(tenant)
     kinds = [
         {"name": k, "label": label_of(k), "description": about, "languages": LANGUAGES.get(k)}
         for k, about in KINDS.items()
     ]
     state = {"kinds": kinds, "pending": pending, "failed": failed}
-    return RedactionView.model_validate(vars(service.redactor.settings(tenant)) | state)
+    return RedactionView.model_validate(vars(settings) | state)

@@ -13,6 +13,7 @@ from earmark.db.schema import tenants
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.tenants import Tenant, TenantChanges, check_limits, checked_name
 from earmark.domain.usage import Quota, StorageQuota
+from earmark.domain.versions import require_version
 
 _TENANT = select(tenants).where(THE_TENANT)
 _MODEL_PRICES = select(tenants.c.model_prices).where(THE_TENANT)
@@ -63,14 +64,19 @@ class Tenants(Queries):
                 for row in found
             ]
 
-    def update(self, name: str, **changes: Unpack[TenantChanges]) -> Tenant:
+    def update(
+        self, name: str, version: int | None = None, **changes: Unpack[TenantChanges]
+    ) -> Tenant:
         check_limits(changes)
         with self.database.write() as tx:
-            if lock_tenant(tx, name).erasing and changes.get("suspended") is False:
+            old = lock_tenant(tx, name)
+            require_version(f"tenant {name}", old.version, version)
+            if old.erasing and changes.get("suspended") is False:
                 raise Conflict(f"The tenant {name} is being erased.", code="tenant_erasing")
-            if changes:
-                tx.execute(update(tenants).where(tenants.c.name == name), changes)
-        return self.get(name)
+            if any(getattr(old, field) != value for field, value in changes.items()):
+                values = {**changes, "version": old.version + 1}
+                tx.execute(update(tenants).where(tenants.c.name == name), values)
+            return rows.build(Tenant, read_tenant(tx, name))
 
 
 def read_tenant(tx: Transaction, name: str) -> rows.Row:

@@ -38,6 +38,7 @@ from earmark.domain.redaction import Redaction, RedactionSettings, expanded, in_
 from earmark.domain.speakers.roster import SpeakerChanges, SpeakerId
 from earmark.domain.tasks import TaskKind, TaskLease
 from earmark.domain.transcript import Notice, Segment, Transcript
+from earmark.domain.versions import require_version
 
 _CALLS_A_TRANSACTION = 200
 
@@ -69,13 +70,20 @@ class Redactions(Queries):
     def settings(self, tenant: str) -> RedactionSettings:
         """The built-in tenant has the defaults before it exists."""
         with self.database.read() as tx:
-            row = tx.execute(select(tenants.c.redaction).filter_by(name=tenant)).first()
+            row = tx.execute(select(tenants).filter_by(name=tenant)).first()
         return settings_of(row) if row else RedactionSettings()
 
-    def change_settings(self, tenant: str, changes: Mapping[str, object]) -> RedactionSettings:
+    def change_settings(
+        self, tenant: str, changes: Mapping[str, Any], version: int | None = None
+    ) -> RedactionSettings:
         with self.database.write() as tx:
-            stored = vars(settings_of(lock_tenant(tx, tenant))) | dict(changes)
-            tx.execute(update(tenants).filter_by(name=tenant), {"redaction": stored})
+            old = settings_of(lock_tenant(tx, tenant))
+            require_version("redaction settings", old.version, version)
+            if (new := replace(old, **changes)) == old:
+                return old
+            stored = {name: value for name, value in vars(new).items() if name != "version"}
+            values = {"redaction": stored, "redaction_version": old.version + 1}
+            tx.execute(update(tenants).filter_by(name=tenant), values)
             return settings_of(read_tenant(tx, tenant))
 
     def kinds(self, tenant: str, job: str) -> frozenset[str]:
@@ -154,7 +162,7 @@ class Redactions(Queries):
 def settings_of(tenant: Row) -> RedactionSettings:
     stored = tenant.redaction or {}
     lists = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
-    return RedactionSettings(**stored | lists)
+    return RedactionSettings(**stored | lists, version=tenant.redaction_version)
 
 
 def related(job: str) -> CompoundSelect[str]:

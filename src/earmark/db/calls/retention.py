@@ -69,7 +69,8 @@ class Retention(Queries):
         with self.database.write() as tx:
             lock_tenant(tx, name)
             closed = {"suspended": True, "erasing": True}
-            tx.execute(update(tenants).where(tenants.c.name == name), closed)
+            its_row = update(tenants).where(tenants.c.name == name)
+            tx.execute(its_row.values(version=tenants.c.version + 1, **closed))
             tx.execute(delete(api_keys).where(api_keys.c.tenant == name))
             # Locked first. Otherwise the publisher could add a delivery between the deletions.
             tx.execute(select(webhooks.c.id).where(webhooks.c.tenant == name).with_for_update())
@@ -175,8 +176,15 @@ def _finish_erasing(tx: Transaction, name: str) -> list[str]:
     own = (profiles, rules, backfills, refusals, batches, erasure_marks)
     for table in (idempotency_keys, idempotency_steps, *own):
         tx.execute(delete(table).where(table.c.tenant == name))
-    finished = {"erasing": False, "erasure_key": None, "redaction": None}
-    tx.execute(update(tenants).where(tenants.c.name == name), finished)
+    finished = update(tenants).values(
+        erasing=False,
+        erasure_key=None,
+        redaction=None,
+        redaction_version=tenants.c.redaction_version + 1,
+        default_profile=None,
+        default_profile_version=tenants.c.default_profile_version + 1,
+    )
+    tx.execute(finished.where(tenants.c.name == name))
     search_words.scrub(tx)
     # This includes objects that an interrupted erasure freed but did not delete.
     return discard_all(tx, objects.c.tenant == name, objects.c.state != State.DELETED)

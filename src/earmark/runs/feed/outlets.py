@@ -65,14 +65,14 @@ class ToServer:
     links: bool = False
 
     def check(self) -> None:
-        self.client.revision_of(self.options["profile"])
+        self.client.revision_of(self.options.get("profile"))
 
     @contextmanager
     def open(self, reporter: Reporter) -> Iterator[Run]:
         yield _OpenRemoteRun(self, reporter)
 
     def receipts(self) -> Receipts:
-        revision = self.client.revision_of(self.options["profile"])
+        revision = self.client.revision_of(self.options.get("profile"))
         return Receipts(self.app.settings.home / "receipts", revision)
 
 

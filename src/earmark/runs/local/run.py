@@ -89,7 +89,7 @@ def transcribe(
 ) -> list[Result]:
     """Transcribe files, folders, archives and call lists. Return each call's result, in order.
 
-    An option that is not given stays as the tenant's profile `default` has it.
+    An option that is not given stays as the tenant's default profile has it.
     Files are written only if `out` is given. A bad recording gives a result with an `error`; a
     wrong call, a missing model or a full disk raises `EarmarkError`. Work that an earlier call
     finished, in whole or in part, is not done again.

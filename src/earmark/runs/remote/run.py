@@ -54,7 +54,8 @@ def run(
     lists = [path for path in paths if path.suffix.lower() in LIST_SUFFIXES and not path.is_dir()]
     with Finder(app, reading, observer) as finder:
         listed = [item for path in lists for item in finder.read_list(path)]
-        receipts = Receipts(app.settings.home / "receipts", client.revision_of(options["profile"]))
+        revision = client.revision_of(options.get("profile"))
+        receipts = Receipts(app.settings.home / "receipts", revision)
         if inputs := finder.find([path for path in paths if path not in lists], listed):
             folder = destination.open(app, inputs)
             reporter = Reporter(folder, options.get("speakers", ()), observer)
