@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from earmark import models
 from earmark.accounts.access import Access
+from earmark.accounts.access_log import AccessLog
 from earmark.accounts.profiles import Profiles
 from earmark.accounts.tenants import TenantAdmin
 from earmark.accounts.users import UserAdmin
@@ -116,6 +117,7 @@ class App:
         self.users = UserAdmin(self.store)
         self.access = Access(self.store)
         self.billing = Billing(self.store)
+        self.access_log = AccessLog(self.store)
         self._runnable: tuple[float, Scope] | None = None
         self._embedder: Embedder | None = None
         self._reader: Reader | None = None
@@ -229,6 +231,7 @@ class App:
             asker=self.asker,
             summaries=self.summaries,
             insights=self.insights,
+            access_log=self.access_log,
             max_upload_bytes=int(self.settings.max_upload_size),
             stall_seconds=self.settings.upload_stall_seconds,
         )

@@ -46,6 +46,7 @@ BODIES = {
 }
 # Routes that can name nothing of another's: they make something for the caller.
 CREATIONS = {
+    "PUT /v1/access-log/settings": lambda file: {"json": {"days": 365}},
     "POST /v1/ask": lambda file: {"json": {"question": "What was said?"}},
     "POST /v1/call-lists": lambda file: {"files": {"file": ("calls.csv", b"file\na.wav")}},
     "POST /v1/erasures": lambda file: {"json": {"name": "wav"}},

@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from earmark.accounts.access_log import AccessLog
 from earmark.billing import lines
 from earmark.billing.publisher import publish
 from earmark.db import Store
+from earmark.domain.access_log import EntryFilter
 from earmark.domain.disks import writing_to
 from earmark.domain.errors import Conflict, InvalidRequest, NotFound, Unusable
 from earmark.domain.jobs import Job, Recording, Status
@@ -87,6 +89,8 @@ def export_tenant(
             with archive.open("ledger.csv", "w", force_zip64=True) as ledger:
                 for rows in lines.to_csv(lines.pages(store, tenant, Period())):
                     ledger.write(rows.encode())
+            with archive.open("access-log.csv", "w", force_zip64=True) as entries:
+                entries.writelines(AccessLog(store).csv(tenant, EntryFilter()))
         with draft.open("r+b") as written:  # The next command may well erase the tenant.
             os.fsync(written.fileno())
         draft.replace(file)

@@ -12,6 +12,7 @@ from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api import cookies
+from earmark.api.access_log import recorded
 from earmark.api.bodies import limited
 from earmark.api.limits import apply_limit
 from earmark.api.problems import documented
@@ -145,7 +146,7 @@ def router_for(
 
     class GuardedRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            handle = super().get_route_handler()
+            handle = recorded(self, super().get_route_handler())
             if require is None:
                 return handle
             if mark:

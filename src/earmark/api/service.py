@@ -10,6 +10,7 @@ import anyio
 from fastapi import Depends, Request
 
 from earmark.accounts.access import Access
+from earmark.accounts.access_log import AccessLog
 from earmark.accounts.profiles import Profiles
 from earmark.accounts.tenants import TenantAdmin
 from earmark.accounts.users import UserAdmin
@@ -68,6 +69,7 @@ class Service:
     asker: Asker
     summaries: Summaries
     insights: Insights
+    access_log: AccessLog
     max_upload_bytes: int
     stall_seconds: float
     rates: RateLimiter = field(default_factory=RateLimiter)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from earmark.db.accounts.access_log import AccessEntries
 from earmark.db.accounts.deliveries import Deliveries
 from earmark.db.accounts.keyring import Keyring
 from earmark.db.accounts.keys import Keys
@@ -122,6 +123,7 @@ class Store:
         self.erasures = Erasures(database)
         self.retention = Retention(database)
         self.audit = Audit(database)
+        self.access_log = AccessEntries(database)
 
     def scrub(self) -> None:
         """Remove what SQLite's full-text index and log still hold, and refill the reserve."""

@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 
 from earmark.accounts.profiles import Choices
 from earmark.api.access import TenantName, for_editors, tenant_router
+from earmark.api.access_log import record_submission
 from earmark.api.document import also_as_text, form_schema, request_body
 from earmark.api.openai.models import model_ids, profile_for
 from earmark.api.openai.requests import TranscriptionFields
@@ -58,6 +59,7 @@ async def create_transcription(request: Request, service: Services, tenant: Tena
         )
     job, speakers = accepted.job, accepted.submission.details.speakers
     request.state.job = job.id
+    await record_submission(request, accepted)
     headers = {"X-Request-Id": job.id}
     states = service.watcher.until_final(request, job)
     if sent.stream and job.status is not Status.FAILED:

@@ -7,6 +7,7 @@ one job from one call, and any process can go on after a crash.
 from sqlalchemy import delete, exists, func, insert, literal, select, update
 
 from earmark.db import rows
+from earmark.db.accounts import access_log
 from earmark.db.calls import refusals
 from earmark.db.calls.erasure import take_job_from
 from earmark.db.calls.idempotency import Recorder, unrecorded
@@ -16,6 +17,7 @@ from earmark.db.calls.visibility import visible_erasure
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import calls_to_erase, erasures, jobs, recordings, submissions
+from earmark.domain.access_log import Action, Activity
 from earmark.domain.calls import CallFilter, Receipt
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.ids import new_id
@@ -93,6 +95,10 @@ def _step(tx: Transaction, erasure: rows.Row) -> list[str]:
     if not taken or taken.was_last:
         tx.execute(delete(calls_to_erase).filter_by(erasure=erasure.id, call=call))
         counts["calls_left"] -= 1
+        if taken and erasure.author:  # One that was begun by an earlier release has no author.
+            details = {"operation": "erase_calls"}
+            erased = Activity(Action.ERASED, call=call, target=erasure.id, details=details)
+            access_log.append(tx, erasure.tenant, erasure.author, erased)
         counts["shared"] = erasure.shared + bool(taken and _stays(tx, erasure.id, taken.recording))
     counts["finished_at"] = None if counts["calls_left"] else tx.now
     tx.execute(update(erasures).filter_by(id=erasure.id), counts)

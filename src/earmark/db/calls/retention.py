@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Select, delete, exists, or_, select, update
 
 from earmark.db import rows, tasks
+from earmark.db.accounts.access_log import delete_entries, due_entries
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.calls.copies import IS_KEPT, jobs_to_copy, replaced
 from earmark.db.calls.erasure import erase_job, erase_recording, user_of
@@ -58,7 +59,8 @@ _WAS_SUBMITTED = exists().where(
 class Retention(Queries):
     def tenants(self) -> list[str]:
         """List the tenants that have a retention period, delete originals, or are being erased."""
-        limited = or_(tenants.c.audio_days.is_not(None), tenants.c.text_days.is_not(None))
+        periods = (tenants.c.audio_days, tenants.c.text_days, tenants.c.access_log_days)
+        limited = or_(*(days.is_not(None) for days in periods))
         with self.database.read() as tx:
             deleting = tenants.c.redaction["delete_originals"].as_boolean()
             query = select(tenants.c.name).where(or_(limited, deleting, tenants.c.erasing))
@@ -82,7 +84,7 @@ class Retention(Queries):
         with self.database.read() as tx:  # Usually nothing is due, and this check takes no lock.
             tenant = read_tenant(tx, name)
             kinds = (_due_job, _due_recording, _due_refusals, _due_originals, _due_copies)
-            if not (tenant.erasing or any(due(tx, tenant) for due in kinds)):
+            if not (tenant.erasing or any(due(tx, tenant) for due in (*kinds, due_entries))):
                 return None
         with self.database.write() as tx:
             tenant = lock_tenant(tx, name)
@@ -97,6 +99,9 @@ class Retention(Queries):
                 return [key for each in originals for key in release(tx, each)]
             if uncopied := _due_copies(tx, tenant):
                 tasks.queue(tx, TaskKind.PLAYBACK, [(name, job) for job in uncopied])
+                return []
+            if entries := due_entries(tx, tenant):
+                delete_entries(tx, entries)
                 return []
             return _finish_erasing(tx, name) if tenant.erasing else None
 

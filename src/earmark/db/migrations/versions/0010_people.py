@@ -21,6 +21,7 @@ def upgrade() -> None:
     _let_users_have_sessions()
     _create_single_sign_on()
     _create_access_log()
+    _make_access_log_append_only()
 
 
 def _add_columns() -> None:
@@ -172,3 +173,30 @@ def _create_access_log() -> None:
     for column in ("actor", "job", "call"):
         op.create_index(f"access_log_by_{column}", "access_log", ["tenant", column, "id"])
     op.create_index("access_log_by_time", "access_log", ["tenant", "at"])
+
+
+def _make_access_log_append_only() -> None:
+    """Let an entry go only with its tenant, or at the end of its retention, give or take a day."""
+    refusal = "'The access log is append-only.'"
+    may_go = (
+        "EXISTS (SELECT 1 FROM tenants WHERE name = old.tenant "
+        "AND (erasing OR {age} >= access_log_days - 1))"
+    )
+    if op.get_bind().dialect.name == "sqlite":
+        refuse = f"BEGIN SELECT RAISE(ABORT, {refusal}); END"
+        is_due = may_go.format(age="julianday('now') - julianday(old.at)")
+        op.execute(f"CREATE TRIGGER access_log_unchanged BEFORE UPDATE ON access_log {refuse}")
+        op.execute(
+            f"CREATE TRIGGER access_log_kept BEFORE DELETE ON access_log WHEN NOT {is_due} {refuse}"
+        )
+        return
+    is_due = may_go.format(age="extract(epoch FROM now() - old.at) / 86400")
+    op.execute(
+        "CREATE OR REPLACE FUNCTION keep_access_log() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+        f"IF TG_OP = 'DELETE' AND {is_due} THEN RETURN old; END IF; "
+        f"RAISE integrity_constraint_violation USING MESSAGE = {refusal}; END $$"
+    )
+    op.execute(
+        "CREATE TRIGGER access_log_kept BEFORE UPDATE OR DELETE ON access_log "
+        "FOR EACH ROW EXECUTE FUNCTION keep_access_log()"
+    )
