@@ -1,9 +1,10 @@
 import re
 
+import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
 from earmark.api.routes import operator as routes
-from tests.support.service import client_for
+from tests.support.service import client_for, refusal
 
 TENANTS = "/v1/operator/tenants"
 
@@ -115,3 +116,29 @@ def test_operator_replays_failed_jobs_a_page_at_a_time_and_reads_usage(api, monk
     assert "private" not in usage.text
     assert operator.get(f"{TENANTS}/acme/usage?period=2001").json()["days"] == []
     assert operator.get(f"{TENANTS}/nobody/usage").status_code == 404
+
+
+def test_operator_gives_a_first_link_but_none_for_someone_who_has_signed_in(api):
+    operator = api.client(None)
+    operator.post(TENANTS, json={"name": "acme"})
+
+    def link(tenant="acme", **sent):
+        return operator.post(f"{TENANTS}/{tenant}/links", json=sent)
+
+    def sign_in(given):
+        with httpx2.Client(base_url=api.url, trust_env=False) as browser:
+            return browser.post("/v1/session", json={"link": given.json()["link"]}).json()
+
+    by_key = sign_in(link())
+    assert (by_key["tenant"], by_key["administers"], by_key["user"]) == ("acme", True, None)
+
+    lost, again = link(email="ana@example.com"), link(email=" Ana@Example.com")
+    assert (again.status_code, again.json().keys()) == (201, {"link", "expires_at"})
+    assert sign_in(lost)["code"] == "link_expired"
+    assert sign_in(again)["user"]["role"] == "administrator"
+
+    api.store.users.invite("acme", "viewer@example.com")
+    for taken in ("ana@example.com", "viewer@example.com"):
+        assert refusal(link(email=taken)) == (409, "user_exists")
+    assert link(email="ana").status_code == link(email="").status_code == 422
+    assert link("nobody").status_code == link("nobody", email="a@example.com").status_code == 404

@@ -1,10 +1,14 @@
-"""Creating tenants and changing their limits."""
+"""Creating tenants, letting their first administrator in, and changing their limits."""
+
+from datetime import datetime
 
 from earmark.broker import LocalWakeups
 from earmark.db import Store
-from earmark.domain.errors import InvalidRequest
-from earmark.domain.tenants import LOCAL_TENANT, Tenant, TenantChanges
+from earmark.db.accounts.sessions import LINK_LASTS
+from earmark.domain.errors import Conflict, InvalidRequest
+from earmark.domain.tenants import LOCAL_TENANT, Role, Tenant, TenantChanges
 from earmark.domain.usage import Quota, StorageQuota, parse_price
+from earmark.domain.users import UserRole, UserStatus
 from earmark.models.names import recall
 
 
@@ -17,6 +21,26 @@ class TenantAdmin:
         """Create a tenant with its first key, and return the key's secret."""
         self._store.tenants.create(name, **_normalized(limits))
         return self._store.keys.create(name)[1]
+
+    def first_link(self, name: str, email: str | None) -> tuple[str, datetime]:
+        """Return a one-time link's secret and expiry, for an administrator or else a new key."""
+        store = self._store
+        if email is None:
+            key, _ = store.keys.create(name, Role.WRITE, "operator's link")
+            return store.sessions.link(key.id), key.created_at + LINK_LASTS
+        try:
+            invitation = store.users.invite(name, email, role=UserRole.ADMINISTRATOR)
+        except Conflict as refusal:
+            if refusal.code != "user_exists":
+                raise
+            # A lost invitation can be replaced. Any other link would let the operator act under
+            # a person's name.
+            user = store.users.find(name, email)
+            if (user.status, user.role) != (UserStatus.INVITED, UserRole.ADMINISTRATOR):
+                message = f"{user.email} is a user already. Leave out the address, or give another."
+                raise Conflict(message, code="user_exists") from None
+            invitation = store.users.link(name, user.id)
+        return invitation.link, invitation.expires_at
 
     def create_if_local(self, name: str | None) -> None:
         """Store the built-in tenant, which a command may name before its first job."""

@@ -14,7 +14,7 @@ from earmark.api.problems import documented
 from earmark.api.requests import Id, Moment, Sent, Versioned
 from earmark.api.routes.usage import OnlyProfile, ReportView, Within
 from earmark.api.service import Services
-from earmark.api.users import SentLimit
+from earmark.api.users import SentLimit, UserLink
 from earmark.api.views import Cursor, Limit, Page, View
 from earmark.domain.limits import AccessLimit
 from earmark.domain.overview import BrokerStatus, DeadLetter, DeadLetterFilter, Snapshot
@@ -32,6 +32,7 @@ from earmark.domain.tenants import (
     TenantChanges,
 )
 from earmark.domain.usage import Period, Quota, StorageQuota
+from earmark.domain.users import MAX_EMAIL_CHARACTERS
 from earmark.jobs.replay import Replayed
 
 router = router_for(operator_key, "operator", prefix="")
@@ -83,6 +84,14 @@ class NewKey(Sent):
     limit: SentLimit = None
 
 
+class NewLink(Sent):
+    email: str | None = Field(
+        None,
+        max_length=MAX_EMAIL_CHARACTERS,
+        description="Invite this person as an administrator. Default: a link for a new write key.",
+    )
+
+
 class ReplayRequest(Sent):
     """With no filter, every tenant's failed jobs match."""
 
@@ -132,6 +141,13 @@ def get_tenant(name: str, service: Services) -> TenantView:
 def update_tenant(name: str, fields: TenantRequest, service: Services) -> TenantView:
     """Change a tenant's limits, prices or retention, or suspend or resume it."""
     return TenantView.of(*service.tenants.update(name, fields.changes(), fields.version))
+
+
+@router.post(_TENANTS + "/{name}/links", status_code=201, responses=documented(404, 409))
+def create_first_link(name: str, new: NewLink, service: Services) -> UserLink:
+    """Create a one-time link with which someone can sign in and administer the tenant."""
+    link, expires_at = service.tenants.first_link(name, new.email)
+    return UserLink(link=link, expires_at=expires_at)
 
 
 @router.get(_TENANTS + "/{name}/usage", responses=documented(404))
