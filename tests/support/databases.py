@@ -1,16 +1,15 @@
 """Fixtures that run a test on SQLite and on PostgreSQL, under a clock that the test sets."""
 
 import os
-import secrets
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
-from sqlalchemy import make_url
 
 from earmark.db import Store
 from tests.support import needs, unavailable
+from tests.support.schemas import SpareSchema, new_name, url_of
 
 POSTGRES_URL = os.environ.get(
     "EARMARK_TEST_POSTGRES_URL", "postgresql://postgres@127.0.0.1:5432/postgres"
@@ -51,24 +50,33 @@ def new_database_url(request, tmp_path):
     schemas = []
 
     def create():
-        name = f"earmark_test_{secrets.token_hex(6)}"
+        name = new_name()
         if server is None:
             return f"sqlite:///{tmp_path / name}.db"
         server.execute(f"CREATE SCHEMA {name}")
         schemas.append(name)
-        # No test ends the server, so none need wait for its disk.
-        options = f"-csearch_path={name} -csynchronous_commit=off"
-        url = make_url(POSTGRES_URL).update_query_dict({"options": options})
-        return url.render_as_string(hide_password=False)
+        return url_of(POSTGRES_URL, name)
 
     yield create
     for name in schemas:
         server.execute(f"DROP SCHEMA {name} CASCADE")
 
 
+@pytest.fixture(scope="session")
+def spare_schema(postgres):
+    with closing(SpareSchema(postgres, POSTGRES_URL)) as spare:
+        yield spare
+
+
 @pytest.fixture
-def database_url(new_database_url):
-    return new_database_url()
+def database_url(request, new_database_url):
+    """An empty database. It may be migrated already if a fixture is about to open it anyway."""
+    is_opened = {"store", "api_on_each_database"}.intersection(request.fixturenames)
+    if is_opened and request.node.callspec.params["new_database_url"] == "postgresql":
+        with request.getfixturevalue("spare_schema").lent() as url:
+            yield url
+    else:
+        yield new_database_url()
 
 
 @pytest.fixture
