@@ -1,11 +1,13 @@
 """Recording who did what, and reading that record."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from earmark.db import Store
-from earmark.domain.access_log import Activity, Entry, EntryFilter, LogSettings
-from earmark.domain.errors import Unavailable
+from earmark.domain.access_log import Action, Activity, Entry, EntryFilter, LogSettings
+from earmark.domain.errors import NotFound, Unavailable
+from earmark.domain.users import command_actor
 from earmark.exports.tables import Columns, encode
 
 log = logging.getLogger(__name__)
@@ -32,13 +34,30 @@ class AccessLog:
         """
         if any(each.action.discloses for each in activities):
             self._entries.add(tenant, actor, activities)
+        else:
+            self._add_if_possible(tenant, actor, activities)
+
+    def command(
+        self,
+        tenant: str | None,
+        action: Action,
+        operation: str,
+        *,
+        call: str | None = None,
+        job: str | None = None,
+        target: str | None = None,
+        **facts: str | int | bool | None,
+    ) -> None:
+        """Record what a command does on the home. `operation` names the route that does the same.
+
+        This never stops the command: whoever can run it can also read the database.
+        """
+        if tenant is None:  # The operator has no log.
             return
-        try:
-            self._reserve.run(self._entries.add, tenant, actor, activities)
-        except Unavailable as error:
-            for each in activities:
-                entry = {"tenant": tenant, "actor": actor, "code": error.code} | vars(each)
-                log.error("An entry could not be written to the access log.", extra=entry)
+        activity = Activity(action, call, job, target, {"operation": operation} | facts)
+        with suppress(NotFound):  # The built-in tenant does not exist before its first job.
+            self.settings(tenant)
+            self._add_if_possible(tenant, command_actor(), [activity])
 
     def keep_for(
         self, tenant: str, actor: str, days: int | None, version: int | None = None
@@ -56,6 +75,14 @@ class AccessLog:
         while page := self.page(tenant, only, last, _ENTRIES_A_PAGE):
             yield page
             last = page[-1].id
+
+    def _add_if_possible(self, tenant: str, actor: str, activities: Sequence[Activity]) -> None:
+        try:
+            self._reserve.run(self._entries.add, tenant, actor, activities)
+        except Unavailable as error:
+            for each in activities:
+                entry = {"tenant": tenant, "actor": actor, "code": error.code} | vars(each)
+                log.error("An entry could not be written to the access log.", extra=entry)
 
 
 def _cells(entry: Entry) -> tuple[object, ...]:

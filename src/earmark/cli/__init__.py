@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from earmark.cli import (
+    access_log,
     ask,
     backup,
     broker,
@@ -77,6 +78,7 @@ app.command()(ask.ask)
 app.command()(report.report)
 app.command()(search.reindex)
 app.command()(redaction.redaction)
+app.command()(access_log.access_log)
 app.command()(usage.usage)
 app.command()(usage.audit)
 app.command()(doctor.doctor)

@@ -8,6 +8,7 @@ from earmark.cli.calls_options import Place, filter_keywords, option_groups
 from earmark.cli.common import JsonOption, clock_time, say, show, show_json
 from earmark.cli.filters import who_spoke
 from earmark.cli.search_options import indexed_home, search_filter, search_place
+from earmark.domain.access_log import Action
 from earmark.domain.answers import AskResult
 from earmark.domain.search import SearchFilter
 
@@ -28,6 +29,9 @@ def ask(
     else:
         with indexed_home(place.tenant, only) as app:
             result = app.asker.ask(place.tenant, text, only, limit)
+            app.access_log.command(
+                place.tenant, Action.SEARCHED, "ask", results=len(result.passages)
+            )
     if as_json:
         show_json(result)
         return

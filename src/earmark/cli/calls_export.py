@@ -18,6 +18,7 @@ from earmark.cli.calls_options import (
 )
 from earmark.cli.common import open_app, say
 from earmark.cli.evaluating import evaluate_calls
+from earmark.domain.access_log import Action
 from earmark.domain.calls import CallFilter
 from earmark.domain.disks import file_lock, write_durably, writing_to
 from earmark.domain.errors import DiskFull, InvalidRequest
@@ -81,6 +82,9 @@ def export(
                         evaluate_calls(app, place.tenant)
                 begin = partial(app.exporter.export, place.tenant)
                 begun = begin(only, table, format, since=since, metadata_columns=keys)
+                app.access_log.command(
+                    place.tenant, Action.EXPORTED, "export_calls", table=table, format=format
+                )
                 keep(begun.pieces)
                 token = begun.token
         if state:

@@ -14,6 +14,7 @@ from earmark.cli.evaluating import evaluate_calls
 from earmark.client.connection import Json
 from earmark.client.replies import Call, parsed
 from earmark.domain import calls as stored
+from earmark.domain.access_log import Action
 from earmark.domain.calls import CallChanges, CallFilter, Receipt
 from earmark.domain.history import Revision
 from earmark.domain.reports import Report
@@ -39,20 +40,29 @@ class Home:
         return islice(self._calls(self._only(filters), sort == "oldest", size), limit)
 
     def transcript(self, call: Call, format: str) -> str:
-        return Transcripts(self.app.store).export(self.tenant, call.job, format)
+        text = Transcripts(self.app.store).export(self.tenant, call.job, format)
+        self._record(Action.READ, "get_transcript", job=call.job)
+        return text
 
     def history(self, call: Call) -> list[Revision]:
-        return Transcripts(self.app.store).history(self.tenant, call.job)
+        revisions = Transcripts(self.app.store).history(self.tenant, call.job)
+        self._record(Action.READ, "get_history", job=call.job)
+        return revisions
 
     def restore(self, call: str, line: int, revision: int) -> int:
         now, correct = self.call(call), Transcripts(self.app.store).correct
-        return correct(self.tenant, now.job, now.revision, {}, [], {}, {line: revision}).revision
+        edit = correct(self.tenant, now.job, now.revision, {}, [], {}, {line: revision})
+        self._record(Action.CORRECTED, "correct_transcript", job=now.job, revision=edit.revision)
+        return edit.revision
 
     def update(self, call: str, **changes: Any) -> Call:
-        return _as_served(self.app.calls.change(self.tenant, call, cast(CallChanges, changes)))
+        changed = _as_served(self.app.calls.change(self.tenant, call, cast(CallChanges, changes)))
+        self._record(Action.CORRECTED, "change_call", call=changed.id)
+        return changed
 
     def delete(self, call: str) -> None:
         self.app.eraser.call(self.tenant, call)
+        self._record(Action.ERASED, "delete_call", call=call)
 
     def report(self, by: str | None, *, timezone: str, **filters: Any) -> Report:
         evaluate_calls(self.app, self.tenant)
@@ -64,7 +74,9 @@ class Home:
     def begin_erasure(self, filters: Any, expected: int | None) -> Receipt:
         eraser = self.app.eraser
         erasure = eraser.begin(self.tenant, self._only(filters), expected)
-        return eraser.advance(self.tenant, erasure, seconds=0)
+        receipt = eraser.advance(self.tenant, erasure, seconds=0)
+        self._record(Action.ERASED, "erase_calls", target=erasure, calls=receipt.calls)
+        return receipt
 
     def finish_erasure(self, receipt: Receipt, on_progress: Callable[[Receipt], None]) -> Receipt:
         while not receipt.done:
@@ -83,6 +95,7 @@ class Home:
         if changes:
             self.app.tenants.create_if_local(self.tenant)
             redactor.change_settings(self.tenant, **changes)
+            self._record(Action.CHANGED_SETTINGS, "change_redaction")
         pending, failed = redactor.backlog(self.tenant)
         return vars(redactor.settings(self.tenant)) | {"pending": pending, "failed": failed}
 
@@ -94,6 +107,7 @@ class Home:
     ) -> int:
         """Do the work here, since no service may be running."""
         calls, _ = self.app.redactor.request(self.tenant, self._only(filters), kinds, expected)
+        self._record(Action.REDACTED, "redact_calls", calls=calls)
         self.app.redaction_runner().run_all(self.tenant)
         self.app.store.scrub()
         return calls
@@ -106,10 +120,14 @@ class Home:
         words: Sequence[tuple[int, int, int]],
         times: Sequence[tuple[float, float]],
     ) -> int:
-        return self.app.redactor.by_hand(self.tenant, job, revision, kind, words, times).revision
+        edit = self.app.redactor.by_hand(self.tenant, job, revision, kind, words, times)
+        self._record(Action.REDACTED, "redact_by_hand", job=job, revision=edit.revision)
+        return edit.revision
 
     def insights(self, call: str) -> Json:
-        found = self.app.insights.of(self.tenant, self.call(call).job, call, write=True)
+        job = self.call(call).job
+        found = self.app.insights.of(self.tenant, job, call, write=True)
+        self._record(Action.READ, "get_insights", job=job)
         return InsightsView.of(found).model_dump(mode="json")
 
     def rule_list(self) -> Json:
@@ -121,16 +139,22 @@ class Home:
     def set_rule(self, name: str, rule: Json) -> Json:
         draft = Draft.from_json(rule)
         self.app.rules.put(self.tenant, name, draft.condition, draft.description, draft.version)
+        self._record(Action.CHANGED_SETTINGS, "set_rule", target=name)
         evaluate_calls(self.app, self.tenant)
         return self.rule(name)
 
     def preview_rule(self, rule: Json, *, limit: int, **filters: Any) -> Json:
         condition = Draft.from_json(rule).condition
         tried = self.app.rules.preview(self.tenant, condition, self._only(filters), limit)
+        self._record(Action.SEARCHED, "preview_rule")
         return RulePreview.of(tried).model_dump(mode="json")
 
     def delete_rule(self, name: str) -> None:
         self.app.rules.delete(self.tenant, name)
+        self._record(Action.CHANGED_SETTINGS, "delete_rule", target=name)
+
+    def _record(self, action: Action, operation: str, **facts: Any) -> None:
+        self.app.access_log.command(self.tenant, action, operation, **facts)
 
     def _only(self, filters: Mapping[str, Any]) -> CallFilter:
         """Make a filter. One by rule would miss the calls that wait, so they are evaluated."""

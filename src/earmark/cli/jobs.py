@@ -18,6 +18,7 @@ from earmark.cli.common import (
 )
 from earmark.cli.replay import replay
 from earmark.cli.story import facts, history, task_error, tombstone_facts
+from earmark.domain.access_log import Action
 from earmark.domain.jobs import Job, JobFilter, Status, Tombstone
 from earmark.domain.tenants import LOCAL_TENANT
 
@@ -88,6 +89,7 @@ def delete(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
     """Erase a job's text, names and stored audio, for good. Its bill and your own files stay."""
     with open_app() as earmark:
         earmark.eraser.job(tenant, job)
+        earmark.access_log.command(tenant, Action.ERASED, "delete_job", job=job)
     show(f"Erased {job}.")
 
 

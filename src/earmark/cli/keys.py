@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earmark.cli.common import JsonOption, moment, open_app, say, show, show_json, show_table
+from earmark.domain.access_log import Action
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Key, Role
 
 if TYPE_CHECKING:
+    from earmark.app import App
     from earmark.db import Store
 
 LINK_TERMS = "The link works once, within an hour"
@@ -37,6 +39,7 @@ def create(
     with open_app() as earmark:
         earmark.tenants.create_if_local(tenant)
         key, secret = earmark.access.create_key(tenant, role, label)
+        _record(earmark, "create_key", key)
     if as_json:
         show_json(vars(key) | {"api_key": secret})
     else:
@@ -60,6 +63,7 @@ def link(
     with open_app() as earmark:
         earmark.tenants.create_if_local(tenant)
         key, _ = earmark.access.create_key(tenant, role, label)
+        _record(earmark, "create_key", key)
         address = sign_in_link(earmark.store, key, url)
     say(f"Created {key.id} for {tenant or 'the operator'}. {LINK_TERMS}:")
     show(address)
@@ -85,7 +89,9 @@ def revoke(
 ) -> None:
     """Revoke a key. Its next request is refused."""
     with open_app() as earmark:
-        show(f"Revoked {earmark.access.revoke_key(key.strip()).id}.")
+        revoked = earmark.access.revoke_key(key.strip())
+        _record(earmark, "revoke_key", revoked)
+    show(f"Revoked {revoked.id}.")
 
 
 def show_secret(news: str, secret: str) -> None:
@@ -96,6 +102,11 @@ def show_secret(news: str, secret: str) -> None:
 
 def sign_in_link(store: "Store", key: Key, url: str) -> str:
     return f"{url}/#link={store.reserve.run(store.sessions.link, key.id)}"
+
+
+def _record(earmark: "App", operation: str, key: Key) -> None:
+    facts = {"target": key.id, "role": key.role.value}
+    earmark.access_log.command(key.tenant, Action.CHANGED_SETTINGS, operation, **facts)
 
 
 def _role(tenant: str | None, read_only: bool, operator: bool) -> Role:

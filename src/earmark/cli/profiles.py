@@ -8,6 +8,7 @@ import typer
 
 from earmark.cli import flags
 from earmark.cli.common import JsonOption, TenantOption, open_app, say, show_json, show_table
+from earmark.domain.access_log import Action
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.options import DEFAULT_PROFILE, REMOTE, Options, Profile
 from earmark.domain.tenants import LOCAL_TENANT
@@ -84,6 +85,7 @@ def set_profile(
     with open_app() as earmark:
         earmark.tenants.create_if_local(tenant)
         changed = earmark.profiles.change(tenant, name, edit)
+        earmark.access_log.command(tenant, Action.CHANGED_SETTINGS, "revise_profile", target=name)
         _show([changed], as_json)
         if price is not None and changed.price_per_minute != _price(price):
             say(f"The tenant {tenant} has prices by model, which apply instead of this price.")
@@ -110,6 +112,9 @@ def default_profile(
             return
         earmark.tenants.create_if_local(tenant)
         earmark.profiles.make_default(tenant, name)
+        earmark.access_log.command(
+            tenant, Action.CHANGED_SETTINGS, "set_default_profile", target=name
+        )
         _show([chosen := earmark.profiles.get(tenant, name)], as_json)
         if chosen.options != before.options:
             say("Its options differ from the last default's, so a file sent again is a new job.")

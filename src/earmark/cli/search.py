@@ -11,6 +11,7 @@ from earmark.cli.calls_options import Place, filter_keywords, option_groups
 from earmark.cli.common import JsonOption, counted, open_app, say, show, show_json
 from earmark.cli.search_options import indexed_home, search_filter, search_place
 from earmark.cli.search_results import show_page
+from earmark.domain.access_log import Action
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.search import MAX_HITS, SearchFilter, SearchPage
 from earmark.domain.tasks import TaskKind
@@ -48,6 +49,9 @@ def search(
         with indexed_home(place.tenant, only, by_meaning=mode != "words") as app:
             page = _first_with_hits(
                 partial(app.finder.page, place.tenant, text, only, limit, mode), cursor
+            )
+            app.access_log.command(
+                place.tenant, Action.SEARCHED, "search", results=len(page.results)
             )
     if as_json:
         show_json(page)

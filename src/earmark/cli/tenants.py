@@ -11,6 +11,7 @@ from earmark.cli.common import JsonOption, counted, open_app, say, show, show_js
 from earmark.cli.keys import show_secret
 from earmark.cli.profiles import warn_of_unpriced
 from earmark.cli.usage import stored
+from earmark.domain.access_log import Action
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.tenants import Tenant, TenantChanges
 from earmark.domain.usage import Quota, StorageQuota
@@ -64,6 +65,7 @@ def create(
     limits = _changes(context)
     with open_app() as earmark:
         secret = earmark.tenants.create(name, limits)
+        earmark.access_log.command(name, Action.CHANGED_SETTINGS, "create_tenant")
         warn_of_unpriced(earmark, name)
     if as_json:
         show_json({"tenant": name, "api_key": secret})
@@ -123,6 +125,7 @@ def export(
         done = export_tenant(
             earmark.store, earmark.recordings, earmark.encoder.audio_now, name, file
         )
+        earmark.access_log.command(name, Action.EXPORTED, "export_tenant", jobs=done.jobs)
     show(
         f"Wrote {counted(done.jobs, 'job')} and {counted(done.recordings, 'recording')} to {file}."
     )
@@ -149,6 +152,7 @@ def _update(name: str, changes: TenantChanges, as_json: bool) -> None:
     with open_app() as earmark:
         earmark.tenants.create_if_local(name)
         _show([earmark.tenants.update(name, changes)], as_json)
+        earmark.access_log.command(name, Action.CHANGED_SETTINGS, "update_tenant")
         warn_of_unpriced(earmark, name)
 
 

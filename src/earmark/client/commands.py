@@ -20,6 +20,7 @@ class CommandClient(Client):
     begin_erasure = Client._begin_erasure
     finish_erasure = Client._finish_erasure
     job_audio = Client._job_audio
+    paged = Client._paged
 
     def __init__(self, server: str, key: str, patience: float, note: Callable[[str], None]) -> None:
         super().__init__(server, key, patience=patience)

@@ -32,6 +32,16 @@ def download(
     path = "/v1/calls/export"
     response = connection.exchange("GET", path, stream=True, params=query, timeout=_TIMEOUT)
 
+    with closing(response):
+        if not (token := response.headers.get(TOKEN_HEADER)):
+            raise connection.wrong_server("has no export of calls")
+        keep(pieces_of(connection, response))
+    return str(token)
+
+
+def pieces_of(connection: Connection, response: httpx2.Response) -> Iterator[bytes]:
+    """Read a streamed table. If it breaks off, its last piece says so."""
+
     def pieces() -> Iterator[bytes]:
         try:
             yield from response.iter_bytes()
@@ -39,8 +49,4 @@ def download(
             message = f"The export from {connection.url} broke off. It is safe to try again."
             raise Unavailable(message) from error
 
-    with closing(response):
-        if not (token := response.headers.get(TOKEN_HEADER)):
-            raise connection.wrong_server("has no export of calls")
-        keep(marking_failure(pieces()))
-    return str(token)
+    return marking_failure(pieces())

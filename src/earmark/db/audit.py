@@ -19,6 +19,7 @@ from earmark.db.billing.storage import SUM_OF_RECORDINGS
 from earmark.db.database import Queries
 from earmark.db.queue.transitions import PENDING, has_status
 from earmark.db.schema import (
+    access_log,
     attempts,
     call_insights,
     call_labels,
@@ -109,7 +110,7 @@ _CALL_FIGURES = ("id", "tenant", "change", "created_at", "erased_at")
 
 _is_erased = jobs.c.erased_at.is_not(None)
 # The publisher may queue a task after its job's erasure. Running the task then only removes it.
-_FIGURES = (attempts, events, ledger, provider_calls, submissions, tasks)
+_FIGURES = (access_log, attempts, events, ledger, provider_calls, submissions, tasks)
 _keeps_content = or_(
     jobs.c.status.not_in([Status.SUCCEEDED, Status.CANCELLED]),
     func.coalesce(jobs.c.recording, jobs.c.sha256, jobs.c.error_message).is_not(None),

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from earmark.domain.errors import InvalidRequest
+from earmark.domain.users import Author
 
 # With a shorter retention, an administrator could remove the record of what they did lately.
 MIN_DAYS = 90
@@ -52,18 +53,10 @@ class Activity:
 
 
 @dataclass(frozen=True)
-class Actor:
-    """A user, a key, or a command on the home."""
-
-    id: str
-    name: str
-
-
-@dataclass(frozen=True)
 class Entry:
     id: str
     at: datetime
-    actor: Actor
+    actor: Author
     action: Action
     call: str | None
     job: str | None

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
+from earmark.accounts.access_log import AccessLog
 from earmark.db import Store
+from earmark.domain.access_log import Action, Activity
 from earmark.domain.errors import Conflict, EarmarkError, Forbidden, LimitReached, Unusable
 from earmark.domain.jobs import Job, require_replayable
 from earmark.domain.overview import DeadLetterFilter
+from earmark.domain.users import command_actor
 from earmark.jobs.paging import paged
 from earmark.jobs.recordings import Recordings
 
@@ -39,7 +42,12 @@ def replay(store: Store, recordings: Recordings, tenant: str, job: str) -> Job:
 
 
 def replay_each(
-    store: Store, recordings: Recordings, jobs: Iterable[tuple[str, str]], *, dry_run: bool
+    store: Store,
+    recordings: Recordings,
+    jobs: Iterable[tuple[str, str]],
+    *,
+    dry_run: bool,
+    actor: str | None = None,
 ) -> Iterator[ReplayOutcome]:
     """Replay (tenant, job) pairs. One that is refused stays as it is, and stops no other."""
     allowance = cache(store.control.allowance)
@@ -50,6 +58,8 @@ def replay_each(
                 allowance(tenant).take(seconds)
             else:
                 replay(store, recordings, tenant, job)
+                replayed = Activity(Action.SUBMITTED, job=job, details={"operation": "replay_job"})
+                AccessLog(store).record(tenant, actor or command_actor(), replayed)
         except (Conflict, Forbidden, LimitReached, Unusable) as refusal:
             yield ReplayOutcome(tenant, job, refusal)
         else:

@@ -57,13 +57,15 @@ class JobTracker:
         self._wakeups.signal()
         return self.with_submission(tenant, queued)
 
-    def replay_failed(self, only: DeadLetterFilter, past: str | None, limit: int) -> Replayed:
+    def replay_failed(
+        self, only: DeadLetterFilter, past: str | None, limit: int, actor: str
+    ) -> Replayed:
         """Replay the oldest failed jobs that match, for the operator."""
         found = list(islice(failed_jobs(self._store, only, past), limit + 1))
         if only.job and not found:
             raise NotFound("There is no such failed job.")
         page = found[:limit]
-        outcomes = replay_each(self._store, self._recordings, page, dry_run=False)
+        outcomes = replay_each(self._store, self._recordings, page, dry_run=False, actor=actor)
         refused = sum(outcome.refusal is not None for outcome in outcomes)
         self._wakeups.signal()
         return Replayed(len(page) - refused, refused, page[-1][1] if found[limit:] else None)

@@ -13,7 +13,8 @@ from earmark.api.problems import documented
 from earmark.api.requests import Moment, Sent
 from earmark.api.service import Services
 from earmark.api.views import Cursor, Limit, Page, View
-from earmark.domain.access_log import MAX_DAYS, MIN_DAYS, Action, Actor, EntryFilter
+from earmark.domain.access_log import MAX_DAYS, MIN_DAYS, Action, EntryFilter
+from earmark.domain.users import Author
 
 router = admin_router("access log")
 
@@ -21,7 +22,7 @@ router = admin_router("access log")
 class EntryView(View):
     id: str
     at: datetime
-    actor: Actor
+    actor: Author
     action: Action
     call: str | None
     job: str | None

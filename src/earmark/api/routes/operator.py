@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import Field
 
-from earmark.api.access import operator_key, router_for
+from earmark.api.access import CurrentCaller, operator_key, router_for
 from earmark.api.metrics import Metrics
 from earmark.api.problems import documented
 from earmark.api.requests import Id, Moment, Sent, Versioned
@@ -206,7 +206,7 @@ def list_dead_letters(
 
 
 @router.post("/v1/operator/dead-letters/replay", responses=documented(404))
-def replay_dead_letters(sent: ReplayRequest, service: Services) -> Replayed:
+def replay_dead_letters(sent: ReplayRequest, service: Services, caller: CurrentCaller) -> Replayed:
     """Queue failed jobs again, oldest first and at most 100 in a request.
 
     A job that would not be accepted today is counted as refused, and stays failed.
@@ -214,7 +214,7 @@ def replay_dead_letters(sent: ReplayRequest, service: Services) -> Replayed:
     if sent.tenant:
         service.tenants.get(sent.tenant)
     only = DeadLetterFilter(sent.tenant, error_code=sent.error_code, job=sent.job)
-    return service.jobs.replay_failed(only, sent.cursor, MAX_REPLAYS)
+    return service.jobs.replay_failed(only, sent.cursor, MAX_REPLAYS, caller.actor)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -7,20 +7,21 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, bindparam, delete, or_, select, union, update
 
 from earmark.db import rows
+from earmark.db.accounts.authors import names_of
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.database import ONE, Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
-from earmark.db.schema import access_log, api_keys, jobs, submissions, tenants, users
+from earmark.db.schema import access_log, jobs, submissions, tenants, users
 from earmark.domain.access_log import (
     Action,
     Activity,
-    Actor,
     Entry,
     EntryFilter,
     LogSettings,
     check_days,
 )
 from earmark.domain.ids import new_id
+from earmark.domain.users import COMMAND, Author, folded_email
 from earmark.domain.versions import require_version
 
 # For this long after an entry, the same person doing the same with the same job adds none.
@@ -58,12 +59,12 @@ class AccessEntries(Queries):
             if before:
                 query = query.where(_log.id < before)
             found = tx.execute(query.order_by(_log.id.desc()).limit(limit)).all()
-            names = _names(tx, {row.actor for row in found})
+            names = names_of(tx, tenant, {row.actor for row in found})
         return [
             rows.build(
                 Entry,
                 row,
-                actor=Actor(row.actor, names.get(row.actor) or row.actor),
+                actor=_author(row.actor, names[row.actor]),
                 action=Action(row.action),
             )
             for row in found
@@ -158,7 +159,9 @@ def _has_just_done(tx: Transaction, tenant: str, actor: str, action: Action) -> 
 
 def _conditions(tx: Transaction, tenant: str, only: EntryFilter) -> list[ColumnElement[bool]]:
     conditions = [_log.tenant == tenant]
-    if only.actor:
+    if only.actor == COMMAND:  # Whichever system account ran it.
+        conditions.append(_log.actor.startswith(COMMAND))
+    elif only.actor:
         conditions.append(_log.actor.in_(_actors(tx, tenant, only.actor)))
     if only.call:
         # As a list of ids, so that each half is read from its own index.
@@ -179,12 +182,9 @@ def _conditions(tx: Transaction, tenant: str, only: EntryFilter) -> list[ColumnE
 
 
 def _actors(tx: Transaction, tenant: str, person: str) -> list[str]:
-    """Return the id, or the ids of the users who have this address."""
-    if "@" not in person:
-        return [person]
-    addresses = {person.lower(), person.casefold()}
-    query = select(users.c.id).where(users.c.tenant == tenant, users.c.email.in_(addresses))
-    return list(tx.execute(query).scalars())
+    """Return it as an id, and the ids of the users who have it as their address."""
+    query = select(users.c.id).filter_by(tenant=tenant, email=folded_email(person))
+    return [person, *tx.execute(query).scalars()]
 
 
 def _jobs_of(tx: Transaction, tenant: str, call: str) -> list[str]:
@@ -196,9 +196,6 @@ def _jobs_of(tx: Transaction, tenant: str, call: str) -> list[str]:
     return list(tx.execute(union(sent, logged)).scalars())
 
 
-def _names(tx: Transaction, actors: set[str]) -> dict[str, str | None]:
-    people = select(users.c.id, users.c.name, users.c.email).where(users.c.id.in_(actors))
-    names = {user.id: user.name or user.email for user in tx.execute(people)}
-    for key in tx.execute(select(api_keys).where(api_keys.c.id.in_(actors))):
-        names[key.id] = key.label if key.tenant else "Operator"  # Its label is not the tenant's.
-    return names
+def _author(actor: str, name: str) -> Author:
+    is_operator = actor.startswith("key_") and name == actor  # No key of the tenant has this id.
+    return Author(actor, "the operator" if is_operator else name)
