@@ -37,7 +37,7 @@ export const canWrite = () => session.role === "edit" || session.role === "write
 export const canErase = () => session.role === "write";
 export const canWriteRules = () => canWrite() && !session.limit;
 /** Whether the caller manages users, keys and settings, and reads the access log. */
-export const administers = () => session.administers ?? canErase();
+export const administers = () => session.administers === true;
 
 export class Problem extends Error {
   /** @param {number} status @param {{ detail?: string, code?: string } | null} [body] */

@@ -32,7 +32,8 @@ async function enter(started, remark) {
     render(h(Shell, { section, signOut }), app);
   }
   draw();
-  watchSession(() => draw());
+  watchSession();
+  addEventListener("session-refreshed", () => draw());
   if (remark) toast(remark, "warn");
   const main = /** @type {HTMLElement} */ (app.querySelector("main"));
   keepFocusIn(main);

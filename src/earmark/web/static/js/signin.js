@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { post, request } from "./api.js";
 import { brand } from "./people/shell.js";
 import { rememberedTenant, startSso } from "./people/sso.js";
+import { SubmitForm } from "./people/submit.js";
 import { button, input } from "./view/forms.js";
 import { html } from "./view/html.js";
 import { notice } from "./view/parts.js";
@@ -35,39 +36,7 @@ function Card({ title, children }) {
 }
 
 /**
- * One way to sign in. Each is a form of its own, so that Enter and password managers work in each.
- * @param {object} props
- * @param {string} props.action The text of its button.
- * @param {(values: Record<string, string>) => unknown} props.work
- * @param {boolean} [props.isMain]
- * @param {Content} props.fields
- */
-function Way({ action, work, isMain, fields }) {
-  const [problem, setProblem] = useState("");
-  const [isBusy, setBusy] = useState(false);
-  /** @param {SubmitEvent & { currentTarget: HTMLFormElement }} event */
-  async function onSubmit(event) {
-    event.preventDefault();
-    if (isBusy) return;
-    const values = Object.fromEntries(new FormData(event.currentTarget));
-    setBusy(true);
-    setProblem("");
-    try {
-      await work(/** @type {Record<string, string>} */ (values));
-    } catch (error) {
-      setProblem(/** @type {Error} */ (error).message);
-    }
-    setBusy(false);
-  }
-  return html`
-    <form class="stack" onSubmit=${onSubmit}>
-      ${fields}
-      ${problem && notice("bad", problem)}
-      <button class=${isMain ? "primary" : null} aria-busy=${isBusy}>${action}</button>
-    </form>`;
-}
-
-/**
+ * Each way is a form of its own, so that Enter and password managers work in each.
  * A password or a key is exchanged for a cookie, and is kept nowhere.
  * @param {{ onSession: (session: Session) => unknown, reason?: string }} props
  */
@@ -92,24 +61,24 @@ export function SignIn({ onSession, reason }) {
   }
 
   const forgotten = "If you forgot it, ask your administrator for a new link.";
-  const several = "Only if this address has an account in more than one company.";
+  const several = "Your company's short name, if this address is a user in several.";
   const or = () => html`<p class="or muted small">or</p>`;
   return h(
     Card,
     { title: "Sign in" },
     reason && notice("warn", reason),
-    h(Way, {
+    h(SubmitForm, {
       action: "Continue with email",
       work: withPassword,
       isMain: true,
       fields: [
         input("Email", EMAIL),
         input("Password", PASSWORD, hasFailed && forgotten),
-        hasFailed && input("Account in", { ...TENANT, required: false }, several),
+        hasFailed && input("Tenant", { ...TENANT, required: false }, several),
       ],
     }),
     or(),
-    h(Way, {
+    h(SubmitForm, {
       action: "Continue with single sign-on",
       work: ({ tenant }) => startSso(tenant.trim().toLowerCase()),
       fields: input("Company", {
@@ -119,7 +88,7 @@ export function SignIn({ onSession, reason }) {
       }),
     }),
     or(),
-    h(Way, { action: "Sign in with a key", work: withKey, fields: input("Your key", KEY) }),
+    h(SubmitForm, { action: "Sign in with a key", work: withKey, fields: input("Your key", KEY) }),
   );
 }
 

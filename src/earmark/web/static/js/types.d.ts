@@ -2,6 +2,7 @@
 
 export type Visit = { id: string; query: Record<string, string>; signal: AbortSignal };
 export type Failure = { code: string; message: string };
+export type Author = { id: string; name: string | null };
 export type Status = "queued" | "running" | "succeeded" | "failed" | "cancelled";
 export type Metadata = Record<string, unknown>;
 export type Details = { external_id?: string; recorded_at?: string; metadata?: Metadata };
@@ -101,6 +102,7 @@ export type Refusal = Failure & {
 export type Receipt = {
   id: string;
   done: boolean;
+  author: Author | null;
   selected_by: string[];
   calls: number;
   calls_left: number;
@@ -292,7 +294,11 @@ export type Condition = {
 };
 
 export type Starter = Condition & { name: string; description: string };
-export type Rule = Starter & { version: number; progress: { evaluated: number; total: number } };
+export type Rule = Starter & {
+  version: number;
+  author: Author | null;
+  progress: { evaluated: number; total: number };
+};
 
 export type RuleList = {
   rules: Rule[];

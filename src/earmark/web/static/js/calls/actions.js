@@ -1,6 +1,6 @@
 // What can be done with one call.
 
-import { canWrite, path, post, request } from "../api.js";
+import { canErase, canWrite, path, post, request } from "../api.js";
 import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
 import { button } from "../view/forms.js";
@@ -72,6 +72,6 @@ export function rowButtons(call) {
     workButtons(call.job, call, call.name),
     call.status === "succeeded" && one("Download the transcript", "download", downloadTranscript),
     canWrite() && one("Edit details", "edit", correctDetails),
-    canWrite() && one("Delete", "trash", deleteCall, "danger"),
+    canErase() && one("Delete", "trash", deleteCall, "danger"),
   ];
 }

@@ -1,8 +1,9 @@
 // The top of a job's two pages: the call that it was opened for, with its details.
 
 import { useLayoutEffect } from "preact/hooks";
-import { canWrite, get, Problem, path } from "../api.js";
+import { canErase, canWrite, get, Problem, path } from "../api.js";
 import { clock, language, moment } from "../format.js";
+import { accessLogLink } from "../people/names.js";
 import { moveOn, reload } from "../router.js";
 import { useData } from "../view/data.js";
 import { button } from "../view/forms.js";
@@ -50,9 +51,10 @@ export function CallHead({ job, first, tab, tools }) {
   }, [error]);
 
   const remove = async () => (await deleteCall(call)) && moveOn("#/calls");
-  const buttons = canWrite() && [
-    button([icon("edit"), "Edit details"], () => correctDetails(call)),
-    button([icon("trash"), "Delete the call"], remove, { class: "danger" }),
+  const buttons = [
+    accessLogLink(call.id),
+    canWrite() && button([icon("edit"), "Edit details"], () => correctDetails(call)),
+    canErase() && button([icon("trash"), "Delete the call"], remove, { class: "danger" }),
   ];
   const summary = [
     moment(call.recorded_at),

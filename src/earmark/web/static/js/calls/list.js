@@ -2,7 +2,7 @@
 
 import { h } from "preact";
 import { useState } from "preact/hooks";
-import { canWrite } from "../api.js";
+import { canErase } from "../api.js";
 import { clock, count, moment, number } from "../format.js";
 import { RedactionProgress, redactCalls } from "../redaction/stored.js";
 import { toast } from "../ui.js";
@@ -136,12 +136,12 @@ function selectionButtons(calls) {
       ...SMALL,
       key: "export selected",
     }),
-    canWrite() &&
+    canErase() &&
       button([icon("hide"), "Redact selected"], () => redactCalls({ id }, null), {
         ...SMALL,
         key: "redact selected",
       }),
-    canWrite() &&
+    canErase() &&
       button([icon("trash"), "Erase selected"], () => eraseCalls({ id }, null), {
         class: "small danger",
         key: "erase selected",
@@ -165,13 +165,13 @@ function matchButtons(values) {
       () => exportCalls(toQuery(values), which),
       { ...SMALL, key: "export" },
     ),
-    canWrite() &&
+    canErase() &&
       button(
         [icon("hide"), isSome ? "Redact all that match" : "Redact all"],
         () => redactCalls(isSome ? toSelection(values) : { all_calls: true }, which),
         { ...SMALL, key: "redact" },
       ),
-    canWrite() &&
+    canErase() &&
       button([icon("trash"), isSome ? "Erase all that match" : "Erase"], erase, {
         class: "small danger",
         key: "erase",

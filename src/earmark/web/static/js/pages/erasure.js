@@ -5,6 +5,7 @@ import { get, path, url } from "../api.js";
 import { erasureStatus, selectedBy } from "../calls/erasing.js";
 import { callsTabs } from "../calls/parts.js";
 import { count, moment, number } from "../format.js";
+import { authorName } from "../people/names.js";
 import { useData } from "../view/data.js";
 import { html, mount } from "../view/html.js";
 import { facts, icon, notice, pageHead, trouble } from "../view/parts.js";
@@ -40,6 +41,7 @@ function Erasure({ first }) {
     <div class="card">
       ${facts([
         ["Status", erasureStatus(receipt)],
+        ["Erased by", authorName(receipt.author)],
         ["Chosen by", selectedBy(receipt)],
         ["Started", moment(receipt.created_at)],
         ["Finished", receipt.finished_at && moment(receipt.finished_at)],

@@ -2,6 +2,7 @@ import { h } from "preact";
 import { erasureStatus, receiptHref, selectedBy } from "../calls/erasing.js";
 import { callsTabs } from "../calls/parts.js";
 import { count, moment } from "../format.js";
+import { authorName } from "../people/names.js";
 import { useFilters } from "../view/filters.js";
 import { html, mount } from "../view/html.js";
 import { usePage } from "../view/paging.js";
@@ -16,6 +17,7 @@ const COLUMNS = [
     (receipt) => [
       html`<a class="name" href=${receiptHref(receipt)}>Erasure of ${moment(receipt.created_at)}</a>`,
       remark(`By ${selectedBy(receipt)}`),
+      receipt.author && remark(["Erased by ", authorName(receipt.author)]),
     ],
     "lead",
   ],

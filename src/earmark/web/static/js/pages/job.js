@@ -9,6 +9,7 @@ import { isActive } from "../calls/parts.js";
 import { attempts, bill, events, overview, providerCalls, submissions } from "../calls/story.js";
 import { failedTasks } from "../calls/tasks.js";
 import { moment } from "../format.js";
+import { accessLogLink } from "../people/names.js";
 import { useData } from "../view/data.js";
 import { button } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
@@ -37,7 +38,7 @@ function JobPage({ id, first, call }) {
     isBusy,
   });
   return [
-    story.job && call ? living(story, story.job, call) : tombstone(story),
+    story.job && call ? living(story, story.job, call) : tombstone(id, story),
     trouble(error),
     attempts(story),
     providerCalls(story),
@@ -80,10 +81,10 @@ function living(story, job, call) {
   ];
 }
 
-/** @param {Story} story */
-function tombstone({ created_at, erased_at, submitted_at: { length } }) {
+/** @param {string} id @param {Story} story */
+function tombstone(id, { created_at, erased_at, submitted_at: { length } }) {
   return [
-    pageHead("Deleted call"),
+    pageHead("Deleted call", null, accessLogLink(id)),
     notice(
       "",
       `This call was added on ${moment(created_at)} and deleted on ${moment(erased_at)}. `,

@@ -1,7 +1,7 @@
 // One rule: a stored one, or a new one that may begin as a starter.
 
 import { h } from "preact";
-import { canWrite, Problem } from "../api.js";
+import { canWriteRules, Problem } from "../api.js";
 import { RuleEditor } from "../rules/editor.js";
 import { loadRules } from "../rules/list.js";
 import { html, mount } from "../view/html.js";
@@ -16,9 +16,9 @@ export default async function rule({ id, query, signal }) {
     ? rules.find(({ name }) => name === id)
     : (starters.find(({ name }) => name === query.starter) ?? BLANK);
   if (!first) throw new Problem(404, { detail: "There is no rule of this name." });
-  const about = canWrite()
+  const about = canWriteRules()
     ? "Once it is saved, it runs over all of your calls, at no charge."
-    : "Your key can preview a rule, but not change it.";
+    : "You can preview a rule, but not change it.";
   const back = html`<a class="button" href="#/rules">All rules</a>`;
   return mount(
     [pageHead(id ?? "New rule", about, back), h(RuleEditor, { first, figures })],

@@ -1,9 +1,10 @@
 // The rules, how far each has come through the archive, and some to start from.
 
 import { h } from "preact";
-import { canWrite, path, request } from "../api.js";
+import { canWriteRules, path, request } from "../api.js";
 import { callsHref } from "../calls/filters.js";
 import { count, number } from "../format.js";
+import { authorName } from "../people/names.js";
 import { href } from "../router.js";
 import { toDraft } from "../rules/draft.js";
 import { loadRules } from "../rules/list.js";
@@ -47,17 +48,17 @@ function Rules({ first }) {
   });
   const { rules, figures, limits } = data;
   const isFull = rules.length >= limits.rules;
-  const mayAdd = canWrite() && !isFull;
+  const mayAdd = canWriteRules() && !isFull;
   const starters = data.starters.filter((each) => !rules.some(({ name }) => name === each.name));
   const add =
     mayAdd && html`<a class="button primary" href="#/new-rule">${icon("plus")}New rule</a>`;
-  const advice = canWrite()
+  const advice = canWriteRules()
     ? "A rule finds the calls in which something is said or left out. Write one, or start from one below."
     : "They will appear here when someone in your company writes them.";
   return html`
     ${pageHead("Rules", "Each rule is checked on every call, past and future, at no charge.", add)}
     ${trouble(error)}
-    ${canWrite() && isFull && notice("warn", `You can have ${count(limits.rules, "rule")}. Delete one to add another.`)}
+    ${canWriteRules() && isFull && notice("warn", `You can have ${count(limits.rules, "rule")}. Delete one to add another.`)}
     <div class="card flush">
       ${
         rules.length
@@ -79,7 +80,7 @@ function Rules({ first }) {
 
 /** @type {(rule: Rule, figures: Figure[]) => Content} */
 function ruleRow(rule, figures) {
-  const { name, description, progress } = rule;
+  const { name, description, progress, author } = rule;
   const { evaluated, total } = progress;
   /** @type {(text: string, filter: string) => Content} */
   const calls = (text, filter) =>
@@ -91,11 +92,12 @@ function ruleRow(rule, figures) {
         <h2><a href=${href(path`/rules/${name}`)}>${name}</a></h2>
         ${description && html`<p>${words(description)}</p>`}
         ${remark(`Matches when ${inWords(toDraft(rule, figures), figures, PHRASES_NAMED)}.`)}
+        ${author && remark(["Last saved by ", authorName(author)])}
       </div>
       <div>
         <div class="row">
           ${calls("Matching calls", name)}${calls("Not matching", `${name}=false`)}
-          ${canWrite() && button(icon("trash"), () => remove(name), bin)}
+          ${canWriteRules() && button(icon("trash"), () => remove(name), bin)}
         </div>
         ${isRunning(rule) && meter(`Calls checked for ${name}`, evaluated / total)}
         ${remark(`Checked on ${isRunning(rule) ? `${number(evaluated)} of ` : ""}${count(total, "call")}`)}

@@ -3,6 +3,9 @@ import profiles from "../account/profiles.js";
 import redaction from "../account/redaction.js";
 import webhooks from "../account/webhooks.js";
 import { administers, Problem, session } from "../api.js";
+import accessLog from "../people/log.js";
+import provider from "../people/provider.js";
+import users from "../people/users.js";
 import { href } from "../router.js";
 import { mount } from "../view/html.js";
 import { pageHead, tabs } from "../view/parts.js";
@@ -20,6 +23,9 @@ const TABS = [
   ["webhooks", "Webhooks", webhooks, seesCredentials],
   ["profiles", "Profiles", profiles, always],
   ["redaction", "Redaction", redaction, always],
+  ["users", "Users", users, administers],
+  ["sso", "Single sign-on", provider, administers],
+  ["access-log", "Access log", accessLog, administers],
 ];
 
 /** @param {Visit} visit */

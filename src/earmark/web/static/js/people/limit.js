@@ -6,6 +6,8 @@ import { metadataFields, select, typing } from "../view/forms.js";
 import { html } from "../view/html.js";
 
 /** @import { Limit } from "../api.js" */
+/** @import { Content } from "../view/parts.js" */
+/** @typedef {string[][] | null} Rows A limit as it is typed: each row is a key and one value. */
 
 const REACH = [
   ["all", "All calls"],
@@ -21,35 +23,21 @@ export const limitText = (limit) =>
         .join(", and ")
     : "All calls";
 
-/**
- * The part of a form that edits a limit. `readLimit` takes the result from the form's data.
- * @param {{ limit?: Limit | null }} props
- */
-export function LimitField({ limit }) {
-  const [reach, setReach] = useState(limit ? "some" : "all");
-  const [pairs, setPairs] = useState(() =>
-    Object.entries(limit ?? {}).flatMap(([key, values]) =>
-      values.map((value) => [key, quoted(value)]),
-    ),
-  );
-  return html`
-    ${select("Sees", { value: reach, onInput: typing(setReach) }, REACH)}
-    ${reach === "some" && metadataFields(pairs, setPairs, { hint: HINT })}
-    <input type="hidden" name="limit" value=${JSON.stringify(reach === "some" ? pairs : null)} />`;
-}
+/** @type {(limit?: Limit | null) => Rows} */
+export const toRows = (limit) =>
+  limit
+    ? Object.entries(limit).flatMap(([key, values]) => values.map((value) => [key, quoted(value)]))
+    : null;
 
 /**
  * A row that is half filled in is an error, because leaving it out would widen the access.
- * @param {FormData} form
- * @returns {Limit | null}
+ * @type {(rows: Rows) => Limit | null}
  */
-export function readLimit(form) {
-  /** @type {string[][] | null} */
-  const pairs = JSON.parse(String(form.get("limit")));
-  if (!pairs) return null;
+export function fromRows(rows) {
+  if (!rows) return null;
   /** @type {Map<string, string[]>} */
   const limit = new Map();
-  for (const [key, value] of pairs.map((pair) => pair.map((part) => part.trim()))) {
+  for (const [key, value] of rows.map((row) => row.map((part) => part.trim()))) {
     if (key && value) limit.set(key, [...(limit.get(key) ?? []), unquoted(value)]);
     else if (key) throw new Error(`The metadata key “${key}” needs a value.`);
     else if (value) throw new Error(`The metadata value “${value}” needs a key.`);
@@ -57,3 +45,26 @@ export function readLimit(form) {
   if (!limit.size) throw new Error("Give a metadata key and a value, or choose “All calls”.");
   return Object.fromEntries(limit);
 }
+
+/** @type {(rows: Rows, onChange: (rows: Rows) => void) => Content} */
+export function limitFields(rows, onChange) {
+  const onInput = typing((reach) => onChange(reach === "some" ? [] : null));
+  return [
+    select("Sees", { value: rows ? "some" : "all", onInput }, REACH),
+    rows && metadataFields(rows, onChange, { hint: HINT }),
+  ];
+}
+
+/**
+ * `limitFields` with a state of their own. `readLimit` takes the result from the form's data.
+ * @param {{ limit?: Limit | null }} props
+ */
+export function LimitField({ limit }) {
+  const [rows, setRows] = useState(toRows(limit));
+  return html`
+    ${limitFields(rows, setRows)}
+    <input type="hidden" name="limit" value=${JSON.stringify(rows)} />`;
+}
+
+/** @param {FormData} form */
+export const readLimit = (form) => fromRows(JSON.parse(String(form.get("limit"))));

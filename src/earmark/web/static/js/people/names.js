@@ -1,9 +1,12 @@
-// How people and their roles are named.
+// How people and their roles are named, and the links to what they did.
 
+import { administers } from "../api.js";
+import { href } from "../router.js";
+import { html } from "../view/html.js";
 import { words } from "../view/parts.js";
 
 /** @import { User } from "../api.js" */
-/** @typedef {{ id: string, name: string | null }} Author */
+/** @import { Author } from "../types.js" */
 
 /** @type {Record<User["role"], string>} */
 export const ROLES = { viewer: "Viewer", editor: "Editor", administrator: "Administrator" };
@@ -15,3 +18,9 @@ export const nameOf = (user) => user.name || user.email || user.id;
 
 /** What was stored before authors were recorded has none. @param {Author | null} [author] */
 export const authorName = (author) => author && words(author.name || author.id);
+
+export const ACCESS_LOG = "/settings/access-log";
+
+/** Only administrators get it. @param {string} call The id of a call or of a job. */
+export const accessLogLink = (call) =>
+  administers() && html`<a class="button" href=${href(ACCESS_LOG, { call })}>Access log</a>`;

@@ -48,5 +48,9 @@ export const changePassword = (user) =>
     user,
     user.has_password ? "Change your password" : "Set a password",
     user.has_password &&
-      input("Current password", CURRENT, "Leave it empty if you signed in with a link."),
+      input(
+        "Current password",
+        CURRENT,
+        "Leave it empty if you signed in with a link in the last hour.",
+      ),
   );

@@ -11,15 +11,16 @@ const channel = new BroadcastChannel(`session ${location.pathname}`);
 /** Tell the other tabs which session the cookie now has, if any. @param {string | null} token */
 export const announce = (token) => channel.postMessage(token);
 
-/** @param {() => void} onUpdate Called with `session` current, as its role or name may change. */
-export function watchSession(onUpdate) {
+/** A name, a role or a limit may have changed. A refusal that matters is raised as an event. */
+export async function refreshSession() {
+  Object.assign(session, await get("/v1/session").catch(() => null));
+  dispatchEvent(new Event("session-refreshed"));
+}
+
+export function watchSession() {
   channel.onmessage = ({ data: token }) => {
     if (token === session.csrf_token) return;
     dispatchEvent(new Event(token ? "session-replaced" : "session-ended"));
   };
-  addEventListener("focus", async () => {
-    // A refusal that matters is raised as one of the two events above.
-    Object.assign(session, await get("/v1/session").catch(() => null));
-    onUpdate();
-  });
+  addEventListener("focus", refreshSession);
 }

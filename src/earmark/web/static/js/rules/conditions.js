@@ -2,7 +2,7 @@
 
 import { h } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { canWrite } from "../api.js";
+import { canWriteRules } from "../api.js";
 import { including, input, select, textArea, typing } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { icon } from "../view/parts.js";
@@ -94,7 +94,7 @@ const metadataTests = ({ pairs }, change) =>
         ${input("Key", { ...keyField, value: key, onInput: typing((text) => set([text, values])) })}
         ${textArea("Is one of these, one to a line", { ...LINES, value: values, onInput: typing((text) => set([key, text])) })}
       </div>
-      ${canWrite() && pairs.length > 1 && html`<div><button type="button" class="small" onClick=${remove}>Remove the key ${key}</button></div>`}`;
+      ${canWriteRules() && pairs.length > 1 && html`<div><button type="button" class="small" onClick=${remove}>Remove the key ${key}</button></div>`}`;
   });
 
 /**
@@ -128,7 +128,7 @@ export function GroupFields({ group, onChange, figures, number = "" }) {
       <button type="button" class="quiet small" aria-label="Remove condition ${own}" onClick=${remove}>Remove</button>`;
     return html`
       <div class="condition stack" key=${part.id} data-part=${part.id} role="group" aria-label="Condition ${own}">
-        <div class="row spread"><h3>${own}. ${KINDS[part.kind]}</h3>${canWrite() && removeButton}</div>
+        <div class="row spread"><h3>${own}. ${KINDS[part.kind]}</h3>${canWriteRules() && removeButton}</div>
         ${part.kind === "phrases" && phrasesFields(part, edit)}
         ${part.kind === "figure" && figureFields(part, edit, figures)}
         ${part.kind === "metadata" && metadataTests(part, edit)}
@@ -152,6 +152,6 @@ export function GroupFields({ group, onChange, figures, number = "" }) {
     <div class="conditions stack" ref=${element}>
       ${select(number ? "This group holds when" : "A call matches when", mode, MODES)}
       ${group.parts.map(member)}
-      ${canWrite() && html`<div class="row">${Object.entries(KINDS).map(adder)}</div>`}
+      ${canWriteRules() && html`<div class="row">${Object.entries(KINDS).map(adder)}</div>`}
     </div>`;
 }

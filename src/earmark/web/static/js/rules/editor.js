@@ -2,7 +2,7 @@
 
 import { h } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { canWrite, get, Problem, path, request } from "../api.js";
+import { canWriteRules, get, Problem, path, request } from "../api.js";
 import { useMetadataKeys } from "../reports/keys.js";
 import { moveOn } from "../router.js";
 import { toast } from "../ui.js";
@@ -117,7 +117,7 @@ export function RuleEditor({ first, figures }) {
   const isOutdated = preview && preview.of !== sentence;
   return html`
     <form class="rule-form card stack" novalidate onSubmit=${onSubmit}>
-      <fieldset class="stack" disabled=${!canWrite()}>
+      <fieldset class="stack" disabled=${!canWriteRules()}>
         <div class="columns">
           ${isNew && input("Name", { ...NAME, ...bind("name") }, nameHint)}
           ${input("Description", { dir: "auto", maxlength: 500, autocomplete: "off", ...bind("description") })}
@@ -127,7 +127,7 @@ export function RuleEditor({ first, figures }) {
       </fieldset>
       <div class="row">
         ${submit("preview", "Preview on recent calls")}
-        ${canWrite() && submit("save", "Save the rule", "primary")}
+        ${canWriteRules() && submit("save", "Save the rule", "primary")}
         <span class="muted" role="status">
           ${preview && (isOutdated ? "The rule has changed since this preview." : previewInWords(preview.found))}
         </span>

@@ -4,6 +4,7 @@ import { h } from "preact";
 import { useState } from "preact/hooks";
 import { canWrite, get, path } from "../api.js";
 import { clock, moment } from "../format.js";
+import { authorName } from "../people/names.js";
 import { WORD } from "../redaction/words.js";
 import { restoring } from "../speakers/edits.js";
 import { ROLES } from "../speakers/turns.js";
@@ -14,6 +15,7 @@ import { notice, remark, words } from "../view/parts.js";
 import { useWatched } from "../view/watch.js";
 
 /** @import { Speaker, Transcript } from "../speakers/turns.js" */
+/** @import { Author } from "../types.js" */
 /** @import { Content } from "../view/parts.js" */
 /** @import { LiveTranscript } from "./live.js" */
 /** @import { Playback } from "./playback.js" */
@@ -22,7 +24,7 @@ import { useWatched } from "../view/watch.js";
 /** @typedef {{ before: Speaker, after: Speaker, merged: boolean }} SpeakerChange */
 /**
  * @typedef {{ revision: number, created_at: string, redaction: boolean, lines: LineChange[],
- *   speakers: SpeakerChange[] }} Revision
+ *   speakers: SpeakerChange[], author: Author | null }} Revision
  */
 
 const REVISIONS_AT_A_TIME = 30;
@@ -99,9 +101,9 @@ function Revisions({ live, now, onPlay }) {
   }
 
   /** @param {Revision} item */
-  const entry = ({ revision, created_at, redaction, lines, speakers }) => html`
+  const entry = ({ revision, created_at, redaction, lines, speakers, author }) => html`
     <li key=${revision}>
-      <h3>Revision ${revision} <span class="muted small">${moment(created_at)}</span></h3>
+      <h3>Revision ${revision} <span class="muted small">${moment(created_at)}${author && [", by ", authorName(author)]}</span></h3>
       ${redaction && html`<p>Redacted. The words are gone from every revision.</p>`}
       ${lines.map((line) => lineChange(line, revision))}
       ${speakers.map(speakerChange)}
