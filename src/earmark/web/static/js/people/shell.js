@@ -65,12 +65,12 @@ export function Shell({ section, signOut }) {
   /** @type {(title: string, picture: string, work: () => unknown) => unknown} */
   const tool = (title, picture, work) =>
     button(icon(picture), work, { class: "quiet", title, "aria-label": title });
-  const who = user
-    ? html`
+  const person =
+    user &&
+    html`
       <button class="quiet person" title="Your account" onClick=${() => showAccount(session.user ?? user)}>
-        ${words(nameOf(user))}<span class="small">${tenant}</span>
-      </button>`
-    : html`<span>${tenant ?? "Operator"}</span>`;
+        ${words(nameOf(user))}
+      </button>`;
   return html`
     <div class="shell">
       <header class="side">
@@ -79,7 +79,8 @@ export function Shell({ section, signOut }) {
         <nav aria-label="Main">${sections().map(link)}</nav>
         ${limit && html`<p class="limit small">You see only calls with ${words(limitText(limit))}.</p>`}
         <div class="who">
-          ${who}
+          ${person}
+          <span>${tenant ?? "Operator"}</span>
           ${tool("Switch between light and dark", "theme", switchTheme)}
           ${tool("Sign out", "leave", signOut)}
         </div>
