@@ -13,6 +13,7 @@ from earmark.domain.calls import Call
 from earmark.domain.figures import FIGURES
 from earmark.domain.reports import FigureTitle
 from earmark.domain.rules import LIMITS, Outcome, Progress, Rule
+from earmark.domain.users import Author
 from earmark.insights.starters import STARTERS
 
 Absent = Annotated[None, SkipJsonSchema()]
@@ -91,6 +92,7 @@ class RuleView(Condition):
     progress: ProgressView
     created_at: datetime
     updated_at: datetime
+    author: Author | None = Field(description="Who changed it last.")
 
     @classmethod
     def from_rule(cls, rule: Rule, progress: Progress) -> Self:

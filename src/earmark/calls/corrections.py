@@ -30,6 +30,7 @@ def correct(
     speakers: Sequence[SpeakerRequest],
     moves: Mapping[int, str | None],
     restores: Mapping[int, int] | None = None,
+    author: str | None = None,
 ) -> Edit:
     """Store a new revision. The mappings are keyed by segment index.
 
@@ -56,7 +57,7 @@ def correct(
         cleaned, redactions = apply(segments, found)
         if redactions:
             replaced = _replaced_by(store, transcript, {n: segments[n] for n in written}, found)
-            rewrite = Rewrite(based_on, replaced, redactions)
+            rewrite = Rewrite(based_on, replaced, redactions, author=author)
         segments = [cleaned[n] if n in written else old for n, old in enumerate(segments)]
     if masked := store.jobs.options(tenant, job).mask_cards:
         # Mask all segments again, since an edit may complete a number begun in another.
@@ -74,7 +75,7 @@ def correct(
     }
     if rewrite:
         return store.redactions.save_with_edit(tenant, job, rewrite, changed, names, changes)
-    return store.corrections.add(tenant, job, based_on, changed, names, changes)
+    return store.corrections.add(tenant, job, based_on, changed, names, changes, author)
 
 
 def _restored(

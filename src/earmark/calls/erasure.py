@@ -45,10 +45,16 @@ class Eraser:
         only: CallFilter,
         expected: int | None = None,
         progress: Progress = NO_KEY,
+        author: str | None = None,
     ) -> str:
         """Fix the calls to erase and return the erasure's id. From here on, it will be finished."""
         return progress.results.get("erasure") or self.store.reserve.run(
-            self.store.erasures.begin, tenant, _narrow(only), expected, progress.recorder("erasure")
+            self.store.erasures.begin,
+            tenant,
+            _narrow(only),
+            expected,
+            progress.recorder("erasure"),
+            author,
         )
 
     def advance(self, tenant: str, erasure: str, seconds: float) -> Receipt:

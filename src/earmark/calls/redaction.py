@@ -62,6 +62,7 @@ class Redactor:
         kind: str,
         words: Sequence[tuple[int, int, int]],
         times: Sequence[Span],
+        author: str | None = None,
     ) -> Edit:
         """Remove words, each a segment's index and a range of its text, and stretches of time."""
         store = self._store
@@ -83,17 +84,22 @@ class Redactor:
         # These come first, so that a request which is cut off can be repeated.
         for other in store.redactions.jobs_of_its_calls(tenant, job):
             with suppress(NotFound):
-                self._remove_stretches(tenant, other, redactions)
-        store.redactions.save(tenant, job, Rewrite(based_on, segments or {0: {}}, redactions))
+                self._remove_stretches(tenant, other, redactions, author)
+        rewrite = Rewrite(based_on, segments or {0: {}}, redactions, author=author)
+        store.redactions.save(tenant, job, rewrite)
         with suppress(Unavailable):  # The background loop does it later.
             store.database.scrub()
         return store.jobs.history(tenant, job)[based_on + 1]
 
-    def _remove_stretches(self, tenant: str, job: str, stretches: Sequence[Redaction]) -> None:
+    def _remove_stretches(
+        self, tenant: str, job: str, stretches: Sequence[Redaction], author: str | None
+    ) -> None:
         revisions, based_on = _read(self._store, tenant, job)
         for stretch in stretches:
             revisions.remove_stretch(stretch)
-        self._store.redactions.save(tenant, job, Rewrite(based_on, *revisions.result()))
+        self._store.redactions.save(
+            tenant, job, Rewrite(based_on, *revisions.result(), author=author)
+        )
 
 
 @dataclass

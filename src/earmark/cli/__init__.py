@@ -33,6 +33,7 @@ from earmark.cli import (
     tenants,
     transcribe,
     usage,
+    users,
     watch,
     worker,
 )
@@ -94,6 +95,7 @@ app.add_typer(calls.app, name="calls")
 app.add_typer(rules.app, name="rule")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(tenants.app, name="tenant")
+app.add_typer(users.app, name="user")
 app.add_typer(keys.app, name="key")
 app.add_typer(profiles.app, name="profile")
 app.add_typer(models.app, name="models")

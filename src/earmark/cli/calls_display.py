@@ -79,6 +79,7 @@ def show_receipt(receipt: Receipt, as_json: bool) -> None:
             ("Jobs erased", f"{receipt.jobs:,}"),
             ("Recordings erased", f"{receipt.recordings:,}"),
             ("Finished", moment(receipt.finished_at)),
+            ("Erased by", _author(receipt)),
         ]
         show_table(("", ""), facts)
     if receipt.shared:
@@ -98,11 +99,16 @@ def show_receipts(receipts: Sequence[Receipt]) -> None:
             "done" if receipt.done else f"{receipt.calls_left:,} left",
             *(f"{n:,}" for n in (receipt.calls, receipt.jobs, receipt.recordings, receipt.shared)),
             ", ".join(receipt.selected_by),
+            _author(receipt),
         )
         for receipt in receipts
     )
     counts = ("Calls", "Jobs", "Recordings", "Shared")
-    _show_rows(("Receipt", "Started", "Status", *counts, "Selected by"), rows)
+    _show_rows(("Receipt", "Started", "Status", *counts, "Selected by", "Erased by"), rows)
+
+
+def _author(receipt: Receipt) -> str:
+    return receipt.author.name if receipt.author else ""
 
 
 def _show_rows(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

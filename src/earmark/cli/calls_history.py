@@ -24,7 +24,8 @@ def history(call: CallArgument, place: Place, as_json: JsonOption = False) -> No
         if as_json:
             show_json(revision)
             continue
-        show(f"Revision {revision.revision}, {moment(revision.created_at)}", "bold")
+        by = f", by {revision.author.name}" if revision.author else ""
+        show(f"Revision {revision.revision}, {moment(revision.created_at)}{by}", "bold")
         for line in _described(revision):
             show(f"  {line}")
     if not (revisions or as_json):

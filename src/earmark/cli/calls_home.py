@@ -19,6 +19,7 @@ from earmark.domain.calls import CallChanges, CallFilter, Receipt
 from earmark.domain.history import Revision
 from earmark.domain.reports import Report
 from earmark.domain.rule_drafts import Draft
+from earmark.domain.users import command_actor
 from earmark.jobs.paging import paged
 
 _ITEMS_A_PAGE = 500
@@ -51,7 +52,9 @@ class Home:
 
     def restore(self, call: str, line: int, revision: int) -> int:
         now, correct = self.call(call), Transcripts(self.app.store).correct
-        edit = correct(self.tenant, now.job, now.revision, {}, [], {}, {line: revision})
+        edit = correct(
+            self.tenant, now.job, now.revision, {}, [], {}, {line: revision}, command_actor()
+        )
         self._record(Action.CORRECTED, "correct_transcript", job=now.job, revision=edit.revision)
         return edit.revision
 
@@ -73,7 +76,7 @@ class Home:
 
     def begin_erasure(self, filters: Any, expected: int | None) -> Receipt:
         eraser = self.app.eraser
-        erasure = eraser.begin(self.tenant, self._only(filters), expected)
+        erasure = eraser.begin(self.tenant, self._only(filters), expected, author=command_actor())
         receipt = eraser.advance(self.tenant, erasure, seconds=0)
         self._record(Action.ERASED, "erase_calls", target=erasure, calls=receipt.calls)
         return receipt
@@ -120,7 +123,9 @@ class Home:
         words: Sequence[tuple[int, int, int]],
         times: Sequence[tuple[float, float]],
     ) -> int:
-        edit = self.app.redactor.by_hand(self.tenant, job, revision, kind, words, times)
+        edit = self.app.redactor.by_hand(
+            self.tenant, job, revision, kind, words, times, command_actor()
+        )
         self._record(Action.REDACTED, "redact_by_hand", job=job, revision=edit.revision)
         return edit.revision
 
@@ -138,7 +143,9 @@ class Home:
 
     def set_rule(self, name: str, rule: Json) -> Json:
         draft = Draft.from_json(rule)
-        self.app.rules.put(self.tenant, name, draft.condition, draft.description, draft.version)
+        self.app.rules.put(
+            self.tenant, name, draft.condition, draft.description, draft.version, command_actor()
+        )
         self._record(Action.CHANGED_SETTINGS, "set_rule", target=name)
         evaluate_calls(self.app, self.tenant)
         return self.rule(name)

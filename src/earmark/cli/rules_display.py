@@ -35,6 +35,7 @@ def show_rule(rule: Json) -> None:
         ("Evaluated", progress_of(rule)),
         ("Version", rule["version"]),
         ("Changed", _moment(rule["updated_at"])),
+        ("Changed by", (rule.get("author") or {}).get("name")),
     ]
     show_table(("", ""), [(label, value) for label, value in facts if value])
 

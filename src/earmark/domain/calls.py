@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.jobs import Job, Status
 from earmark.domain.tenants import checked_name
+from earmark.domain.users import Author
 
 MAX_NAME_CHARACTERS = 1024
 MAX_ID_CHARACTERS = 255
@@ -110,6 +111,7 @@ class Receipt:
     shared: int
     created_at: datetime
     finished_at: datetime | None
+    author: Author | None = None
 
     @property
     def done(self) -> bool:

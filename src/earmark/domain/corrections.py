@@ -11,6 +11,7 @@ from rapidfuzz.distance import LCSseq
 from earmark.domain.spacing import is_unspaced
 from earmark.domain.speakers.roster import SpeakerChanges, SpeakerId
 from earmark.domain.transcript import Segment, Transcript, Word, roster_of, with_roster
+from earmark.domain.users import Author
 
 MAX_REVISIONS = 1000
 MAX_SEGMENTS_AN_EDIT = 200
@@ -29,6 +30,7 @@ class Edit:
     created_at: datetime
     speaker_changes: SpeakerChanges = field(default_factory=SpeakerChanges)
     is_redaction: bool = False
+    author: Author | None = None
 
 
 def edited(original: Transcript, edits: Sequence[Edit]) -> Transcript:

@@ -7,6 +7,7 @@ from datetime import datetime
 from earmark.domain.corrections import Edit
 from earmark.domain.speakers.roster import Roster, SpeakerId
 from earmark.domain.transcript import Segment, Speaker, Transcript, roster_of
+from earmark.domain.users import Author
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Revision:
     redaction: bool
     lines: tuple[LineChange, ...]
     speakers: tuple[SpeakerChange, ...]
+    author: Author | None = None
 
 
 def history(original: Transcript, edits: Sequence[Edit]) -> Iterator[Revision]:
@@ -61,7 +63,9 @@ def history(original: Transcript, edits: Sequence[Edit]) -> Iterator[Revision]:
             if new != old:
                 lines.append(LineChange(index, original.segments[index].start, old, new))
         speakers = _speaker_changes(before, after, edit)
-        yield Revision(edit.revision, edit.created_at, edit.is_redaction, tuple(lines), speakers)
+        yield Revision(
+            edit.revision, edit.created_at, edit.is_redaction, tuple(lines), speakers, edit.author
+        )
         before = after
 
 

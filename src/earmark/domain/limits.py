@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -46,6 +46,16 @@ class AccessLimit:
                 f"and {MAX_METADATA_BYTES:,} bytes."
             )
         return cls(tuple(sorted(allowed.items())))
+
+    @classmethod
+    def from_pairs(cls, pairs: Sequence[str]) -> Self | None:
+        """Read `KEY=VALUE` texts, in which a key may repeat. None at all is no limit."""
+        allowed: dict[str, list[str]] = {}
+        for key, equals, value in (pair.partition("=") for pair in pairs):
+            if not equals:
+                raise InvalidRequest("Write a limit as KEY=VALUE, such as queue=billing.")
+            allowed.setdefault(key.strip(), []).append(value.strip())
+        return cls.from_json(allowed or None)
 
     def to_json(self) -> dict[str, list[str]]:
         return {key: list(values) for key, values in self.allowed}

@@ -12,7 +12,7 @@ MAX_PREVIEW_CALLS = 500
 # Room for the largest rule that is allowed, even with every character escaped.
 MAX_DRAFT_BYTES = 1 << 20
 # A rule that was read has these too, and may be sent back with them.
-_READ_ONLY = ("name", "progress", "created_at", "updated_at")
+_READ_ONLY = ("name", "progress", "created_at", "updated_at", "author")
 _MAX_VERSION = 2**31 - 1
 
 

@@ -13,6 +13,7 @@ from earmark.domain.errors import InvalidRequest
 from earmark.domain.figures import FIGURES
 from earmark.domain.redaction import LABEL
 from earmark.domain.speakers.roles import Role, role_named
+from earmark.domain.users import Author
 
 MAX_RULES = 50  # For each tenant.
 MAX_DESCRIPTION_CHARACTERS = 500
@@ -111,6 +112,7 @@ class Rule:
     version: int
     created_at: datetime
     updated_at: datetime
+    author: Author | None = None
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ class Rules:
         condition: Condition,
         description: str = "",
         version: int | None = None,
+        author: str | None = None,
     ) -> tuple[Rule, Progress]:
         """Add or replace a rule. If `version` is given it must be the current one, or 0 for none.
 
@@ -47,7 +48,7 @@ class Rules:
         name, description = checked_name(name, "rule"), checked_description(description)
         if tenant == LOCAL_TENANT:  # The built-in tenant can have rules before its first job.
             self._store.tenants.ensure(tenant)
-        stored = self._store.rules.put(tenant, name, condition, description, version)
+        stored = self._store.rules.put(tenant, name, condition, description, version, author)
         return self._with_progress(tenant, [stored])[0]
 
     def preview(

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from fastapi import Query, Request, Response
 from pydantic import AfterValidator, Field, model_validator
 
-from earmark.api.access import TenantName, for_editors, polled, tenant_router
+from earmark.api.access import CurrentCaller, TenantName, for_editors, polled, tenant_router
 from earmark.api.document import also_as_text
 from earmark.api.problems import documented
 from earmark.api.requests import Sent
@@ -17,6 +17,7 @@ from earmark.domain.corrections import MAX_SEGMENT_CHARACTERS, MAX_SEGMENTS_AN_E
 from earmark.domain.history import Revision
 from earmark.domain.serializing import storable
 from earmark.domain.speakers.roles import Role
+from earmark.domain.users import Author
 from earmark.exports import MEDIA_TYPES
 from earmark.jobs.options import MAX_SPEAKER_CHARACTERS, MAX_SPEAKERS
 
@@ -91,6 +92,7 @@ class RevisionView(View):
     segments: list[int] = Field(description="The indexes of the segments that it changed or moved.")
     speakers: list[int] = Field(description="The channels that it named.")
     changed_speakers: bool = Field(description="Whether it changed a name, a role or who spoke.")
+    author: Author | None = Field(description="Null for the model, and for automatic redaction.")
 
     @classmethod
     def of(cls, edit: Edit) -> Self:
@@ -101,6 +103,7 @@ class RevisionView(View):
             segments=sorted({*edit.segments, *changes.moves}),
             speakers=sorted(id for id in edit.speakers if isinstance(id, int)),
             changed_speakers=any((edit.speakers, changes.roles, changes.merges, changes.moves)),
+            author=edit.author,
         )
 
 
@@ -115,14 +118,19 @@ class History(View):
 @router.post("/jobs/{id}/revisions", status_code=201, responses=documented(404, 409))
 @for_editors
 async def correct_transcript(
-    id: str, sent: CorrectionRequest, request: Request, service: Services, tenant: TenantName
+    id: str,
+    sent: CorrectionRequest,
+    request: Request,
+    service: Services,
+    tenant: TenantName,
+    caller: CurrentCaller,
 ) -> RevisionView:
     """Correct segments and speakers, unless another edit came first. Nothing is billed."""
     texts = {segment.index: segment.text for segment in sent.segments if segment.text is not None}
     moves = {segment.index: segment.speaker for segment in sent.segments if segment.moves}
     restores = {each.index: each.restore for each in sent.segments if each.restore is not None}
     speakers = [speaker.to_request() for speaker in sent.speakers]
-    change = (sent.revision, texts, speakers, moves, restores)
+    change = (sent.revision, texts, speakers, moves, restores, caller.actor)
     edit = await service.offload(tenant, service.transcripts.correct, tenant, id, *change)
     request.state.job = id
     return RevisionView.of(edit)

@@ -5,7 +5,7 @@ from datetime import datetime
 from fastapi import Request, Response
 from pydantic import Field
 
-from earmark.api.access import TenantName, tenant_router
+from earmark.api.access import CurrentCaller, TenantName, tenant_router
 from earmark.api.calls import CallSelection, CallView
 from earmark.api.document import json_schema, request_body
 from earmark.api.idempotency import IdempotencyKey, created, idempotent
@@ -13,6 +13,7 @@ from earmark.api.problems import documented
 from earmark.api.requests import from_body
 from earmark.api.service import Services
 from earmark.api.views import Cursor, Limit, Page, View
+from earmark.domain.users import Author
 from earmark.jobs.idempotency import Progress
 
 router = tenant_router("erasures")
@@ -44,6 +45,7 @@ class ReceiptView(View):
     shared: int = Field(description="Calls whose audio stays, because another call has it too.")
     created_at: datetime
     finished_at: datetime | None
+    author: Author | None
 
 
 @router.post("/erasures/preview", openapi_extra=request_body(json=json_schema(CallSelection)))
@@ -63,12 +65,16 @@ async def preview_erasure(request: Request, service: Services, tenant: TenantNam
     openapi_extra=request_body(json=json_schema(ErasureRequest)),
 )
 async def erase_calls(
-    request: Request, service: Services, tenant: TenantName, key: IdempotencyKey = None
+    request: Request,
+    service: Services,
+    tenant: TenantName,
+    caller: CurrentCaller,
+    key: IdempotencyKey = None,
 ) -> Response:
     """Erase the calls that meet the filter. Their files are refused until sent with `readmit`."""
 
     def erase(progress: Progress) -> tuple[int, ReceiptView]:
-        begun = service.eraser.begin(tenant, sent.filter(), sent.expected, progress)
+        begun = service.eraser.begin(tenant, sent.filter(), sent.expected, progress, caller.actor)
         receipt = service.eraser.advance(tenant, begun, ANSWER_WITHIN_SECONDS)
         return 200 if receipt.done else 202, ReceiptView.model_validate(receipt)
 

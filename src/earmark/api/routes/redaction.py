@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from fastapi import Request
 from pydantic import AfterValidator, Field, model_validator
 
-from earmark.api.access import TenantName, administers, for_editors, tenant_router
+from earmark.api.access import CurrentCaller, TenantName, administers, for_editors, tenant_router
 from earmark.api.calls import CallSelection, CallView
 from earmark.api.document import json_schema, request_body
 from earmark.api.problems import documented
@@ -143,14 +143,18 @@ async def redact_calls(request: Request, service: Services, tenant: TenantName) 
 @router.post("/jobs/{id}/redactions", status_code=201, responses=documented(404, 409))
 @for_editors
 async def redact_by_hand(
-    id: str, sent: HandRequest, request: Request, service: Services, tenant: TenantName
+    id: str,
+    sent: HandRequest,
+    request: Request,
+    service: Services,
+    tenant: TenantName,
+    caller: CurrentCaller,
 ) -> RevisionView:
     """Remove words, or stretches of time, from every revision, the index and the audio."""
     words = [(chosen.segment, chosen.start, chosen.end) for chosen in sent.words]
     times = [(stretch.start, stretch.end) for stretch in sent.times]
-    edit = await service.offload(
-        tenant, service.redactor.by_hand, tenant, id, sent.revision, sent.kind, words, times
-    )
+    change = sent.revision, sent.kind, words, times, caller.actor
+    edit = await service.offload(tenant, service.redactor.by_hand, tenant, id, *change)
     request.state.job = id
     return RevisionView.of(edit)
 

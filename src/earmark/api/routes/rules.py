@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from earmark.api import bodies
 from earmark.api.access import (
+    CurrentCaller,
     TenantName,
     any_tenant_key,
     for_editors,
@@ -62,15 +63,16 @@ async def get_rule(name: str, service: Services, tenant: TenantName) -> RuleView
 @_rules.put("/rules/{name}", responses=documented(409), openapi_extra=_rule_body())
 @for_editors
 @unlimited
-async def set_rule(name: Name, request: Request, service: Services, tenant: TenantName) -> RuleView:
+async def set_rule(
+    name: Name, request: Request, service: Services, tenant: TenantName, caller: CurrentCaller
+) -> RuleView:
     """Create or replace a rule. It then runs over all your calls in the background, at no charge.
 
     With a `version` that is not the rule's, nothing is saved and the code is `stale_version`.
     """
     draft = await _draft(request)
-    saved = await service.offload(
-        tenant, service.rules.put, tenant, name, draft.condition, draft.description, draft.version
-    )
+    rule = name, draft.condition, draft.description, draft.version
+    saved = await service.offload(tenant, service.rules.put, tenant, *rule, caller.actor)
     return RuleView.from_rule(*saved)
 
 

@@ -54,7 +54,9 @@ class Passwords(Queries):
             first = tx.insert(password_attempts).values(
                 digest=digest(email), attempts=1, expires_at=tx.now + ATTEMPTS_COUNT_FOR
             )
-            counted = first.on_conflict_do_update(["digest"], set_={"attempts": attempts + 1})
+            counted = first.on_conflict_do_update(
+                index_elements=["digest"], set_={"attempts": attempts + 1}
+            )
             row = tx.execute(counted.returning(attempts, expires_at)).one()
             if row.attempts > MAX_ATTEMPTS:
                 raise LimitReached(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
+from earmark.db.accounts.authors import authors_of
 from earmark.db.calls.derived import transcript_changed
 from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
@@ -15,6 +16,7 @@ from earmark.domain.corrections import MAX_CHARACTERS_A_JOB, MAX_REVISIONS, Edit
 from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.speakers.roster import SpeakerChanges, SpeakerId
 from earmark.domain.transcript import Segment
+from earmark.domain.users import Author
 
 _EDITS = (
     select(corrections)
@@ -39,11 +41,12 @@ class Corrections(Queries):
         segments: Mapping[int, Segment],
         speakers: Mapping[SpeakerId, str],
         changes: SpeakerChanges | None = None,
+        author: str | None = None,
     ) -> Edit:
         """Make the revision after `based_on`, unless another edit or an erasure came first."""
         changes = changes or SpeakerChanges()
         with self.database.write() as tx:
-            return add_edit(tx, tenant, job, based_on, segments, speakers, changes)
+            return add_edit(tx, tenant, job, based_on, segments, speakers, changes, author)
 
 
 def add_edit(
@@ -54,6 +57,7 @@ def add_edit(
     segments: Mapping[int, Segment],
     speakers: Mapping[SpeakerId, str],
     changes: SpeakerChanges,
+    author: str | None,
 ) -> Edit:
     characters = sum(len(segment.text) for segment in segments.values())
     row = {
@@ -74,10 +78,11 @@ def add_edit(
     if based_on >= MAX_REVISIONS or characters > MAX_CHARACTERS_A_JOB:
         limits = f"{MAX_REVISIONS:,} edits, with {MAX_CHARACTERS_A_JOB:,} characters in all"
         raise Conflict(f"A transcript takes at most {limits}.", code="too_many_edits")
-    mark = {"tenant": tenant, "job": job, "created_at": tx.now}
+    mark = {"tenant": tenant, "job": job, "created_at": tx.now, "author": author}
     tx.execute(insert(corrections), row | mark)
     transcript_changed(tx, tenant, [job])
-    return Edit(based_on + 1, segments, speakers, tx.now, changes)
+    named = authors_of(tx, tenant, [author]).get(author)
+    return Edit(based_on + 1, segments, speakers, tx.now, changes, author=named)
 
 
 def require_revision(current: int, based_on: int) -> None:
@@ -101,12 +106,12 @@ def corrected_jobs(tx: Transaction, recordings: Collection[str]) -> dict[str, li
 
 
 def read_edits(tx: Transaction, tenant: str, job: str, after: int = 0) -> list[Edit]:
-    return [
-        edit_of(row) for row in tx.execute(_EDITS, {"tenant": tenant, "job": job, "after": after})
-    ]
+    found = tx.execute(_EDITS, {"tenant": tenant, "job": job, "after": after}).all()
+    authors = authors_of(tx, tenant, (row.author for row in found))
+    return [edit_of(row, authors.get(row.author)) for row in found]
 
 
-def edit_of(row: Row) -> Edit:
+def edit_of(row: Row, author: Author | None = None) -> Edit:
     return Edit(
         row.revision,
         {index: Segment.from_json(segment) for index, segment in row.segments},
@@ -114,6 +119,7 @@ def edit_of(row: Row) -> Edit:
         row.created_at,
         SpeakerChanges(**{k: dict(pairs) for k, pairs in (row.speaker_changes or {}).items()}),
         is_redaction=row.speaker_changes is None and not (row.segments or row.speakers),
+        author=author,
     )
 
 

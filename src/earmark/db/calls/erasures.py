@@ -4,10 +4,13 @@ The first transaction lists their ids, so the filter's values are never stored. 
 one job from one call, and any process can go on after a crash.
 """
 
+from collections.abc import Sequence
+
 from sqlalchemy import delete, exists, func, insert, literal, select, update
 
 from earmark.db import rows
 from earmark.db.accounts import access_log
+from earmark.db.accounts.authors import authors_of
 from earmark.db.calls import refusals
 from earmark.db.calls.erasure import take_job_from
 from earmark.db.calls.idempotency import Recorder, unrecorded
@@ -33,11 +36,14 @@ class Erasures(Queries):
         only: CallFilter,
         expected: int | None = None,
         record: Recorder = unrecorded,
+        author: str | None = None,
     ) -> str:
         id = new_id("era")
         with self.database.write() as tx:
             row = {"id": id, "tenant": tenant, "selected_by": only.given, "created_at": tx.now}
-            tx.execute(insert(erasures), row | {"sender_limit": current_digest()})
+            tx.execute(
+                insert(erasures).values(author=author), row | {"sender_limit": current_digest()}
+            )
             chosen = selected(tx, tenant, only).order_by(None).add_columns(literal(id))
             tx.execute(insert(calls_to_erase).from_select(["call", "erasure"], chosen))
             counted = select(func.count()).where(calls_to_erase.c.erasure == id)
@@ -56,7 +62,7 @@ class Erasures(Queries):
         query = select(erasures).filter_by(tenant=tenant, id=erasure).where(*visible_erasure())
         with self.database.read() as tx:
             if row := tx.execute(query).first():
-                return rows.build(Receipt, row)
+                return _receipts(tx, tenant, [row])[0]
         raise NotFound("There is no such erasure.")
 
     def page(self, tenant: str, *, before: str | None = None, limit: int = 50) -> list[Receipt]:
@@ -66,7 +72,7 @@ class Erasures(Queries):
         if before:
             query = query.where(erasures.c.id < before)
         with self.database.read() as tx:
-            return [rows.build(Receipt, row) for row in tx.execute(query.limit(limit))]
+            return _receipts(tx, tenant, tx.execute(query.limit(limit)).all())
 
     def tenants(self) -> list[str]:
         """List the tenants that have an unfinished erasure."""
@@ -82,6 +88,11 @@ class Erasures(Queries):
             lock_tenant(tx, tenant)
             row = tx.execute(query.limit(1)).first()
             return _step(tx, row) if row else None
+
+
+def _receipts(tx: Transaction, tenant: str, found: Sequence[rows.Row]) -> list[Receipt]:
+    authors = authors_of(tx, tenant, (row.author for row in found))
+    return [rows.build(Receipt, row, author=authors.get(row.author)) for row in found]
 
 
 def _step(tx: Transaction, erasure: rows.Row) -> list[str]:

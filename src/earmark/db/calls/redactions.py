@@ -64,6 +64,7 @@ class Rewrite:
     segments: Mapping[int, Mapping[int, Segment]]
     redactions: Sequence[Redaction]
     warnings: Sequence[Notice] = ()
+    author: str | None = None
 
 
 class Redactions(Queries):
@@ -141,7 +142,12 @@ class Redactions(Queries):
             _rewrite(tx, locked_transcript(tx, tenant, job), rewrite, lease)
             if rewrite.segments:
                 marker = {"tenant": tenant, "job": job, "revision": rewrite.based_on + 1}
-                nothing = {"segments": [], "speakers": [], "characters": 0}
+                nothing = {
+                    "segments": [],
+                    "speakers": [],
+                    "characters": 0,
+                    "author": rewrite.author,
+                }
                 tx.execute(insert(corrections), marker | nothing | {"created_at": tx.now})
 
     def save_with_edit(
@@ -156,7 +162,9 @@ class Redactions(Queries):
         """Store a correction and the redaction that it caused, or neither if it is refused."""
         with self.database.write() as tx:
             _rewrite(tx, locked_transcript(tx, tenant, job), rewrite)
-            return add_edit(tx, tenant, job, rewrite.based_on, segments, speakers, changes)
+            return add_edit(
+                tx, tenant, job, rewrite.based_on, segments, speakers, changes, rewrite.author
+            )
 
 
 def settings_of(tenant: Row) -> RedactionSettings:

@@ -1,10 +1,12 @@
 """A tenant's rules. No change to one writes to a call: its bit just stops counting."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import delete, func, insert, select, update
 
 from earmark.db import rows
+from earmark.db.accounts.authors import authors_of
 from earmark.db.calls.visibility import visible_call
 from earmark.db.database import Queries, Transaction
 from earmark.db.insights import backfills
@@ -28,17 +30,23 @@ class StoredRules(Queries):
     def all(self, tenant: str) -> list[StoredRule]:
         """List the rules in order of name."""
         with self.database.read() as tx:
-            found = tx.execute(select(rules).filter_by(tenant=tenant))
-            return sorted(map(_stored, found), key=lambda each: each.rule.name)
+            found = tx.execute(select(rules).filter_by(tenant=tenant)).all()
+            return sorted(_all_stored(tx, tenant, found), key=lambda each: each.rule.name)
 
     def get(self, tenant: str, name: str) -> StoredRule:
         with self.database.read() as tx:
             if row := tx.execute(select(rules).filter_by(tenant=tenant, name=name)).first():
-                return _stored(row)
+                return _stored(tx, row)
         raise _no_such_rule()
 
     def put(
-        self, tenant: str, name: str, condition: Condition, description: str, version: int | None
+        self,
+        tenant: str,
+        name: str,
+        condition: Condition,
+        description: str,
+        version: int | None,
+        author: str | None = None,
     ) -> StoredRule:
         """Add or replace a rule, and start a backfill if its condition is new."""
         its_key = {"tenant": tenant, "name": name}
@@ -48,16 +56,20 @@ class StoredRules(Queries):
             require_version(f"rule {name}", old.version if old else 0, version)
             is_same = old is not None and Condition.from_json(old.condition) == condition
             if old and is_same and old.description == description:
-                return _stored(old)
-            values: dict[str, object] = {"description": description, "updated_at": tx.now}
+                return _stored(tx, old)
+            values: dict[str, object] = {
+                "description": description,
+                "updated_at": tx.now,
+                "author": author,
+            }
             if not is_same:
                 values |= {"condition": condition.to_json(), "since": next_change(tx, tenant)}
                 backfills.start(tx, tenant, by_meaning=condition.uses_meaning)
             if old:
                 changed = update(rules).filter_by(**its_key).values(version=old.version + 1)
-                return _stored(tx.execute(changed.values(values).returning(rules)).one())
+                return _stored(tx, tx.execute(changed.values(values).returning(rules)).one())
             new = its_key | {"slot": _free_slot(tx, tenant), "version": 1, "created_at": tx.now}
-            return _stored(tx.execute(insert(rules).returning(rules), new | values).one())
+            return _stored(tx, tx.execute(insert(rules).returning(rules), new | values).one())
 
     def delete(self, tenant: str, name: str) -> None:
         with self.database.write() as tx:
@@ -89,9 +101,16 @@ class StoredRules(Queries):
         return [Progress(min(count, total), total) for count in counts]
 
 
-def _stored(row: rows.Row) -> StoredRule:
-    rule = rows.build(Rule, row, condition=Condition.from_json(row.condition))
-    return StoredRule(rule, Slot(1 << row.slot, row.since))
+def _stored(tx: Transaction, row: rows.Row) -> StoredRule:
+    return next(_all_stored(tx, row.tenant, [row]))
+
+
+def _all_stored(tx: Transaction, tenant: str, found: Sequence[rows.Row]) -> Iterator[StoredRule]:
+    authors = authors_of(tx, tenant, (row.author for row in found))
+    for row in found:
+        condition = Condition.from_json(row.condition)
+        rule = rows.build(Rule, row, condition=condition, author=authors.get(row.author))
+        yield StoredRule(rule, Slot(1 << row.slot, row.since))
 
 
 def _free_slot(tx: Transaction, tenant: str) -> int:
