@@ -73,6 +73,7 @@ def export_tenant(
         draft.touch(0o600)
         with ZipFile(draft, "w", ZIP_DEFLATED) as archive:
             archive.writestr("tenant.json", _json(settings))
+            archive.writestr("users.json", _json(store.users.page(tenant)))
             for job in jobs:
                 with suppress(NotFound):  # Erased since it was listed.
                     for name, content in _job_files(store, job).items():

@@ -4,6 +4,7 @@ from typing import Self
 
 from fastapi import Request, Response
 from pydantic import Field, model_validator
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -11,14 +12,15 @@ from earmark.api import cookies
 from earmark.api.access import authenticate, identify_key, router_for
 from earmark.api.bodies import limited
 from earmark.api.document import json_schema, request_body
-from earmark.api.problems import documented
+from earmark.api.problems import documented, problem_response
 from earmark.api.requests import Id, Sent, from_body
 from earmark.api.service import Service, Services
 from earmark.api.users import UserView
 from earmark.api.views import View
+from earmark.domain.access_log import Action, Activity
 from earmark.domain.errors import Forbidden, Unauthorized
 from earmark.domain.tenants import Caller, Role
-from earmark.domain.users import MAX_PASSWORD_CHARACTERS, MIN_PASSWORD_CHARACTERS
+from earmark.domain.users import MAX_PASSWORD_CHARACTERS, MIN_PASSWORD_CHARACTERS, WrongPassword
 
 router = router_for(None, "session")
 
@@ -76,20 +78,26 @@ class SessionView(View):
 
 @router.post(
     "/session",
+    response_model=SessionView,
     responses=documented(415),
     openapi_extra={
         "requestBody": request_body(json=json_schema(SignIn))["requestBody"] | {"required": False},
         "security": [{}],
     },
 )
-async def sign_in(request: Request, response: Response, service: Services) -> SessionView:
+async def sign_in(
+    request: Request, response: Response, service: Services
+) -> SessionView | Response:
     """Exchange a key, a one-time link, or an email address and a password, for a cookie."""
     cookies.require_own_origin(request)
     if caller := await identify_key(request):
         secret = await run_in_threadpool(service.access.sign_in, caller.actor)
     else:
         sent = await _credentials(request, service)
-        caller, secret = await run_in_threadpool(_start, service, sent)
+        try:
+            caller, secret = await run_in_threadpool(_start, service, sent)
+        except WrongPassword as error:
+            return _refusal(request, service, error)
         request.state.caller = caller
     if earlier := request.cookies.get(cookies.COOKIE):
         await run_in_threadpool(service.access.sign_out, earlier)
@@ -133,6 +141,19 @@ def _start(service: Service, sent: SignIn) -> tuple[Caller, str]:
     if sent.link:
         return service.access.redeem_link(sent.link)
     return service.access.passwords.sign_in(sent.tenant, sent.email or "", sent.password or "")
+
+
+def _refusal(request: Request, service: Service, error: WrongPassword) -> Response:
+    refusal = problem_response(request, error)
+    if user := error.user:
+        # It is recorded after the answer, whose timing must not tell that the address is known.
+        refused = Activity(
+            Action.SIGN_IN_REFUSED, details={"operation": "sign_in", "code": error.code}
+        )
+        refusal.background = BackgroundTask(
+            service.access_log.record, user.tenant, user.id, refused
+        )
+    return refusal
 
 
 async def _credentials(request: Request, service: Service) -> SignIn:

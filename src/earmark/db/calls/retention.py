@@ -36,8 +36,11 @@ from earmark.db.schema import (
     redacted_jobs,
     refusals,
     rules,
+    sso_attempts,
+    sso_providers,
     submissions,
     tenants,
+    users,
     webhooks,
 )
 from earmark.db.search import words as search_words
@@ -67,13 +70,14 @@ class Retention(Queries):
             return list(tx.execute(query).scalars())
 
     def begin_erasing(self, name: str) -> None:
-        """Suspend the tenant, delete its keys and webhooks, and mark all its data for erasure."""
+        """Suspend the tenant, delete its keys, users and webhooks, and mark its data to erase."""
         with self.database.write() as tx:
             lock_tenant(tx, name)
             closed = {"suspended": True, "erasing": True}
             its_row = update(tenants).where(tenants.c.name == name)
             tx.execute(its_row.values(version=tenants.c.version + 1, **closed))
-            tx.execute(delete(api_keys).where(api_keys.c.tenant == name))
+            for table in (api_keys, sso_attempts, sso_providers, users):
+                tx.execute(delete(table).where(table.c.tenant == name))
             # Locked first. Otherwise the publisher could add a delivery between the deletions.
             tx.execute(select(webhooks.c.id).where(webhooks.c.tenant == name).with_for_update())
             for table in (deliveries, webhooks):
