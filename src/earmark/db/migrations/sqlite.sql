@@ -783,6 +783,10 @@ CREATE INDEX access_log_by_call ON access_log (tenant, call, id);
 
 CREATE INDEX access_log_by_time ON access_log (tenant, at);
 
+CREATE TRIGGER access_log_unchanged BEFORE UPDATE ON access_log BEGIN SELECT RAISE(ABORT, 'The access log is append-only.'); END;
+
+CREATE TRIGGER access_log_kept BEFORE DELETE ON access_log WHEN NOT EXISTS (SELECT 1 FROM tenants WHERE name = old.tenant AND (erasing OR julianday('now') - julianday(old.at) >= access_log_days - 1)) BEGIN SELECT RAISE(ABORT, 'The access log is append-only.'); END;
+
 CREATE TABLE alembic_version_vectors (
   version_num VARCHAR(32) NOT NULL,
   CONSTRAINT alembic_version_vectors_pkc PRIMARY KEY (version_num)
