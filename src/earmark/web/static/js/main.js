@@ -10,7 +10,9 @@ import { announce, watchSession } from "./people/tabs.js";
 import { isLeaving, leave, show } from "./router.js";
 import { SignIn, Unavailable } from "./signin.js";
 import { toast } from "./ui.js";
+import { ask } from "./view/dialog.js";
 import { keepFocusIn } from "./view/focus.js";
+import { html } from "./view/html.js";
 import { handOver, mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
 /** @import { Session } from "./api.js" */
@@ -105,6 +107,17 @@ async function resume(reason, remark = reason) {
   render(page, app);
 }
 
+/** Any site can link here, so it must not move someone to another tenant unnoticed. @param {string} tenant */
+async function followSsoLink(tenant) {
+  /** @type {Session | null} */
+  const current = await get("/v1/session").catch(() => null);
+  if (!current || current.tenant === tenant) return startSso(tenant);
+  const here = current.tenant ?? "Operations";
+  const question = html`<p>You are signed in to ${here}. This link signs you in to ${tenant} instead.</p>`;
+  const answers = { confirm: `Go to ${tenant}`, cancel: `Stay in ${here}`, work: () => true };
+  return (await ask("Change company?", question, answers)) ? startSso(tenant) : enter(current);
+}
+
 function start() {
   const { reason } = sessionStorage;
   delete sessionStorage.reason;
@@ -112,7 +125,7 @@ function start() {
   const refusal = refusalIn(location.hash);
   if (tenant || refusal) forgetAddress();
   if (link) return redeem(link);
-  if (tenant) return startSso(tenant);
+  if (tenant) return followSsoLink(tenant);
   resumeAfterSso();
   return resume(refusal ?? reason);
 }

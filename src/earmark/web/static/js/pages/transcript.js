@@ -2,7 +2,7 @@
 
 import { h } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { get, path, url } from "../api.js";
+import { get, path, problemOf, sessionHeaders, unreachable, url } from "../api.js";
 import { fileName } from "../calls/downloads.js";
 import { CallHead, loadCall } from "../calls/head.js";
 import { historyHref, isActive } from "../calls/parts.js";
@@ -11,7 +11,6 @@ import { LiveTranscript } from "../transcript/live.js";
 import { Playback } from "../transcript/playback.js";
 import { Reading } from "../transcript/reading.js";
 import { useData } from "../view/data.js";
-import { download } from "../view/download.js";
 import { button } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
 import { empty, icon } from "../view/parts.js";
@@ -19,6 +18,7 @@ import { empty, icon } from "../view/parts.js";
 /** @import { Transcript } from "../speakers/turns.js" */
 /** @import { Call, Job, Visit } from "../types.js" */
 
+const SAVING_SECONDS = 60;
 const EXPORTS = { txt: "Text", srt: "SRT", vtt: "VTT", rttm: "RTTM", json: "JSON" };
 /** @type {Record<string, [picture: string, title: string, advice: string]>} */
 const WITHOUT_TRANSCRIPT = {
@@ -45,9 +45,24 @@ export default async function transcriptPage({ id, query, signal }) {
   return mount([h(CallHead, { job, first: call, tab: "transcript", tools }), body], signal);
 }
 
+/**
+ * `download` makes it an export in the access log. The server then names the file by its job, so it
+ * goes through memory to keep the call's name.
+ * @type {(id: string, name: string) => Promise<void>}
+ */
+async function saveAudio(id, name) {
+  const address = url(path`/v1/jobs/${id}/audio`, { download: true });
+  const lost = () => Promise.reject(unreachable());
+  const answer = await fetch(address, { headers: sessionHeaders() }).catch(lost);
+  if (!answer.ok) throw await problemOf(answer);
+  const href = URL.createObjectURL(await answer.blob().catch(lost));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_SECONDS * 1000);
+}
+
 /** @param {string} id @param {Call} call */
 function downloads(id, call) {
-  const audio = () => download(url(path`/v1/jobs/${id}/audio`), fileName(call, "mp3"));
+  const audio = () => saveAudio(id, fileName(call, "mp3"));
   /** @param {string[]} format */
   const link = ([format, name]) => html`
     <a class="button small" href=${url(path`/v1/jobs/${id}/transcript`, { format })}
