@@ -18,6 +18,7 @@ from starlette.concurrency import run_in_threadpool
 from earmark.api.service import Service
 from earmark.api.uploads import File
 from earmark.domain.errors import Unavailable
+from earmark.domain.limits import current_digest
 from earmark.jobs.idempotency import HOLD_TIME, NO_KEY, Hold, Progress, StoredResponse
 
 IdempotencyKey = Annotated[
@@ -48,6 +49,8 @@ async def idempotent(service: Service, tenant: str, key: str | None) -> AsyncIte
             tenant, lambda: StoredResponse("", *_as_json(work, NO_KEY))
         )
         return
+    if digest := current_digest():  # Each access limit has its own keys. No header has a newline.
+        key = f"{key}\n{digest}"
     keys, hold = service.idempotency, Hold(tenant, key, secrets.token_hex(8))
     earlier = await service.offload(tenant, keys.begin, hold)
 

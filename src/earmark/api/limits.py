@@ -18,7 +18,13 @@ _READS = {
     *("list_profiles", "get_profile", "get_default_profile", "get_redaction"),
     *("list_models", "get_model"),
 }
-_WRITES: set[str] = set()
+_WRITES = {
+    *("submit_job", "submit_batch", "read_call_list", "add_refusals", "create_transcription"),
+    *("upload_recording", "begin_upload", "complete_upload", "find_recordings", "delete_recording"),
+    *("change_call", "delete_call", "cancel_job", "replay_job", "delete_job", "retry_tasks"),
+    *("correct_transcript", "redact_by_hand", "preview_redaction", "redact_calls"),
+    *("preview_erasure", "erase_calls"),
+}
 
 
 def apply_limit(caller: Caller, route: str) -> None:

@@ -10,6 +10,7 @@ from earmark.db.calls.redactions import Rewrite
 from earmark.domain.calls import Call, CallFilter
 from earmark.domain.corrections import Edit
 from earmark.domain.errors import Conflict, InvalidRequest, NotFound, Unavailable
+from earmark.domain.limits import limited_to
 from earmark.domain.redaction import Policy, Redaction, RedactionSettings, expanded, resolve_kinds
 from earmark.domain.tasks import Handler, TaskKind, TaskLease
 from earmark.domain.transcript import Segment
@@ -83,7 +84,8 @@ class Redactor:
             raise InvalidRequest("There is nothing to redact in that selection.")
         # These come first, so that a request which is cut off can be repeated.
         for other in store.redactions.jobs_of_its_calls(tenant, job):
-            with suppress(NotFound):
+            # A hidden call that shares this job must not keep the words in its other transcripts.
+            with suppress(NotFound), limited_to(None):
                 self._remove_stretches(tenant, other, redactions, author)
         rewrite = Rewrite(based_on, segments or {0: {}}, redactions, author=author)
         store.redactions.save(tenant, job, rewrite)

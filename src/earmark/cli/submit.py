@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from earmark.cli import flags
+from earmark.cli.calls_options import require_values
 from earmark.cli.common import JsonOption, open_app
 
 
@@ -52,6 +53,10 @@ def submit(
     priority: Annotated[
         int | None, typer.Option(metavar="N", help="Higher goes first among your jobs. Default: 0.")
     ] = None,
+    metadata: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="For every call. A call list's wins. Repeatable."),
+    ] = None,
     raw_format: flags.RawFormat = None,
     legs: flags.Legs = None,
     date_order: flags.DateOrder = None,
@@ -69,6 +74,7 @@ def submit(
     from earmark.cli.summary import Summary
     from earmark.client.commands import CommandClient
     from earmark.client.connection import checked_url
+    from earmark.domain.calls import metadata_pairs
     from earmark.exports import DEFAULT_FORMATS
     from earmark.jobs.options import kinds_given, listed, resolve_speakers
     from earmark.runs.finding import Reading
@@ -92,6 +98,9 @@ def submit(
     given = details | {"profile": profile}
     fields = choices.given() | {"readmit": readmit}
     fields |= {name: value for name, value in given.items() if value is not None}
+    if pairs := metadata_pairs(metadata or ()):
+        require_values("--metadata", [*pairs, *pairs.values()])
+        fields["metadata"] = pairs
     destination = Destination.checked(out, ",".join(formats or DEFAULT_FORMATS))
     reading = Reading.checked(raw_format, legs, date_order, timezone, encoding, columns)
     url = checked_url(server)

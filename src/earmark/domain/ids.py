@@ -14,3 +14,8 @@ def new_id(prefix: str) -> str:
         # A coarse or stepped clock must not reorder the ids of one process.
         _last_tick = tick = max(_last_tick + 1, time.time_ns() // 1000)
     return f"{prefix}_{tick:013x}{secrets.token_hex(5)}"
+
+
+def random_id(prefix: str) -> str:
+    """Make an id that does not show its age, which would tell an uploader that it was not first."""
+    return f"{prefix}_{secrets.randbits(92):023x}"

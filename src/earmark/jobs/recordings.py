@@ -16,7 +16,7 @@ from earmark.audio.formats import legs as joined
 from earmark.audio.formats import signatures
 from earmark.db.calls.objects import Copy, Objects, audio_expired
 from earmark.domain.errors import InvalidRequest, ReadInterrupted, Unreadable, Unusable
-from earmark.domain.ids import new_id
+from earmark.domain.ids import random_id
 from earmark.domain.jobs import Recording
 from earmark.domain.options import AudioInfo, FileLimits
 from earmark.domain.raw import RawFormat
@@ -49,7 +49,7 @@ class Recordings:
         with explaining_errors(), open_regular(path) as file:
             # Before the slow hash, as it may refuse.
             seconds, raw_format = _probe(file, self.limits, path.name, raw_format)
-            recording = Recording(new_id("rec"), tenant, _hash(file), file.tell(), seconds)
+            recording = Recording(random_id("rec"), tenant, _hash(file), file.tell(), seconds)
             return replace(recording, link=link_to(path), raw_format=raw_format)
 
     def copy(self, tenant: str, path: Path, raw_format: RawFormat | None = None) -> Recording:
@@ -70,7 +70,7 @@ class Recordings:
         """Probe an upload and return its recording, without storing it."""
         with upload.path.open("rb") as file:
             seconds, raw_format = _probe(file, self.limits, name, raw_format)
-        recording = Recording(new_id("rec"), tenant, upload.sha256, upload.size, seconds)
+        recording = Recording(random_id("rec"), tenant, upload.sha256, upload.size, seconds)
         return replace(recording, raw_format=raw_format)
 
     def reread(self, recording: Recording, name: str, raw_format: RawFormat | None) -> Recording:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -16,14 +17,17 @@ from earmark.domain.errors import (
     EarmarkError,
     Erased,
     Forbidden,
+    InvalidRequest,
     LimitReached,
     NotFound,
     ReadInterrupted,
     Unusable,
 )
 from earmark.domain.jobs import Accepted, Batch, Details, Recording, Status
+from earmark.domain.limits import current_limit
 from earmark.domain.options import Profile
 from earmark.domain.raw import RawFormat
+from earmark.domain.within_limit import within_limit
 from earmark.jobs.recordings import Recordings
 from earmark.storage import Upload
 
@@ -84,6 +88,7 @@ class Submitter:
         """
         if earlier := progress.accepted.get(number):
             return earlier
+        details = within_limit(details)
         if isinstance(source, str):
             [outcome] = self._submit_references(
                 tenant, profile, [(number, source, details)], progress, raw_format
@@ -131,7 +136,7 @@ class Submitter:
                 return next(references) if isinstance(source, str) else source
             try:
                 return self.submit(tenant, profile, source, details, progress, number, raw_format)
-            except (Unusable, LimitReached) as refusal:
+            except (Unusable, InvalidRequest, LimitReached) as refusal:
                 return refusal
 
         outcomes = [outcome(number, *item) for number, item in enumerate(items)]
@@ -172,9 +177,11 @@ class Submitter:
             by_id = {recording.id: recording for recording in found}
             wanted = [(by_id.get(reference), details) for _, reference, details in some]
             with ThreadPoolExecutor(_CHECKS_AT_ONCE) as aside:
-                checked = list(
-                    aside.map(lambda item: self._checked(item[0], item[1], raw_format), wanted)
-                )
+                checks = [  # The context holds the caller's access limit.
+                    aside.submit(copy_context().run, self._checked, recording, details, raw_format)
+                    for recording, details in wanted
+                ]
+                checked = [check.result() for check in checks]
             numbered = zip(some, checked, strict=True)
             good = {number: item for (number, *_), item in numbered if isinstance(item, tuple)}
             accept, record = self.store.intake.accept_saved, progress.recorder(*good)
@@ -186,6 +193,10 @@ class Submitter:
     def _keep(
         self, recording: Recording, upload: Upload, save: Callable[[Recording], Saved]
     ) -> Saved:
+        known = partial(self.store.jobs.recordings, recording.tenant)
+        if current_limit() and not known(sha256s=[recording.sha256]):
+            # Otherwise a full quota would let in exactly the audio of hidden calls.
+            self.store.objects.require_room(Copy(**vars(recording)))
         while True:
             copy = self.recordings.keep(recording, upload)
             try:
@@ -208,8 +219,9 @@ class Submitter:
         if recording is None:
             return NotFound("There is no such recording.")
         try:
+            details = within_limit(details)
             recording = self.recordings.reread(recording, details.name, raw_format)
             self.recordings.check(recording)
-        except (Unusable, ReadInterrupted) as refusal:
+        except (Unusable, InvalidRequest, ReadInterrupted) as refusal:
             return refusal
         return recording, replace(details, name=details.name or recording.name or recording.id)

@@ -25,6 +25,7 @@ from earmark.domain.errors import (
 from earmark.domain.jobs import Accepted, Batch, Details
 from earmark.domain.options import Profile
 from earmark.domain.raw import RawFormat
+from earmark.domain.within_limit import within_limit
 from earmark.jobs.archives import Archive, ArchiveLimits, Member, PastLimit, folder_name, is_archive
 from earmark.jobs.idempotency import NO_KEY, Progress
 from earmark.jobs.legs import Group, Legs, hint_at_legs
@@ -270,7 +271,7 @@ class _Finder:
         faults = [part.source for part in group.items if isinstance(part.source, EarmarkError)]
         refusal = next(iter(faults), group.refusal)
         try:
-            details = self._reading.with_row(details, row) if row else details
+            details = within_limit(self._reading.with_row(details, row) if row else details)
         except InvalidRequest as error:
             refusal = error
         return Call(group.items, details, group.missing, refusal)

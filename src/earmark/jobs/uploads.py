@@ -11,9 +11,10 @@ from datetime import datetime, timedelta
 
 from earmark.audio import refusals
 from earmark.db import Store
-from earmark.domain.errors import Conflict, Unavailable, Unusable
+from earmark.domain.errors import Conflict, NotFound, Unavailable, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Recording
+from earmark.domain.limits import current_digest
 from earmark.domain.raw import RawFormat
 from earmark.jobs.recordings import Recordings
 from earmark.jobs.submitting import Submitter
@@ -69,6 +70,8 @@ class Uploads:
         declared = {"bytes": size, "sha256": sha256, "name": name, "readmit": readmit}
         if raw_format:
             declared["raw_format"] = str(raw_format)
+        if digest := current_digest():
+            declared["sender_limit"] = digest
         reserved_at = self._store.objects.reserve(tenant, key, declared, size)
         return DirectUpload(upload, url, reserved_at + URL_LIFETIME)
 
@@ -79,6 +82,8 @@ class Uploads:
         note = store.objects.note(tenant, key)
         if "recording" in note:
             return store.jobs.recording(tenant, note["recording"])
+        if current_digest() not in (None, note.get("sender_limit")):
+            raise NotFound("There is no such upload, or it has expired.")
         with storage.receive() as copy:
             try:
                 _fetch(storage, key, note["bytes"], copy)

@@ -28,6 +28,7 @@ from earmark.api.service import Service, Services
 from earmark.api.uploads import File, receiving_form
 from earmark.calls.reading import Transcripts
 from earmark.domain.jobs import Accepted, Job, Status
+from earmark.domain.within_limit import within_limit
 from earmark.exports import MEDIA_TYPES, render
 from earmark.jobs.legs import MAX_LEGS
 from earmark.jobs.speakers_wanted import FormatSubmitter, diarizing
@@ -104,7 +105,8 @@ def _submit(
 ) -> tuple[Accepted, bool]:
     """Submit the request, and tell whether the job that it gets is one that diarizes."""
     profile = profile_for(service.profiles, tenant, sent.model, sent.choices)
-    parts = parts_of(files, sent.details("", None))
+    # Most of OpenAI's clients cannot send metadata, so a limited caller need not choose a value.
+    parts = parts_of(files, within_limit(sent.details("", None), take_first=True))
     unpacker = service.unpacker
     if not profile.options.diarize:
         submitter = FormatSubmitter(**vars(unpacker.submitter), wants_speakers=sent.wants_speakers)

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from earmark.db.calls import marks, records
 from earmark.db.calls.digests import fingerprint_of, identity_of, origin_of
 from earmark.db.calls.marks import Bar
+from earmark.db.calls.visibility import visible_call
 from earmark.db.database import Transaction
 from earmark.db.queue.transitions import call_state, next_change
 from earmark.db.rows import Row
@@ -32,6 +33,7 @@ class Arrivals:
         self._by_origin: dict[str, list[CallRow]] = {}
         if fed := {origin_of(sha256, offer.name) for sha256, offer in offers if offer.once}:
             known = select(calls).where(calls.c.origin.in_(fed)).order_by(calls.c.id)
+            known = known.where(*visible_call(calls.c.id))  # A hidden call is never repeated.
             # The `+ ""` keeps SQLite from walking all the tenant's calls.
             for row in tx.execute(known.where(calls.c.tenant + "" == tenant.name)):
                 self._by_origin.setdefault(row.origin, []).append(row._asdict())

@@ -15,6 +15,7 @@ from earmark.db.schema import calls, jobs, submissions
 from earmark.domain.calls import Call, CallChanges, CallFilter, merged_metadata
 from earmark.domain.errors import NotFound
 from earmark.domain.serializing import storable
+from earmark.domain.within_limit import require_within_limit
 
 
 class Calls(Queries):
@@ -52,6 +53,7 @@ class Calls(Queries):
             lock_tenant(tx, tenant)
             row = find_call(tx, tenant, call)
             metadata = merged_metadata(row.metadata, storable(changes.get("metadata", {})))
+            require_within_limit(metadata)
             records.set_details(tx, {**row._asdict(), **changes, "metadata": metadata})
             [changed] = read_calls(tx, tenant, [row.id])
             records.rename_recording(tx, changed.job.recording)

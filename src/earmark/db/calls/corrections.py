@@ -69,6 +69,7 @@ def add_edit(
         "revision": based_on + 1,
     }
     readable = select(jobs.c.id).join(transcripts).where(jobs.c.erased_at.is_(None))
+    readable = readable.where(*visible_job(jobs.c.id))
     used = select(func.sum(corrections.c.characters)).where(corrections.c.job == job)
     lock_tenant(tx, tenant)  # Erasure, the indexer and other edits take it too.
     if not tx.execute(readable.where(jobs.c.tenant == tenant, jobs.c.id == job)).first():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, func, select, update
 
 from earmark.db import rows, tasks
-from earmark.db.calls import corrections, marks, records, refusals
+from earmark.db.calls import corrections, limited_uploads, marks, records, refusals
 from earmark.db.calls.calls import find_call
 from earmark.db.calls.derived import forget_matches, transcript_changed
 from earmark.db.calls.digests import identity_of
@@ -17,7 +17,8 @@ from earmark.db.calls.idempotency import forget_responses
 from earmark.db.calls.jobs import read_history, read_recording
 from earmark.db.calls.marks import Bar
 from earmark.db.calls.objects import State, discard_all, release
-from earmark.db.calls.visibility import visible_job
+from earmark.db.calls.sharing import has_hidden_call
+from earmark.db.calls.visibility import visible_call, visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.control import lock_own_job, stop
 from earmark.db.queue.transitions import NO_ERROR, drop_checkpoints, hold_events, lock_tenant
@@ -36,8 +37,9 @@ from earmark.db.schema import (
     transcripts,
 )
 from earmark.db.search import passages
-from earmark.domain.errors import Conflict
+from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.jobs import Recording, Status, Tombstone
+from earmark.domain.limits import current_limit
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,29 @@ class Erasure(Queries):
             return taken
 
     def job(self, tenant: str, job: str) -> list[str]:
+        """Erase a job. If a hidden call has it too, only take it from the caller's calls."""
         with self.database.write() as tx:
-            return erase_job(tx, lock_own_job(tx, tenant, job))
+            row = lock_own_job(tx, tenant, job)
+            if not has_hidden_call(tx, job):
+                return erase_job(tx, row)
+            row = _lock_for_erasure(tx, job)
+            its_calls = select(submissions.c.call).filter_by(job=job).distinct()
+            for (call,) in tx.execute(its_calls.where(*visible_call(submissions.c.call))).all():
+                _take_shared(tx, row, call, None)
+            return []
 
     def recording(self, tenant: str, recording: str) -> list[str]:
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
-            found = read_recording(tx, tenant, recording)
-            if job := user_of(tx, recording):
+            if not limited_uploads.usable(tx, tenant, recordings.c.id == recording):
+                raise NotFound("There is no such recording.")
+            if job := user_of(tx, recording, only_visible=True):
                 message = f"The job {job} uses this recording. It goes with the last of its jobs."
                 raise Conflict(message, code="recording_in_use")
-            return erase_recording(tx, found)
+            limited_uploads.remove(tx, [recording])
+            if current_limit() and limited_uploads.exist(tx, recording):
+                return []  # A caller with another limit has sent it too.
+            return erase_unused(tx, tenant, recording)
 
     def recordings(self, tenant: str, *, after: str = "", limit: int = 500) -> list[Recording]:
         """List the tenant's recordings, for an export. Pass the last one's hash as `after`."""
@@ -100,6 +114,12 @@ def take_job_from(tx: Transaction, call: str, bar: Bar) -> Taken | None:
     others = select(submissions.c.id).filter_by(job=job.id).where(submissions.c.call != call)
     if not tx.execute(others.limit(1)).first():
         return Taken(call, job.recording, True, len(ids) == 1, erase_job(tx, job, bar))
+    _take_shared(tx, job, call, bar)
+    return Taken(call, job.recording, False, len(ids) == 1, [])
+
+
+def _take_shared(tx: Transaction, job: Row, call: str, bar: Bar | None) -> None:
+    """Take a locked job from one call, while another call keeps it."""
     named = select(submissions.c.speakers).filter_by(job=job.id, call=call)
     if job.status == Status.SUCCEEDED and any(tx.execute(named).scalars().all()):
         # The index and exports may show the speaker names that came with this call.
@@ -109,7 +129,6 @@ def take_job_from(tx: Transaction, call: str, bar: Bar) -> Taken | None:
     tx.execute(update(outputs).filter_by(job=job.id), {"source": ""})
     _withdraw(tx, job, bar, call)
     _rename(tx, job)
-    return Taken(call, job.recording, False, len(ids) == 1, [])
 
 
 def erase_job(tx: Transaction, job: Row, bar: Bar | None = None) -> list[str]:
@@ -165,10 +184,13 @@ def erase_recording(tx: Transaction, recording: Recording) -> list[str]:
     return keys + discard_all(tx, objects.c.due_at > tx.now, *its_uploads)
 
 
-def user_of(tx: Transaction, recording: str) -> str | None:
+def user_of(tx: Transaction, recording: str, *, only_visible: bool = False) -> str | None:
     """Return a job that has this recording as its original, or as its kept copy."""
     made_from_it = select(jobs.c.id).filter_by(recording=recording).limit(1)
     keeping_it = select(redacted_jobs.c.job).filter_by(kept_audio=recording).limit(1)
+    if only_visible:
+        made_from_it = made_from_it.where(*visible_job(jobs.c.id))
+        keeping_it = keeping_it.where(*visible_job(redacted_jobs.c.job))
     return tx.execute(made_from_it).scalar() or tx.execute(keeping_it).scalar()
 
 
@@ -207,6 +229,7 @@ def _withdraw(tx: Transaction, job: Row, bar: Bar | None, call: str | None = Non
 def _rename(tx: Transaction, job: Row) -> None:
     """Remove an erased call's name from the recording that stays, and from answers about it."""
     records.rename_recording(tx, job.recording)
+    limited_uploads.forget_names(tx, job.recording)
     its_row = tx.execute(select(recordings).filter_by(id=job.recording)).one()
     forget_responses(tx, job.tenant, its_row.sha256, its_row.stored_at)  # Only uploads show it.
 

@@ -10,7 +10,7 @@ from sqlalchemy import Executable, bindparam, case, func, insert, select, update
 from earmark.db import rows
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
-from earmark.db.calls import marks
+from earmark.db.calls import limited_uploads, marks, sharing
 from earmark.db.calls.arrivals import Arrivals
 from earmark.db.calls.corrections import corrected_jobs
 from earmark.db.calls.derived import transcript_changed
@@ -18,6 +18,7 @@ from earmark.db.calls.digests import origin_of
 from earmark.db.calls.idempotency import Recorder, unrecorded
 from earmark.db.calls.jobs import require_batch
 from earmark.db.calls.objects import adopt, audio_expired, with_audio
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Inserter, Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
@@ -33,19 +34,26 @@ from earmark.db.schema import batches, jobs, recordings, revisions, submissions
 from earmark.domain.errors import Erased, InvalidRequest, LimitReached, NotFound, Unusable
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Accepted, Details, Recording, Status, Submission
+from earmark.domain.limits import current_digest, current_limit
 from earmark.domain.options import Options, Profile
 from earmark.domain.raw import RawFormat
 from earmark.domain.serializing import storable
+from earmark.domain.within_limit import require_within_limit
 
 MAX_PRIORITY = 2**31 - 1
 
 Item = tuple[Recording, Details]
 
-_KNOWN_JOBS = select(
-    jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.raw_format
-).where(
+_TARGETS = select(jobs.c.sha256, jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.raw_format)
+_KNOWN_JOBS = _TARGETS.where(
     jobs.c.tenant == bindparam("tenant"),
     jobs.c.sha256.in_(bindparam("hashes", expanding=True)),
+    jobs.c.profile == bindparam("profile"),
+)
+# This also finds the jobs whose `sha256` has a suffix.
+_JOBS_OF_AUDIO = _TARGETS.join(recordings).where(
+    recordings.c.tenant == bindparam("tenant"),
+    recordings.c.sha256.in_(bindparam("hashes", expanding=True)),
     jobs.c.profile == bindparam("profile"),
 )
 _NAMED_JOBS = rows.named_jobs.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
@@ -58,7 +66,8 @@ class Intake(Queries):
         batch = new_id("bat")
         with self.database.write() as tx:
             lock_tenant(tx, tenant)
-            tx.execute(insert(batches), {"id": batch, "tenant": tenant, "created_at": tx.now})
+            row = {"id": batch, "tenant": tenant, "sender_limit": current_digest()}
+            tx.execute(insert(batches), row | {"created_at": tx.now})
             record(tx, [batch])
         return batch
 
@@ -72,7 +81,8 @@ class Intake(Queries):
                 raise Erased
             if origin in bars:  # Another call may need the audio, but the name must not return.
                 recording = replace(recording, name=None)
-            return _save_recording(tx, recording)
+            limited_uploads.add(tx, saved := _save_recording(tx, recording))
+            return saved
 
     def erased(self, tenant: str, sha256s: Collection[str]) -> dict[str, marks.Bar]:
         """Return those of the hashes whose audio was erased."""
@@ -134,8 +144,11 @@ class Intake(Queries):
 
 
 @cache
-def _recording_upsert(insert_into: Inserter) -> Executable:
-    """Build the upsert of a recording by its content. What is newest about it is kept."""
+def _recording_upsert(insert_into: Inserter, is_limited: bool) -> Executable:
+    """Build the upsert of a recording by its content. What is newest about it is kept.
+
+    A limited caller changes only where the audio is, since the rest may be a hidden call's.
+    """
     new = insert_into(recordings)
     latest: dict[str, Any] = {
         name: func.coalesce(new.excluded[name], recordings.c[name])
@@ -145,6 +158,8 @@ def _recording_upsert(insert_into: Inserter) -> Executable:
         (new.excluded.raw_format.is_(None), recordings.c.estimated_seconds),
         else_=new.excluded.estimated_seconds,
     )
+    if is_limited:
+        latest = {name: latest[name] for name in ("storage_key", "stored_at")}
     saved = new.on_conflict_do_update(index_elements=["tenant", "sha256"], set_=latest)
     return saved.returning(recordings)
 
@@ -162,7 +177,10 @@ def _revision_insert(insert_into: Inserter) -> Executable:
 
 def _save_recording(tx: Transaction, recording: Recording) -> Recording:
     row = vars(adopt(tx, recording)) | {"created_at": tx.now, "stored_at": tx.now}
-    return rows.build(Recording, tx.execute(_recording_upsert(tx.insert), row).one())
+    is_limited = current_limit() is not None
+    saved = tx.execute(_recording_upsert(tx.insert, is_limited), row).one()
+    as_sent = ("name", "raw_format", "estimated_seconds") if is_limited else ()
+    return rows.build(Recording, saved, **{name: row[name] for name in as_sent})
 
 
 @dataclass
@@ -187,6 +205,7 @@ def _accept(
     new_jobs, new_submissions, joined, renamed = [], [], [], []
     outcomes: list[Submission | LimitReached | Erased] = []
     arrivals = Arrivals(tx, tenant, items)
+    suffixes = sharing.free_suffixes(tx, {recording.id for recording, _ in items})
     for recording, details in items:
         target = targets.get(key := _key(recording, targets))
         duplicate = target is not None
@@ -200,7 +219,8 @@ def _accept(
         if target is None:
             target = _Target(new_id("job"), Status.QUEUED, details.priority, recording.raw_format)
             targets[key] = target
-            new_jobs.append(_job_row(tx, target, recording, profile) | {"sha256": key})
+            identity = {"sha256": key + suffixes.get(recording.id, "")}
+            new_jobs.append(_job_row(tx, target, recording, profile) | identity)
         elif target.status == Status.CANCELLED or details.priority > target.priority:
             target.status = Status.QUEUED if target.status == Status.CANCELLED else target.status
             target.priority = details.priority
@@ -223,6 +243,7 @@ def _accept(
     touched = tx.execute(_NAMED_JOBS, {"ids": [target.id for target in targets.values()]})
     found = {row.id: rows.job(row) for row in touched}
     arrivals.save(found)
+    limited_uploads.remove(tx, {found[row["job"]].recording for row in new_submissions})
     corrected = corrected_jobs(tx, {job.recording for job in found.values()})
 
     def accepted(submission: Submission) -> Accepted:
@@ -242,6 +263,8 @@ def _as_stored(details: Details) -> Details:
 def _check_details(tx: Transaction, tenant: str, all_details: Sequence[Details]) -> None:
     if any(abs(details.priority) > MAX_PRIORITY for details in all_details):
         raise InvalidRequest(f"A priority lies between -{MAX_PRIORITY} and {MAX_PRIORITY}.")
+    for details in all_details:
+        require_within_limit(details.metadata)
     for batch in {details.batch for details in all_details if details.batch is not None}:
         require_batch(tx, tenant, batch)
 
@@ -271,14 +294,17 @@ def _known_jobs(
 ) -> dict[str, _Target]:
     hashes = list({key for one in wanted for key in (one.sha256, _corrected_key(one))})
     which = {"tenant": tenant, "hashes": hashes, "profile": profile.options.digest}
-    found = tx.execute(_KNOWN_JOBS, which).all()
+    query = _KNOWN_JOBS
+    if is_visible := visible_job(jobs.c.id):
+        query = _JOBS_OF_AUDIO.where(*is_visible).order_by(jobs.c.id)
+    found = tx.execute(query, which).all()
     if profile.earlier_options:
-        query = _KNOWN_JOBS.where(jobs.c.created_at < profile.ignored_until)
+        query = query.where(jobs.c.created_at < profile.ignored_until)
         earlier = tx.execute(query, which | {"profile": profile.earlier_options.digest})
         # The last one wins: the profile's own job, unless it has failed or was cancelled.
         ended_badly = (Status.FAILED, Status.CANCELLED)
         found = sorted([*earlier, *found], key=lambda job: job.status not in ended_badly)
-    return {sha256: _Target(*job) for sha256, *job in found}
+    return {sharing.without_suffix(key): _Target(*job) for key, *job in found}
 
 
 def _job_row(

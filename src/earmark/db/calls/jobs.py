@@ -16,13 +16,13 @@ from sqlalchemy import (
 )
 
 from earmark.db import rows, tasks
+from earmark.db.calls import limited_uploads
 from earmark.db.calls.corrections import read_edits
 from earmark.db.calls.digests import labels_of
 from earmark.db.calls.visibility import (
     Query,
     names_speakers,
     shown_jobs,
-    shown_recordings,
     shown_submissions,
     visible_batch,
     visible_call,
@@ -169,8 +169,7 @@ class Jobs(Queries):
         """Find the tenant's recordings that have one of these ids, or else of these hashes."""
         wanted = recordings.c.id.in_(ids) if ids else recordings.c.sha256.in_(sha256s)
         with self.database.read() as tx:
-            found = tx.execute(shown_recordings().where(recordings.c.tenant == tenant, wanted))
-            return [rows.build(Recording, row) for row in found]
+            return limited_uploads.usable(tx, tenant, wanted)
 
     def story(self, tenant: str, job: str) -> Story:
         with self.database.read() as tx:

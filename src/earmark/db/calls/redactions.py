@@ -253,7 +253,7 @@ def locked_transcript(tx: Transaction, tenant: str, job: str) -> Transcript:
     # The full lock first, as in an erasure: the publisher holds the job's key.
     tx.execute(select(jobs.c.id).filter_by(id=job).with_for_update())
     its_row = select(transcripts.c.document).filter_by(tenant=tenant, job=job)
-    if not (document := tx.execute(its_row).scalar()):
+    if not (document := tx.execute(its_row.where(*visible_job(transcripts.c.job))).scalar()):
         raise NotFound("There is no such job.")
     return Transcript.from_json(document)
 

@@ -18,7 +18,9 @@ from earmark.domain.calls import MAX_NAME_CHARACTERS, CallFilter, Refusal
 from earmark.domain.errors import EarmarkError, Erased
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import Details
+from earmark.domain.limits import current_digest
 from earmark.domain.usage import Period
+from earmark.domain.within_limit import without_other_values
 
 HAS_NAME = refusals.c.folded_name.is_not(None)
 
@@ -46,6 +48,7 @@ class Refusals(Queries):
             if counted:
                 tx.execute(delete(refusals).filter_by(batch=batch, request=request))
             owner = {"tenant": tenant, "batch": batch, "request": request, "created_at": tx.now}
+            owner["sender_limit"] = current_digest()
             if refused:
                 tx.execute(insert(refusals), [row | owner for row in _rows(tx, locked, refused)])
             total = batches.c.rejected + len(refused) - counted
@@ -129,7 +132,7 @@ def _content(tx: Transaction, details: Details, error: EarmarkError) -> dict[str
         "name": details.name[-MAX_NAME_CHARACTERS:],
         "folded_name": folded(details.name),
         "external_id": details.external_id,
-        "labels": " ".join(labels_of(details.metadata)),
+        "labels": " ".join(labels_of(without_other_values(details.metadata))),
         "recorded_at": details.recorded_at or tx.now,
         "message": error.message,
     }

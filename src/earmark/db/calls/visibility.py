@@ -13,10 +13,10 @@ Each `visible_...` function returns conditions for `.where(*...)`, and none with
 - A batch is visible with any of its submissions or refusals, or if it was made under this limit.
   Its `sender_limit` then holds `current_digest()`, as does that of a refusal or an erasure.
 
-The readers apply these: `selected`, `meets`, `find_call`, `read_job`, `require_batch`, and the
-methods of `Jobs`. `lock_own_job`, `read_recording` and `rows.named_jobs` do not, because an erasure
-must reach rows that it has just hidden. To show a job or a submission, select it with `shown_jobs`
-or `shown_submissions`.
+The readers apply these: `selected`, `meets`, `find_call`, `read_job`, `lock_own_job`,
+`require_batch`, and the methods of `Jobs`. `read_recording` and `rows.named_jobs` do not, because
+an erasure must reach rows that it has just hidden. To show a job or a submission, select it with
+`shown_jobs` or `shown_submissions`.
 """
 
 from typing import Any

@@ -5,6 +5,8 @@ from earmark.db.billing import quotas
 from earmark.db.billing.charges import charge_streamed
 from earmark.db.calls.jobs import read_job
 from earmark.db.calls.objects import audio_expired, with_audio
+from earmark.db.calls.sharing import has_hidden_call
+from earmark.db.calls.visibility import visible_job
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue import fairness
 from earmark.db.queue.transitions import (
@@ -36,6 +38,9 @@ class Control(Queries):
                     "Deleting it stops it now, and bills only that text.",
                     code="not_cancellable",
                 )
+            if has_hidden_call(tx, job):
+                message = "Only someone whose access is not limited can cancel this job."
+                raise Conflict(message, code="not_cancellable")
             stop(tx, row)
             return read_job(tx, tenant, job)
 
@@ -69,6 +74,7 @@ def stop(tx: Transaction, job: Row) -> None:
 
 def lock_own_job(tx: Transaction, tenant: str, job: str) -> Row:
     lock_tenant(tx, tenant)
-    if row := lock_job(tx, jobs.c.tenant == tenant, jobs.c.id == job, jobs.c.erased_at.is_(None)):
+    its_row = (jobs.c.tenant == tenant, jobs.c.id == job, jobs.c.erased_at.is_(None))
+    if row := lock_job(tx, *its_row, *visible_job(jobs.c.id)):
         return row
     raise NotFound("There is no such job.")

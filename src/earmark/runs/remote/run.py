@@ -120,7 +120,7 @@ class RemoteRun:
 
     def _send(self, call: _Hashed, held: Holdings) -> None:
         item, file = call.item, call.file
-        fields: Json = self._options | {"name": item.name} | dict(item.details)
+        fields: Json = self._options | {"name": item.name} | self._details(item)
         if file.raw_format:
             fields["raw_format"] = str(file.raw_format)
         if "speakers" in fields:
@@ -147,6 +147,13 @@ class RemoteRun:
         self._receipts.keep(audio.sha256, fields, recording, job["submission"]["call"], job["id"])
         state = self._watch.state(job)
         self._reporter.add(item, state, job["duplicate"], file.item, job["corrected_jobs"])
+
+    def _details(self, item: Input) -> Json:
+        """Return the details from a file's call list, with the metadata of the whole run."""
+        details: Json = dict(item.details)
+        if shared := self._options.get("metadata"):
+            details["metadata"] = shared | details.get("metadata", {})
+        return details
 
     def _earlier(self, sha256: str, fields: Json, held: Holdings) -> Json | None:
         """Find the job of a file that need not be sent. Raise for one that must not be."""
@@ -200,7 +207,7 @@ class RemoteRun:
             error = Erased()
         else:
             self._client.record_refusal(
-                self._open_batch(), item.name, problem.code, problem.message, dict(item.details)
+                self._open_batch(), item.name, problem.code, problem.message, self._details(item)
             )
         self._reporter.reject(item, error)
 
