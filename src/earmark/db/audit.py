@@ -106,7 +106,7 @@ _has_details = or_(
     cast(submissions.c.speakers, Text) != "[]",
 )
 _its_submissions = exists().where(submissions.c.call == calls.c.id)
-_CALL_FIGURES = ("id", "tenant", "change", "created_at", "erased_at")
+_CALL_FIGURES = ("id", "tenant", "change", "created_at", "erased_at", "seen_under")
 
 _is_erased = jobs.c.erased_at.is_not(None)
 # The publisher may queue a task after its job's erasure. Running the task then only removes it.
