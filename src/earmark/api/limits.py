@@ -3,9 +3,19 @@
 Add a route's name here once all that it reads and changes follows `db/calls/visibility.py`.
 """
 
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
 from earmark.domain.errors import Forbidden
-from earmark.domain.limits import set_limit
+from earmark.domain.limits import current_limit, set_limit
 from earmark.domain.tenants import Caller
+
+SharedWords = Annotated[
+    list[str],
+    AfterValidator(lambda words: [] if current_limit() else words),
+    Field(description="Empty for a caller with limited access, since it may name any customer."),
+]
 
 _READS = {
     *("list_calls", "get_call", "export_calls"),

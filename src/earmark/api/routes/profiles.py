@@ -8,6 +8,7 @@ from fastapi import Path
 from pydantic import Field
 
 from earmark.api.access import TenantName, administers, tenant_router
+from earmark.api.limits import SharedWords
 from earmark.api.problems import documented
 from earmark.api.requests import Id, OptionFields, Versioned
 from earmark.api.service import Services
@@ -40,7 +41,7 @@ class ProfileView(View):
         description="The languages to expect, if `language` was given as a list such as `en,es`."
     )
     channels: ChannelMode
-    glossary: list[str]
+    glossary: SharedWords
     words: bool
     mask_cards: bool
     redact: list[str]

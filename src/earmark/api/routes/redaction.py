@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from earmark.api.access import CurrentCaller, TenantName, administers, for_editors, tenant_router
 from earmark.api.calls import CallSelection, CallView
 from earmark.api.document import json_schema, request_body
+from earmark.api.limits import SharedWords
 from earmark.api.problems import documented
 from earmark.api.requests import Sent, Versioned, Words, from_body
 from earmark.api.routes.corrections import RevisionView
@@ -47,8 +48,8 @@ class KindView(View):
 
 
 class RedactionView(View):
-    terms: list[str]
-    keep: list[str]
+    terms: SharedWords
+    keep: SharedWords
     delete_originals: bool
     version: int = Field(description="It rises with each change.")
     kinds: list[KindView]

@@ -63,6 +63,8 @@ def candidates(
 
 def _openings(finder: Finder, tenant: str, among: SearchFilter) -> list[tuple[str, Passage]]:
     """Return how the calls of a narrow filter begin, for a question with nothing to search for."""
+    if not among.given:  # An access limit alone chooses no call to ask about.
+        return []
     jobs = finder.store.search.narrow(tenant, among).jobs or ()
     begun = ((job, tuple(finder.lines(tenant, job)[:_OPENING_LINES])) for job in jobs[:_SEARCHED])
     return [(job, Passage(lines)) for job, lines in begun if lines]
