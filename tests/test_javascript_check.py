@@ -11,22 +11,12 @@ from tests.support import needs, unavailable
 from tests.support.commands import ROOT
 
 CLIENT = "src/earmark/web/static/js"
-USES_OLD_HELPERS = """\
-import { Problem, request, session } from "./api.js";
-import { h } from "./dom.js";
-import { dialog, toast } from "./ui.js";
+USES_UNCHECKED_FILE = """\
+import { Queue, rename } from "./old.js";
 
-/** @param {string} name */
-export async function rename(name) {
-  const input = h("input", { value: name });
-  const work = () => request("PUT", `/v1/${session.tenant}`, { body: { name: input.value } });
-  try {
-    await dialog("Rename", input, { confirm: "Save", cancel: null, work });
-  } catch (error) {
-    if (error instanceof Problem && error.status === 409) toast(error.message);
-  }
-}
+export const renamed = rename(new Queue("calls"), { to: "tasks" }).name;
 """
+UNCHECKED_FILE = "export class Queue {}\nexport const rename = (queue) => null\n"
 
 
 @pytest.fixture
@@ -51,10 +41,17 @@ def check(tmp_path):
     return check
 
 
-def test_new_files_can_use_the_old_helpers_and_node_without_casts(check):
+def test_new_files_can_use_unchecked_ones_and_node_without_casts(check):
     script = 'import { argv } from "node:process";\n\nconsole.log(argv.length);\n'
+    listed = (ROOT / ".ci/javascript/unchecked.txt").read_text() + f"{CLIENT}/old.js\n"
+    files = {
+        ".ci/javascript/unchecked.txt": listed,
+        f"{CLIENT}/old.js": UNCHECKED_FILE,
+        f"{CLIENT}/new.js": USES_UNCHECKED_FILE,
+        "new.mjs": script,
+    }
 
-    status, printed = check({f"{CLIENT}/new.js": USES_OLD_HELPERS, "new.mjs": script})
+    status, printed = check(files)
 
     assert status == 0, printed
 
@@ -65,7 +62,7 @@ def test_new_files_can_use_the_old_helpers_and_node_without_casts(check):
         (f"{CLIENT}/new.js", "debugger;\n", "noDebugger"),
         ("examples/new.mjs", "export const  one = 1\n", "Formatter would have printed"),
         (".ci/new.mjs", "export const same = (value) => value;\n", "TS7006"),
-        (f"{CLIENT}/new.js", 'export { missing } from "./dom.js";\n', "TS2305"),
+        (f"{CLIENT}/new.js", 'export { missing } from "./format.js";\n', "TS2305"),
     ],
     ids=["lint", "format", "types", "unknown export"],
 )

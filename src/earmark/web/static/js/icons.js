@@ -1,5 +1,6 @@
-import { svg } from "./dom.js";
+// The outlines that `icon` in view/parts.js draws.
 
+/** @type {Record<string, string>} */
 export const PATHS = {
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   download: "M12 4v12M7 11l5 5 5-5M4 16v4h16v-4",
@@ -27,6 +28,3 @@ export const PATHS = {
   close: "M6 6l12 12M18 6L6 18",
   alert: "M12 4l9 16H3zM12 10v4M12 17v.1",
 };
-
-export const icon = (name) =>
-  svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: PATHS[name] }));

@@ -1,12 +1,13 @@
 // The address after "#" names the page.
 //
-// A page is a module of pages/ whose default export takes { id, query, signal } and resolves to its
-// content. `signal` ends when the page is left.
+// A page is a module of pages/ whose default export takes { id, query, signal } and resolves to one
+// or more elements from `mount`. `signal` ends when the page is left.
 
 import { get, session, unreachable, withQuery } from "./api.js";
 import { isDown, onServerBack } from "./connection.js";
-import { fill, h } from "./dom.js";
-import { empty, pageHead, toast } from "./ui.js";
+import { toast } from "./ui.js";
+import { html, mount } from "./view/html.js";
+import { empty, pageHead } from "./view/parts.js";
 import { mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
 /** @import { Visit } from "./types.js" */
@@ -33,7 +34,10 @@ const TENANT_PAGES = [
   [/^\/settings(?:\/([\w-]+))?$/, "settings", "settings"],
 ];
 /** @type {Route[]} */
-const OPERATOR_PAGES = [[/^\/operator$/, "operator", "operator"]];
+const OPERATOR_PAGES = [
+  [/^\/operator$/, "operator", "operator"],
+  [/^\/operator\/([\w.-]+)\/usage$/, "usage", "operator"],
+];
 
 // The state of a history entry that has been shown. One that a link has just added has none.
 const SHOWN = "shown";
@@ -41,7 +45,7 @@ const SHOWN = "shown";
 // Back would scroll the open page to the other's place, even if the user then chooses to stay.
 history.scrollRestoration = "manual";
 
-/** @type {Map<string, { default: (visit: Visit) => unknown }>} */
+/** @type {Map<string, { default: (visit: Visit) => Promise<Element | Element[]> }>} */
 const modules = new Map();
 let visit = new AbortController();
 let shownHash = "";
@@ -133,17 +137,18 @@ export async function show(main, onSection) {
   const [pattern, name, section] = route;
   settle();
   onSection(section);
+  const loading = html`<p class="muted" role="status">Loading…</p>`;
   const slow = setTimeout(
-    () => signal.aborted || fill(main, h("p", { class: "muted", role: "status" }, "Loading…")),
+    () => signal.aborted || main.replaceChildren(mount(loading, signal)),
     300,
   );
   const given = { id: /** @type {string} */ (path.match(pattern)?.[1]), query, signal };
   const content = await load(name)
     .then((page) => page?.default(given))
-    .catch((error) => failure(error, signal));
+    .catch((error) => (signal.aborted ? [] : failure(error, signal)));
   clearTimeout(slow);
   if (signal.aborted) return;
-  fill(main, content);
+  main.replaceChildren(...[content ?? []].flat());
   scrollTo(0, 0);
   const heading = main.querySelector("h1");
   document.title = `${heading?.textContent} · earmark`;
@@ -172,12 +177,12 @@ function failure(error, signal) {
   const retry = error.needsReload ? () => location.reload() : reload;
   onServerBack(retry, signal);
   if (error.status === undefined && error.name !== "AbortError") reportError(error);
-  const [title, action] =
-    error.status === 404
-      ? ["Not found", h("a", { class: "button", href: "#/" }, "Go to the start")]
-      : ["Something went wrong", h("button", { onclick: retry }, "Try again")];
-  return [
-    pageHead(title),
-    h("div", { class: "card" }, empty("alert", "This page cannot be shown", error.message, action)),
-  ];
+  const refusal = { 403: "Not allowed", 404: "Not found" }[error.status ?? 0];
+  const action = refusal
+    ? html`<a class="button" href="#/">Go to the start</a>`
+    : html`<button onClick=${retry}>Try again</button>`;
+  const content = html`
+    ${pageHead(refusal ?? "Something went wrong")}
+    <div class="card">${empty("alert", "This page cannot be shown", error.message, action)}</div>`;
+  return mount(content, signal);
 }

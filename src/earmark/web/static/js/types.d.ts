@@ -115,6 +115,13 @@ export type Receipt = {
 
 export type Profile = {
   name: string;
+  version: number;
+  is_default: boolean;
+  model: string;
+  models: Record<string, string | null>;
+  price_per_minute: string | null;
+  words: boolean;
+  mask_cards: boolean;
   language: string | null;
   languages: string[];
   glossary: string[];
@@ -127,6 +134,7 @@ export type Profile = {
 export type RedactionKind = { name: string; description: string; languages: string[] | null };
 
 export type RedactionSettings = {
+  version: number;
   terms: string[];
   keep: string[];
   delete_originals: boolean;

@@ -1,12 +1,11 @@
-import { h } from "preact";
-import { canWrite, path, post } from "../api.js";
+import { administers, path, post } from "../api.js";
 import { historyHref } from "../calls/parts.js";
 import { moment, number } from "../format.js";
 import { toast } from "../ui.js";
 import { button, options, useFields } from "../view/forms.js";
-import { html, mount } from "../view/html.js";
+import { html } from "../view/html.js";
 import { usePage } from "../view/paging.js";
-import { badge, empty, section, table, twoLines, unseen } from "../view/parts.js";
+import { actionColumn, badge, empty, records, section, twoLines } from "../view/parts.js";
 
 /** @typedef {{ id: string, url: string }} Webhook */
 /**
@@ -51,11 +50,8 @@ function outcome({ tries }) {
   return OUTCOMES[last.outcome] ?? `Answered ${last.http_status}`;
 }
 
-/** @type {(hook: Webhook, signal: AbortSignal) => HTMLElement} */
-export const deliveryLog = (hook, signal) => mount(h(Deliveries, { hook }), signal);
-
 /** @param {{ hook: Webhook }} props */
-function Deliveries({ hook }) {
+export function Deliveries({ hook }) {
   const route = path`/v1/webhooks/${hook.id}/deliveries`;
   const { values, bind } = useFields({ status: "" });
   const isBusy = (/** @type {Delivery} */ sent) => sent.status === "pending";
@@ -66,7 +62,7 @@ function Deliveries({ hook }) {
     const work = () =>
       post(route + path`/${sent.id}/redeliver`).then(() => toast("It is being sent again."));
     const label = `Send again the message of ${moment(sent.created_at)}`;
-    return canWrite() && button("Send again", work, { class: "small", "aria-label": label });
+    return administers() && button("Send again", work, { class: "small", "aria-label": label });
   }
 
   /** @type {import("../view/parts.js").Column<Delivery>[]} */
@@ -87,10 +83,9 @@ function Deliveries({ hook }) {
           number(tries.length),
           tries.length > 0 && `Last ${moment(tries.at(-1)?.started_at)}`,
         ),
-      "wide",
     ],
-    ["Next try", (sent) => moment(sent.next_try_at), "wide"],
-    [unseen("Actions"), again, "number"],
+    ["Next try", (sent) => moment(sent.next_try_at)],
+    actionColumn(again),
   ];
   const choices = Object.entries(STATUSES).map(([status, [text]]) => [status, text]);
   const filter = html`<select aria-label="Show" ...${bind("status")}>${options([["", "All messages"], ...choices])}</select>`;
@@ -103,6 +98,9 @@ function Deliveries({ hook }) {
       "Deliveries",
       hook.url,
       filter,
-      log.show((rows) => table("Deliveries", rows, columns), empty("pulse", "No messages", advice)),
+      log.show(
+        (rows) => records("Deliveries", rows, columns),
+        empty("pulse", "No messages", advice),
+      ),
     )}`;
 }

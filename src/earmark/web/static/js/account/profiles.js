@@ -1,92 +1,99 @@
-import { canWrite, get, path, request } from "../api.js";
-import { h } from "../dom.js";
-import { count, language, languageChoices } from "../format.js";
-import { expanded, KindPicker, KINDS } from "../redaction/kinds.js";
-import { reload } from "../router.js";
-import { describe, speakerPicker, toChoice, toOptions } from "../speakers/picker.js";
-import { badge, dialog, field, select, table, toast } from "../ui.js";
+import { h } from "preact";
+import { administers, get, request } from "../api.js";
+import { count, language } from "../format.js";
+import { kindsInWords } from "../redaction/kinds.js";
+import { describe } from "../speakers/picker.js";
+import { toast } from "../ui.js";
+import { useData } from "../view/data.js";
+import { ask } from "../view/dialog.js";
+import { button, rowButton } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
-import { actions, checkbox, rowButton, section, twoLines } from "./parts.js";
+import { actionColumn, badge, records, remark, section, trouble, twoLines } from "../view/parts.js";
+import { redactionInWords } from "../work/applies.js";
+import { createProfile, editProfile, priced } from "./profile-form.js";
 
-function redacts({ redact }) {
-  const title = expanded(redact).map((kind) => KINDS[kind]).join(", ");
-  return h("span", { class: "badge good", title }, `Redacts ${redact.includes("all") ? "all kinds" : count(redact.length, "kind")}`);
+/** @import { Profile } from "../types.js" */
+/** @typedef {[{ items: Profile[] }, { name: string, version: number }]} State */
+
+/** @param {Profile} profile */
+const extras = ({ redact, mask_cards, words, glossary }) => html`
+  <div class="row">
+    ${redact.length > 0 && badge(`Redacts ${redact.includes("all") ? "all kinds" : count(redact.length, "kind")}`, "good")}
+    ${mask_cards && badge("Cards masked", "good")}
+    ${words && badge("Word timing")}
+    ${glossary.length > 0 && badge(count(glossary.length, "glossary term"))}
+  </div>
+  ${!redact.includes("all") && remark(kindsInWords(redact))}`;
+
+/** @type {import("../view/parts.js").Column<Profile>[]} */
+const COLUMNS = [
+  [
+    "Name",
+    ({ name, is_default, model, price_per_minute }) =>
+      twoLines(
+        [name, " ", is_default && badge("Default", "busy")],
+        `Model: ${priced(model, price_per_minute)}`,
+      ),
+    "wraps",
+  ],
+  [
+    "Language",
+    (profile) =>
+      (profile.language ? [profile.language] : profile.languages).map(language).join(", ") ||
+      "Detected",
+  ],
+  ["Speakers", describe],
+  ["Options", extras, "wraps"],
+];
+
+/** @type {(signal: AbortSignal) => Promise<State>} */
+const load = (signal) =>
+  Promise.all([get("/v1/profiles", {}, signal), get("/v1/default-profile", {}, signal)]);
+
+/** @param {import("../types.js").Visit} visit */
+export default async ({ signal }) => mount(h(Profiles, { first: await load(signal) }), signal);
+
+/** @param {{ first: State }} props */
+function Profiles({ first }) {
+  const { data: [{ items }, chosen] = first, error } = useData("profiles", load, { first });
+  // A profile's own id changes with each revision, which would drop the focus from its row.
+  const rows = items.map((each) => ({
+    ...each,
+    id: each.name,
+    is_default: each.name === chosen.name,
+  }));
+  const actions = actionColumn((/** @type {Profile} */ profile) => [
+    !profile.is_default &&
+      rowButton("Make default", profile.name, () => makeDefault(profile, chosen.version)),
+    rowButton("Edit", profile.name, () => editProfile(profile)),
+  ]);
+  const create = () => createProfile(items.find(({ name }) => name === "default") ?? items[0]);
+  return section(
+    "Profiles",
+    "A profile is a saved way to transcribe. Uploads use the default unless they name another.",
+    administers() && button("New profile", create, { class: "primary" }),
+    trouble(error),
+    records("Profiles", rows, administers() ? [...COLUMNS, actions] : COLUMNS),
+  );
 }
 
-const extras = (profile) => h("div", { class: "row" },
-  profile.redact.length > 0 && redacts(profile),
-  profile.mask_cards && badge("Cards masked", "good"),
-  profile.words && badge("Word timing"),
-  profile.glossary.length > 0 && badge(count(profile.glossary.length, "glossary term")));
-
-const expected = (profile) => (profile.language ? [profile.language] : profile.languages);
-
-/** One list for each expected language, and an empty one after them to add another. */
-function languageFields(profile) {
-  const fields = h("div", { class: "columns" });
-  function add(code) {
-    const [label, none] = fields.children.length ? [`Also expect (${fields.children.length})`, "No other"] : ["Language", "Detect it"];
-    const list = select({ name: "language", value: code ?? "auto" }, [["auto", none], ...languageChoices(code)]);
-    fields.append(field(label, list));
-    if (!code) list.addEventListener("change", () => add(), { once: true });
+/** @param {Profile} profile @param {number} version That of the choice that is shown. */
+function makeDefault(profile, version) {
+  const { name, redact, mask_cards } = profile;
+  async function work() {
+    try {
+      await request("PUT", "/v1/default-profile", { body: { name, version } });
+    } catch (error) {
+      if (/** @type {{ code?: string }} */ (error).code !== "stale_version") throw error;
+      const now = await get("/v1/default-profile");
+      throw new Error(
+        `Nothing was saved, because someone else has just made ${now.name} the default. To change it anyway, cancel and choose again.`,
+      );
+    }
+    toast(`${name} is now the default.`);
   }
-  for (const code of [...expected(profile), undefined]) add(code);
-  return fields;
-}
-
-const modelChoices = ({ model, models, price_per_minute }) =>
-  Object.entries({ [model]: price_per_minute, ...models }).map(([name, price]) => [name, price ? `${name} · ${price} a minute` : name]);
-
-export default async function profiles({ signal }) {
-  const { items } = await get("/v1/profiles", {}, signal);
-  const price = ({ price_per_minute }) => (price_per_minute ? ` · ${price_per_minute} a minute` : "");
-  const columns = [
-    ["Name", (profile) => twoLines(profile.name, `Model: ${profile.model}${price(profile)}`), "wraps"],
-    ["Language", (profile) => expected(profile).map(language).join(", ") || "Detected", "wide"],
-    ["Speakers", describe, "wide"],
-    ["Options", extras],
-  ];
-  if (canWrite()) columns.push(actions((profile) => rowButton("Edit", profile.name, () => edit(profile))));
-  const create = () => edit(items.find(({ name }) => name === "default"), items.map(({ name }) => name));
-  return section("Profiles", "A profile is a saved way to transcribe. Uploads use “default” unless they name another.",
-    canWrite() && h("button", { class: "primary", onclick: create }, "New profile"),
-    table("Profiles", columns, items));
-}
-
-/** With the names that are `taken`, it makes a new profile that begins as `profile`. */
-async function edit(profile, taken) {
-  const speakers = speakerPicker([profile]);
-  speakers.value = toChoice(profile);
-  function work(form) {
-    const name = taken ? form.get("name") : profile.name;
-    if (taken?.includes(name)) throw new Error(`There is already a profile named ${name}.`);
-    const body = {
-      model: form.get("model"),
-      language: form.getAll("language").filter((code) => code !== "auto").join(",") || "auto",
-      ...toOptions(speakers.value),
-      glossary: form.get("glossary").split("\n").map((term) => term.trim()).filter(Boolean),
-      words: form.has("words"),
-      redact: form.getAll("redact"),
-      mask_cards: form.has("mask_cards"),
-    };
-    return request("PUT", path`/v1/profiles/${name}`, { body });
-  }
-  const name = h("input", { name: "name", required: true, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}" });
-  const open = new AbortController();
-  const saved = await dialog(taken ? "New profile" : `Edit ${profile.name}`, [
-    taken && field("Name", name, "Letters, digits, dots and hyphens, with no spaces."),
-    field("Model", select({ name: "model", value: profile.model }, modelChoices(profile))),
-    languageFields(profile),
-    speakers.element,
-    field("Glossary", h("textarea", { name: "glossary", rows: 3, dir: "auto", value: profile.glossary.join("\n") }), "Names and terms to expect, one on each line."),
-    mount(html`<${KindPicker} first=${profile.redact} hint="An upload can add kinds, but cannot turn these off." />`, open.signal),
-    h("div", { class: "choices" },
-      checkbox("mask_cards", "on", profile.mask_cards, "Mask payment card numbers (in text, not audio)"),
-      checkbox("words", "on", profile.words, "Time every word")),
-    !taken && h("p", { class: "muted small" }, "Changes apply to new uploads. A file that is uploaded again is then transcribed, and billed, again."),
-  ], { confirm: "Save", work });
-  open.abort();
-  if (!saved) return;
-  toast("The profile is saved.");
-  reload();
+  const effect = html`
+    <p>New uploads that name no profile will use it, also those from programs.</p>
+    <p>Redaction: ${redactionInWords(redact, mask_cards)}</p>`;
+  return ask(`Make ${name} the default?`, effect, { confirm: "Make default", work });
 }

@@ -1,15 +1,15 @@
 // The tenant's settings for redaction, and what each kind covers.
 
 import { h } from "preact";
-import { useState } from "preact/hooks";
-import { canWrite, get, request } from "../api.js";
+import { administers, get, request } from "../api.js";
 import { language } from "../format.js";
 import { KINDS, labelOf } from "../redaction/kinds.js";
 import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
-import { button, textArea, useFields } from "../view/forms.js";
+import { button, checkbox, lines, textArea } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
 import { listing, remark, section, twoLines } from "../view/parts.js";
+import { useSetting } from "../view/setting.js";
 
 /** @import { RedactionKind, RedactionSettings } from "../types.js" */
 /** @import { Column } from "../view/parts.js" */
@@ -37,59 +37,56 @@ export default async function redaction({ signal }) {
   );
 }
 
-/** @param {string} text */
-const lines = (text) =>
-  text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+const LABELS = {
+  terms: "Terms to redact",
+  keep: "Terms to keep",
+  delete_originals: "Delete original recordings",
+};
 
-/** @param {{ first: RedactionSettings }} props */
-function SettingsForm({ first }) {
-  const typed = { terms: first.terms.join("\n"), keep: first.keep.join("\n") };
-  const { values, bind } = useFields(typed);
-  const [deletes, setDeletes] = useState(first.delete_originals);
-  const [saved, setSaved] = useState({ ...typed, deletes });
+/** @param {RedactionSettings} settings */
+const toFields = ({ terms, keep, delete_originals }) => ({
+  terms: terms.join("\n"),
+  keep: keep.join("\n"),
+  delete_originals,
+});
 
-  async function put() {
-    // Only what was changed, so that someone else's change to another field stays.
-    const body = {
-      ...(values.terms !== saved.terms && { terms: lines(values.terms) }),
-      ...(values.keep !== saved.keep && { keep: lines(values.keep) }),
-      ...(deletes !== saved.deletes && { delete_originals: deletes }),
-    };
-    await request("PUT", "/v1/redaction", { body });
-    setSaved({ ...values, deletes });
-    toast("The settings are saved.");
-  }
+function mayDeleteOriginals() {
   const warning = html`<p>
     ${"Once a call's redacted audio is stored, its original recording will be deleted. "}
     This cannot be undone, and what is under a tone can never be heard again.
   </p>`;
-  const save = () =>
-    deletes && !saved.deletes
-      ? ask("Delete original recordings?", warning, {
-          confirm: "Delete originals",
-          danger: true,
-          work: put,
-        })
-      : put();
+  const answers = { confirm: "Delete originals", danger: true, work: () => true };
+  return ask("Delete original recordings?", warning, answers);
+}
 
-  const box = { rows: 5, dir: "auto", readonly: !canWrite() };
+/** @param {{ first: RedactionSettings }} props */
+function SettingsForm({ first }) {
+  const { base, values, bind, save, conflict } = useSetting(first, {
+    load: () => get("/v1/redaction"),
+    toFields,
+    labels: LABELS,
+  });
+
+  async function put() {
+    if (values.delete_originals && !base.delete_originals && !(await mayDeleteOriginals())) return;
+    const settings = { ...values, terms: lines(values.terms), keep: lines(values.keep) };
+    await save((version) => request("PUT", "/v1/redaction", { body: { ...settings, version } }));
+    toast("The settings are saved.");
+  }
+
+  const box = { rows: 5, dir: "auto", readonly: !administers() };
+  const deleting = "Delete a call's original recording once its redacted audio is stored";
   return html`
     <div class="stack redaction-settings">
+      ${conflict}
       <div class="account-pair">
-        ${textArea("Terms to redact", { ...box, ...bind("terms") }, `One on each line. They are removed when “${KINDS.term}” is chosen.`)}
-        ${textArea("Terms to keep", { ...box, ...bind("keep") }, "One on each line, such as your company and product names.")}
+        ${textArea(LABELS.terms, { ...box, ...bind("terms") }, `One on each line. They are removed when “${KINDS.term}” is chosen.`)}
+        ${textArea(LABELS.keep, { ...box, ...bind("keep") }, "One on each line, such as your company and product names.")}
       </div>
       <div>
-        <label class="choice">
-          <input type="checkbox" checked=${deletes} disabled=${!canWrite()}
-            onChange=${() => setDeletes(!deletes)} />
-          Delete a call's original recording once its redacted audio is stored
-        </label>
+        ${checkbox(deleting, { ...bind("delete_originals"), disabled: !administers() })}
         ${remark("A linked file is never changed or deleted.")}
       </div>
-      ${canWrite() && html`<div>${button("Save", save, { class: "primary" })}</div>`}
+      ${administers() && html`<div>${button("Save", put, { class: "primary" })}</div>`}
     </div>`;
 }

@@ -1,23 +1,13 @@
 import { h } from "preact";
-import { failures, figures, reason, warnings, workers } from "../account/health.js";
-import { tenantTable } from "../account/tenants.js";
+import { DeadLetters } from "../account/dead-letters.js";
+import { failures, figures, warnings, workers } from "../account/health.js";
+import { tenantSection } from "../account/tenants.js";
 import { get } from "../api.js";
-import { moment, number } from "../format.js";
 import { useData } from "../view/data.js";
 import { html, mount } from "../view/html.js";
-import { usePage } from "../view/paging.js";
-import { badge, pageHead, quietly, section, table, trouble, twoLines } from "../view/parts.js";
+import { badge, pageHead, section, trouble } from "../view/parts.js";
 
-/** @typedef {{ tenant: string, job: string, error_code: string, error_message: string, attempts: number, failed_at: string }} Letter */
 /** @typedef {[import("../account/health.js").Overview, { items: import("../account/tenants.js").Tenant[] }]} State */
-
-/** @type {import("../view/parts.js").Column<Letter>[]} */
-const LETTER_COLUMNS = [
-  ["Job", (letter) => twoLines(letter.tenant, html`<code>${letter.job}</code>`)],
-  ["Reason", (letter) => twoLines(reason(letter.error_code), letter.error_message), "wraps"],
-  ["Attempts", (letter) => number(letter.attempts), "number wide"],
-  ["Failed", (letter) => moment(letter.failed_at), "number wide"],
-];
 
 /** @type {(signal: AbortSignal) => Promise<State>} */
 const load = (signal) =>
@@ -32,8 +22,7 @@ function Operations({ first }) {
     first,
     isBusy: () => true,
   });
-  /** @type {ReturnType<typeof usePage<Letter>>} */
-  const letters = usePage("/v1/operator/dead-letters", { query: { limit: 20 } });
+  const names = tenants.items.map(({ name }) => name);
   const connection = error ? badge("Out of date: trying again", "bad") : badge("Live", "good");
   return html`
     ${pageHead("Operations", "The whole installation, with no speech or file names.", connection)}
@@ -44,14 +33,6 @@ function Operations({ first }) {
       ${section("Workers", "The processes that are running now.", null, workers(overview))}
       ${section("Failures by reason", "Every attempt that has failed, retried or not.", null, failures(overview))}
     </div>
-    ${section("Tenants", null, null, tenantTable(tenants.items))}
-    ${section(
-      "Dead letters",
-      "Jobs that will not be tried again until they are replayed.",
-      null,
-      letters.show(
-        (rows) => table("Dead letters", rows, LETTER_COLUMNS),
-        quietly("No job has failed for good."),
-      ),
-    )}`;
+    ${tenantSection(tenants.items)}
+    ${h(DeadLetters, { tenants: names, codes: Object.keys(overview.dead_letters) })}`;
 }

@@ -1,6 +1,7 @@
 import { h } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { canWrite, get } from "../api.js";
+import { useData } from "../view/data.js";
 import { html, mount } from "../view/html.js";
 import { empty, icon, notice, pageHead } from "../view/parts.js";
 import { askAboutLists } from "../work/calllist.js";
@@ -10,32 +11,34 @@ import { askAboutLegs, pair } from "../work/legs.js";
 import { useOptions } from "../work/options.js";
 import { addDrop, changes, drops } from "../work/uploads.js";
 
-/** @import { Drop, Find, Profile, Visit } from "../types.js" */
+/** @import { Drop, Find, Profile, RedactionSettings, Visit } from "../types.js" */
 /** @typedef {{ files: Find[], lists: Find[], passedOver: number }} Gathered */
+/** @typedef {[{ items: Profile[] }, RedactionSettings]} Settings */
+
+/** @type {(signal: AbortSignal) => Promise<Settings>} */
+const load = (signal) =>
+  Promise.all([get("/v1/profiles", {}, signal), get("/v1/redaction", {}, signal)]);
 
 /** @param {Visit} visit */
 export default async function upload({ signal }) {
-  if (canWrite()) {
-    return mount(
-      h(UploadPage, { profiles: (await get("/v1/profiles", {}, signal)).items }),
-      signal,
-    );
-  }
-  const advice = "Ask whoever runs earmark for your company for a key that can also write.";
+  if (canWrite()) return mount(h(UploadPage, { first: await load(signal) }), signal);
+  const advice = "An administrator can give you a role or a key that can upload.";
   return mount(
-    html`${pageHead("Upload")}<div class="card">${empty("upload", "Your key can only read", advice)}</div>`,
+    html`${pageHead("Upload")}<div class="card">${empty("upload", "You can only read", advice)}</div>`,
     signal,
   );
 }
 
-/** @param {{ profiles: Profile[] }} props */
-function UploadPage({ profiles }) {
-  const options = useOptions(profiles);
+/** @param {{ first: Settings }} props */
+function UploadPage({ first }) {
+  // Kept current, since the page says what will be redacted.
+  const { data: [profiles, redaction] = first } = useData("settings", load, { first });
+  const options = useOptions(profiles.items, redaction.delete_originals);
   const [problem, setProblem] = useState("");
 
   /** @param {Gathered} gathered */
   async function take({ files, lists, passedOver }) {
-    const { fields, legs: typed, list } = options.read();
+    const { fields, legs: typed, list, unpicked } = options.read();
     if (!files.length && lists.length) {
       options.setList(lists[0].file);
       throw new Error("That is a call list. Now add the recordings that it describes.");
@@ -44,6 +47,10 @@ function UploadPage({ profiles }) {
       throw new Error(
         "There are no recordings in that folder. Notes, pictures and hidden files are passed over.",
       );
+    }
+    // A call list, also one in an archive, may give each call its own value.
+    if (unpicked.length && !list && !lists.length && !files.some(({ isArchive }) => isArchive)) {
+      throw new Error(`Choose a value for “${unpicked[0]}”, then add the recordings again.`);
     }
     const legs = typed.length ? typed : await askAboutLegs(files);
     if (!legs) return;
@@ -69,6 +76,7 @@ function UploadPage({ profiles }) {
   return html`
     ${pageHead("Upload", "Set the options, then add your recordings. They go on uploading while you look at other pages.")}
     ${options.form}
+    ${options.summary}
     ${h(DropZone, { onFiles })}
     <div role="alert" hidden=${!problem}>${problem && notice("warn", problem)}</div>
     <${Drops} />`;

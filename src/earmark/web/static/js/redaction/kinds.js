@@ -28,6 +28,12 @@ const LABEL = new RegExp(`(\\[(?:${ALL.join("|").toUpperCase()}|REDACTED)\\])`);
 /** @param {string[]} kinds */
 export const expanded = (kinds) => (kinds.includes("all") ? ALL : kinds);
 
+/** Their names, in the order of the boxes. @param {string[]} kinds */
+export function kindsInWords(kinds) {
+  const chosen = ALL.filter((kind) => expanded(kinds).includes(kind));
+  return chosen.length === ALL.length ? "All kinds" : chosen.map((kind) => KINDS[kind]).join(", ");
+}
+
 /** @param {string} kind */
 export const labelOf = (kind) => (kind in KINDS ? `[${kind.toUpperCase()}]` : "[REDACTED]");
 

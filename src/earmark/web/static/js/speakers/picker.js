@@ -1,9 +1,10 @@
 // One choice of how speakers are told apart, which stands for three options of the API.
 
-import { h } from "../dom.js";
 import { count } from "../format.js";
-import { field, select } from "../ui.js";
+import { options, select, typing } from "../view/forms.js";
+import { html } from "../view/html.js";
 
+/** @import { Content } from "../view/parts.js" */
 /** @typedef {{ channels: string, diarize: boolean, num_speakers: number | null }} Options */
 
 const MAX_SPEAKERS = 64;
@@ -36,40 +37,29 @@ export const describe = (options) =>
   METHODS[methodOf(options)] + (options.num_speakers ? ` (${options.num_speakers})` : "");
 
 /** @param {Options[]} profiles Those whose choice it must be able to show. */
-export function methodChoices(profiles) {
+function methodChoices(profiles) {
   // It differs so little from "auto+voice" that it would only confuse.
   const unused = profiles.every((each) => methodOf(each) !== "split+voice") && "split+voice";
   return Object.entries(METHODS).filter(([name]) => name !== unused);
 }
 
-export const VOICE_CHOICES = Array.from({ length: MAX_SPEAKERS + 1 }, (_, voices) => [
+const VOICE_CHOICES = Array.from({ length: MAX_SPEAKERS + 1 }, (_, voices) => [
   String(voices),
   voices ? count(voices, "voice") : "Find out how many voices",
 ]);
-export const MONO_HINT = "A mono recording gets speakers only by voice.";
+const MONO_HINT = "A mono recording gets speakers only by voice.";
 
-/**
- * Its `value` is a choice, as `toChoice` gives it.
- * @param {Options[]} profiles
- */
-export function speakerPicker(profiles) {
-  const method = select(null, methodChoices(profiles));
-  const number = select({ "aria-label": "How many voices" }, VOICE_CHOICES);
-  const element = h("div", { class: "field" }, field("Speakers", method, MONO_HINT), number);
-  const showNumber = () => {
-    number.hidden = !method.value.endsWith("+voice");
-    method.nextSibling.hidden = !number.hidden;
-  };
-  element.addEventListener("input", showNumber);
-  return {
-    element,
-    get value() {
-      return `${method.value} ${number.hidden ? 0 : number.value}`;
-    },
-    set value(choice) {
-      [method.value, number.value] = choice.split(" ");
-      showNumber();
-    },
-    addEventListener: element.addEventListener.bind(element),
-  };
+/** @type {(profiles: Options[], choice: string, onChange: (choice: string) => void) => Content} */
+export function speakerFields(profiles, choice, onChange) {
+  const [method, voices] = choice.split(" ");
+  const isByVoice = method.endsWith("+voice");
+  const onInput = typing((other) => onChange(`${other} ${other.endsWith("+voice") ? voices : 0}`));
+  return html`
+    <div class="field">
+      ${select("Speakers", { value: method, onInput }, methodChoices(profiles), !isByVoice && MONO_HINT)}
+      <select aria-label="How many voices" hidden=${!isByVoice} value=${voices}
+        onInput=${typing((number) => onChange(`${method} ${number}`))}>
+        ${options(VOICE_CHOICES)}
+      </select>
+    </div>`;
 }

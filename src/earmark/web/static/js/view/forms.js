@@ -9,6 +9,15 @@ import { html } from "./html.js";
 /** @import { Content } from "./parts.js" */
 /** @typedef {Record<string, unknown>} Attributes */
 
+/** The attributes of the field that names a new tenant or profile. */
+export const NAME_FIELD = {
+  name: "name",
+  required: true,
+  autocapitalize: "off",
+  pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}",
+};
+export const NAME_HINT = "Letters, digits, dots and hyphens, with no spaces.";
+
 let controls = 0;
 
 /** A listener that gives `set` the control's value. @param {(value: string) => void} set */

@@ -1,35 +1,21 @@
 // The options of an upload. They begin as the profile's, and only what is changed is sent.
 
 import { useRef, useState } from "preact/hooks";
-import { languageChoices } from "../format.js";
 import { expanded, kindFields } from "../redaction/kinds.js";
-import {
-  MONO_HINT,
-  methodChoices,
-  toChoice,
-  toOptions,
-  VOICE_CHOICES,
-} from "../speakers/picker.js";
-import {
-  input,
-  metadataFields,
-  options,
-  readMetadata,
-  select,
-  textArea,
-  typing,
-} from "../view/forms.js";
+import { speakerFields, toChoice, toOptions } from "../speakers/picker.js";
+import { input, metadataFields, readMetadata, select, textArea, typing } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { words } from "../view/parts.js";
+import { applies, unpicked, withinLimit } from "./applies.js";
+import { languageChoice, languageFields } from "./languages.js";
 
 /** @import { Profile } from "../types.js" */
-/** @import { Content } from "../view/parts.js" */
 
 /**
  * What the user has set. It is kept while other pages are shown.
  * @type {Record<string, string>}
  */
-let chosen = { profile: "default" };
+let chosen = {};
 
 const NARROW_PIXELS = 600;
 
@@ -42,7 +28,7 @@ const listed = (text) =>
 
 /** @param {Profile} profile */
 const defaults = (profile) => ({
-  language: profile.language ?? (profile.languages.join(",") || "auto"),
+  language: languageChoice(profile),
   method: toChoice(profile),
   glossary: profile.glossary.join(", "),
   speakers: "",
@@ -51,16 +37,21 @@ const defaults = (profile) => ({
 });
 
 /**
- * Gives the form, and `read`, which gives the fields to send and the call list.
+ * Gives the form, a summary of it, and `read`, which gives the fields to send and the call list.
  * @param {Profile[]} profiles
+ * @param {boolean} deletesOriginals
  */
-export function useOptions(profiles) {
+export function useOptions(profiles, deletesOriginals) {
   const [, redraw] = useState(chosen);
   const [pairs, setPairs] = useState(/** @type {string[][]} */ ([]));
+  const [picks, onPick] = useState(/** @type {import("./applies.js").Picks} */ (new Map()));
   const [list, setList] = useState(/** @type {File | undefined} */ (undefined));
   // On a phone, the open options would push the buttons for files out of sight.
   const [isRoomy] = useState(() => innerWidth > NARROW_PIXELS);
-  const profile = profiles.find(({ name }) => name === chosen.profile) ?? profiles[0];
+  const profile =
+    profiles.find(({ name }) => name === chosen.profile) ??
+    profiles.find(({ is_default }) => is_default) ??
+    profiles[0];
   const given = defaults(profile);
   const values = { ...given, ...chosen };
 
@@ -74,7 +65,7 @@ export function useOptions(profiles) {
   const bind = (name) => ({ value: values[name], onInput: typing((value) => set(name, value)) });
 
   function read() {
-    const metadata = readMetadata(pairs);
+    const metadata = withinLimit(readMetadata(pairs), picks);
     const fields = {
       profile: profile.name,
       ...(values.language !== given.language && { language: values.language }),
@@ -84,7 +75,7 @@ export function useOptions(profiles) {
       ...(values.redact && { redact: values.redact }),
       ...(Object.keys(metadata).length > 0 && { metadata }),
     };
-    return { fields, legs: listed(values.legs), list };
+    return { fields, legs: listed(values.legs), list, unpicked: unpicked(picks) };
   }
 
   const locked = expanded(profile.redact);
@@ -108,49 +99,14 @@ export function useOptions(profiles) {
       ${kindFields(listed(values.redact), (kinds) => set("redact", kinds.join(",")), { locked, hint })}
     </div>
     </details>`;
-  return { form, read, setList };
-}
-
-/**
- * A list for each expected language, and an empty one after them to add another.
- * @type {(value: string, onChange: (value: string) => void) => Content}
- */
-function languageFields(value, onChange) {
-  const codes = value === "auto" ? [value] : [...value.split(","), "auto"];
-  /** @param {number} at */
-  const bind = (at) => ({
-    value: codes[at],
-    onInput: typing((code) => {
-      const wanted = [...new Set(codes.with(at, code))];
-      onChange(wanted[0] === "auto" ? "auto" : wanted.filter((each) => each !== "auto").join(","));
-    }),
+  const summary = applies({
+    profile,
+    added: listed(values.redact),
+    deletesOriginals,
+    picks,
+    onPick,
   });
-  const others = codes.slice(1).map(
-    (code, at) => html`
-      <select aria-label="Also expect" ...${bind(at + 1)}>
-        ${options([["auto", code === "auto" ? "Also expect…" : "Remove"], ...languageChoices()])}
-      </select>`,
-  );
-  const first = select("Language", bind(0), [
-    ["auto", "Detect automatically"],
-    ...languageChoices(),
-  ]);
-  return html`<div class="field">${first}${others}</div>`;
-}
-
-/** @type {(profiles: Profile[], choice: string, onChange: (choice: string) => void) => Content} */
-function speakerFields(profiles, choice, onChange) {
-  const [method, voices] = choice.split(" ");
-  const isByVoice = method.endsWith("+voice");
-  const onInput = typing((other) => onChange(`${other} ${other.endsWith("+voice") ? voices : 0}`));
-  return html`
-    <div class="field">
-      ${select("Speakers", { value: method, onInput }, methodChoices(profiles), !isByVoice && MONO_HINT)}
-      <select aria-label="How many voices" hidden=${!isByVoice} value=${voices}
-        onInput=${typing((number) => onChange(`${method} ${number}`))}>
-        ${options(VOICE_CHOICES)}
-      </select>
-    </div>`;
+  return { form, summary, read, setList };
 }
 
 /** @param {{ list?: File, onChange: (list?: File) => void }} props */
