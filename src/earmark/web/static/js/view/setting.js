@@ -82,17 +82,17 @@ export function useSetting(first, { load, toFields, labels, wording }) {
       return html`<li>${labels[name]}: ${words(value)}${isContested && " (you changed this too)"}</li>`;
     });
     const [onKeep, onDrop] = [() => startFrom(setting, changed), () => startFrom(setting)];
-    return h(Conflict, { lines, onKeep, onDrop });
+    return h(Conflict, { setting, lines, onKeep, onDrop });
   }
 
   return { base, values, changed, set, bind, save, conflict: newer && conflict(newer) };
 }
 
-/** @param {{ lines: Content[], onKeep: () => void, onDrop: () => void }} props */
-function Conflict({ lines, onKeep, onDrop }) {
+/** @param {{ setting: object, lines: Content[], onKeep: () => void, onDrop: () => void }} props */
+function Conflict({ setting, lines, onKeep, onDrop }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
-  // In a long form it would be out of sight. Not a button, which a second Enter would press.
-  useLayoutEffect(() => box.current?.focus(), []);
+  // At each refusal, since a long form hides it. Not a button, which a second Enter would press.
+  useLayoutEffect(() => box.current?.focus(), [setting]);
   /** The focus goes to the form before its button disappears. @param {() => void} choose */
   const choosing = (choose) => () => {
     const form = box.current?.parentElement;
