@@ -52,6 +52,12 @@ unpack_axe() {
     (cd .tools/axe && tar --strip-components=1 -xf "$(npm pack --silent axe-core@4.10.3)" package/axe.min.js)
 }
 
+# An OpenID Connect provider to sign in with. Version 9 needs Node.js 22.
+install_oidc_provider() {
+    [ ! -d .tools/oidc/node_modules/oidc-provider ] || return 0
+    npm install --prefix .tools/oidc --silent --ignore-scripts --no-audit --no-fund oidc-provider@8.8.1
+}
+
 install_programs() {
     from_apt chromium chromium
     from_apt postgresql '/usr/lib/postgresql/*/bin/initdb'
@@ -70,4 +76,5 @@ install_programs() {
     from_apt libc-ares-dev '/usr/lib/*/libcares.so*'
     unpack pgbouncer pgbouncer
     unpack_axe
+    install_oidc_provider
 }

@@ -12,6 +12,8 @@ from earmark import models
 from earmark.accounts.access import Access
 from earmark.accounts.access_log import AccessLog
 from earmark.accounts.profiles import Profiles
+from earmark.accounts.sso.flow import SignIn
+from earmark.accounts.sso.settings import SsoSettings
 from earmark.accounts.tenants import TenantAdmin
 from earmark.accounts.users import UserAdmin
 from earmark.accounts.webhooks import WebhookAdmin
@@ -116,6 +118,7 @@ class App:
         self.tenants = TenantAdmin(self.store, self.wakeups)
         self.users = UserAdmin(self.store)
         self.access = Access(self.store)
+        self.sso = SsoSettings(self.store, settings.webhook_allow)
         self.billing = Billing(self.store)
         self.access_log = AccessLog(self.store)
         self._runnable: tuple[float, Scope] | None = None
@@ -226,6 +229,8 @@ class App:
             users=self.users,
             profiles=self.profiles,
             webhooks=WebhookAdmin(self.store, self.settings.webhook_allow),
+            sso=self.sso,
+            sso_sign_in=SignIn(self.store, self.settings.webhook_allow),
             billing=self.billing,
             finder=self.finder,
             asker=self.asker,

@@ -60,6 +60,8 @@ def test_generated_requests_get_no_5xx_and_only_documented_answers(api):
     owned = belongings(api, client)
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
+    # It would contact whatever issuer had been generated.
+    operations = [each for each in operations if each.path != "/v1/sso/start"]
     keys = {False: api.key(), True: api.key(None)}
 
     def fuzz(operation, mode):

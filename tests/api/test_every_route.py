@@ -8,14 +8,14 @@ from zipfile import ZipFile
 import pytest
 
 from earmark.domain.tenants import Role
-from tests.support.service import belongings
+from tests.support.service import SSO, belongings
 
-PUBLIC = {"GET /healthz", "GET /readyz"}
+PUBLIC = {"GET /healthz", "GET /readyz", "GET /v1/sso/start", "GET /v1/sso/callback"}
 # These serve every role, and name nothing but the caller. See test_sessions.py.
 SESSION = {"POST /v1/session", "GET /v1/session", "DELETE /v1/session"}
 SESSION |= {"PUT /v1/session/password"}
 READING_POSTS = {"POST /v1/ask", "POST /v1/rule-previews"}
-ADMINISTRATORS_TAGS = {"users"}  # A read-only key cannot even read these.
+ADMINISTRATORS_TAGS = {"sso", "users"}  # A read-only key cannot even read these.
 # What a tenant would send to each route that takes a body, to get at what is another's.
 BODIES = {
     "POST /v1/jobs/{id}/revisions": lambda theirs, file: [
@@ -58,6 +58,8 @@ CREATIONS = {
     "POST /v1/rule-previews": lambda file: {"json": {"phrases": ["s0"]}},
     "POST /v1/keys": lambda file: {"json": {}},
     "POST /v1/users": lambda file: {"json": {"email": "ana@example.com"}},
+    "PUT /v1/sso": lambda file: {"json": SSO | {"client_id": "other"}},
+    "DELETE /v1/sso": lambda file: {},
     "POST /v1/recordings": lambda file: {"files": file},
     "POST /v1/webhooks": lambda file: {"json": {"url": "https://other.invalid/"}},
     "POST /v1/uploads": lambda file: {"json": {"bytes": 1, "sha256": "0" * 64}},

@@ -25,7 +25,8 @@ def browser():
         unavailable("Chromium is not on the path; set EARMARK_TEST_CHROMIUM")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        options = ["--disable-gpu", "--host-resolver-rules=MAP *.localhost 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=program, args=options)
 
 
 @pytest.fixture

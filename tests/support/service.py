@@ -23,6 +23,12 @@ from earmark.worker.worker import Worker
 from tests.support.commands import PATIENCE
 from tests.support.engines import InlineInference, spec, write_recording
 
+SSO = {
+    "issuer": "https://id.invalid",
+    "client_id": "private-client",
+    "groups": [{"group": "staff", "role": "viewer"}],
+}
+
 
 @dataclass
 class Running:
@@ -179,6 +185,7 @@ def belongings(api, client):
     """
     profile = client.put("/v1/profiles/private-profile", json={"words": True}).json()["name"]
     webhook = client.post("/v1/webhooks", json={"url": "https://hooks.invalid/"}).json()["id"]
+    client.put("/v1/sso", json=SSO)
     recording = api.upload(client)
     batch = client.post("/v1/batches", json={"items": [recording], "profile": profile}).json()
     api.work()

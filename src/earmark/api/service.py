@@ -12,6 +12,8 @@ from fastapi import Depends, Request
 from earmark.accounts.access import Access
 from earmark.accounts.access_log import AccessLog
 from earmark.accounts.profiles import Profiles
+from earmark.accounts.sso.flow import SignIn
+from earmark.accounts.sso.settings import SsoSettings
 from earmark.accounts.tenants import TenantAdmin
 from earmark.accounts.users import UserAdmin
 from earmark.accounts.webhooks import WebhookAdmin
@@ -64,6 +66,8 @@ class Service:
     users: UserAdmin
     profiles: Profiles
     webhooks: WebhookAdmin
+    sso: SsoSettings
+    sso_sign_in: SignIn
     billing: Billing
     finder: Finder
     asker: Asker

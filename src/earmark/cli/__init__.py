@@ -29,6 +29,7 @@ from earmark.cli import (
     rules,
     search,
     serve,
+    sso,
     submit,
     tenants,
     transcribe,
@@ -97,6 +98,7 @@ app.add_typer(jobs.app, name="jobs")
 app.add_typer(tenants.app, name="tenant")
 app.add_typer(users.app, name="user")
 app.add_typer(keys.app, name="key")
+app.add_typer(sso.app, name="sso")
 app.add_typer(profiles.app, name="profile")
 app.add_typer(models.app, name="models")
 app.add_typer(broker.app, name="broker")

@@ -41,9 +41,9 @@ def backup(
         say(f"Left out {counted(done.linked_left_out, 'linked file')} of jobs that have ended.")
     if done.secrets.encrypted:
         key = "EARMARK_SECRET_KEY" if keyring.given or not keyring.file else keyring.file
-        say(f"The key to the webhook secrets is not in the backup. Keep {key} apart from it.")
+        say(f"The key to the stored secrets is not in the backup. Keep {key} apart from it.")
     if done.secrets.in_clear:
-        say("The backup holds webhook secrets in clear. Set EARMARK_SECRET_KEY.", style="yellow")
+        say("The backup holds stored secrets in clear. Set EARMARK_SECRET_KEY.", style="yellow")
     if not as_json:
         show(f"The source is {done.source}.")
     _report("Backed up", done, not (done.missing or done.breaches), as_json)

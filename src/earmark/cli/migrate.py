@@ -36,7 +36,7 @@ def migrate(
         with open_app() as app:
             show(f"The database has schema {SCHEMA_VERSION}, the newest that this earmark knows.")
             if rotated := app.store.webhooks.encrypt_secrets(rotate=True):
-                show(f"Encrypted {counted(rotated, 'webhook secret')} with the first key.")
+                show(f"Encrypted {counted(rotated, 'secret')} with the first key.")
             warn_of_secrets(app)
 
 

@@ -9,6 +9,7 @@ from earmark.db.accounts.keys import Keys
 from earmark.db.accounts.passwords import Passwords
 from earmark.db.accounts.profiles import StoredProfiles
 from earmark.db.accounts.sessions import Sessions
+from earmark.db.accounts.sso import Attempts, Providers
 from earmark.db.accounts.tenants import Tenants
 from earmark.db.accounts.users import Users
 from earmark.db.accounts.webhooks import Webhooks
@@ -107,6 +108,8 @@ class Store:
         self.refusals = Refusals(database)
         self.idempotency = Idempotency(database)
         self.webhooks = Webhooks(database, keyring or Keyring())
+        self.sso_providers = Providers(database, self.webhooks.keyring)
+        self.sso_attempts = Attempts(database)
         self.deliveries = Deliveries(database)
         self.provider_calls = ProviderCalls(database)
         self.overview = Overview(database)

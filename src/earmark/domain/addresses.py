@@ -1,4 +1,4 @@
-"""Checking the addresses that a tenant's webhooks may connect to, to prevent SSRF."""
+"""Checking the addresses of a tenant's webhooks and identity provider, to prevent SSRF."""
 
 import re
 from collections.abc import Iterable
@@ -25,7 +25,8 @@ _SPECIAL = (
 class AddressGuard:
     """Permits public addresses, and the networks and host names that the operator allows."""
 
-    def __init__(self, allow: Iterable[str] = ()) -> None:
+    def __init__(self, allow: Iterable[str] = (), *, public: bool = True) -> None:
+        self._public = public
         self._networks: list[IPv4Network | IPv6Network] = []
         self._names: set[str] = set()
         for entry in allow:
@@ -47,7 +48,7 @@ class AddressGuard:
         return (
             _normalized(host) in self._names
             or any(address in network for network in self._networks)
-            or _is_public(address)
+            or (self._public and _is_public(address))
         )
 
     def could_permit(self, host: str) -> bool:
@@ -56,7 +57,7 @@ class AddressGuard:
         try:
             return any(self.permits(host, ip_address(address)) for address in known)
         except ValueError:
-            return True
+            return self._public or bool(self._networks) or _normalized(host) in self._names
 
 
 def _normalized(name: str) -> str:

@@ -106,11 +106,11 @@ def check_secrets(app: App) -> tuple[Verdict, str]:
     if secrets.unreadable:
         place = f"{file} or EARMARK_SECRET_KEY" if file else "EARMARK_SECRET_KEY"
         return "fail", (
-            f"The key to {secrets.unreadable} of the webhook secrets is missing or wrong. "
-            f"Their deliveries wait until it is in {place}."
+            f"The key to {secrets.unreadable} of the stored secrets is missing or wrong. "
+            f"Their webhooks and single sign-on wait until it is in {place}."
         )
     if secrets.in_clear:
-        return "note", "Webhook secrets are in clear. Set EARMARK_SECRET_KEY on every machine."
+        return "note", "Stored secrets are in clear. Set EARMARK_SECRET_KEY on every machine."
     return "ok", f"{secrets.encrypted} secrets, all encrypted" if secrets.encrypted else "none"
 
 

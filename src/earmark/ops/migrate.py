@@ -11,7 +11,7 @@ from pathlib import Path
 from earmark.app import App
 from earmark.db import copying
 from earmark.db.accounts.keyring import KEY_FILE
-from earmark.db.accounts.webhooks import encrypt_secrets
+from earmark.db.accounts.stored_secrets import encrypt_secrets
 from earmark.db.database import Transaction
 from earmark.domain.errors import Conflict, InvalidRequest, Unusable
 from earmark.ops.transfer import OnMissing, copy_object, key_for, read_file
@@ -46,7 +46,7 @@ def migrate_home(
     keyring = target.store.webhooks.keyring
     if (home / KEY_FILE).exists() and not keyring.can_encrypt:
         raise InvalidRequest(
-            "That home's webhook secrets are encrypted. Set EARMARK_SECRET_KEY to the cluster's "
+            "That home's stored secrets are encrypted. Set EARMARK_SECRET_KEY to the cluster's "
             "key, here and on every machine, and they are encrypted with that."
         )
     with copying.held_source(home / "earmark.db") as source:

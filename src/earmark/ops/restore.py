@@ -13,7 +13,7 @@ from pathlib import Path
 from earmark.app import App
 from earmark.db import Store, copying
 from earmark.db.accounts.keyring import Keyring
-from earmark.db.accounts.webhooks import encrypt_secrets
+from earmark.db.accounts.stored_secrets import encrypt_secrets
 from earmark.domain.disks import file_lock, writing_to
 from earmark.domain.errors import Conflict, Unusable
 from earmark.domain.jobs import Failure, Recording

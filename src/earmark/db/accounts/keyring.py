@@ -1,4 +1,4 @@
-"""The keys that encrypt webhook secrets. They are kept outside the database and its backups."""
+"""The keys that encrypt stored secrets. They are kept outside the database and its backups."""
 
 import base64
 import hashlib

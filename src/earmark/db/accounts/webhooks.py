@@ -5,20 +5,25 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import delete, func, insert, select
 
 from earmark.db import rows
 from earmark.db.accounts.keyring import ENCRYPTED, Keyring
+from earmark.db.accounts.stored_secrets import (
+    encrypt_new,
+    encrypt_secrets,
+    outdated,
+    stored_secrets,
+)
 from earmark.db.database import Queries, Transaction
 from earmark.db.queue.transitions import lock_tenant
 from earmark.db.schema import deliveries, webhooks
-from earmark.domain.errors import Conflict, NotFound, Unavailable
+from earmark.domain.errors import Conflict, NotFound
 from earmark.domain.ids import new_id
 from earmark.domain.jobs import EventType
 from earmark.domain.webhooks import ALL_EVENT_TYPES, EVENT_TYPES, MAX_WEBHOOKS, Webhook
 
 _DELETIONS_A_TRANSACTION = 1000
-_ENCRYPTED_SECRETS = select(webhooks.c.secret).where(webhooks.c.secret.startswith(ENCRYPTED))
 
 
 @dataclass(frozen=True)
@@ -46,14 +51,7 @@ class Webhooks(Queries):
                     f"A tenant has at most {MAX_WEBHOOKS} webhooks. Delete one first.",
                     code="too_many_webhooks",
                 )
-            others = tx.execute(_ENCRYPTED_SECRETS).scalars().all()
-            if others and not any(map(self.keyring.decrypt, others)):
-                raise Unavailable(
-                    "This server lacks the key to its webhook secrets. "
-                    "Its operator must put secret.key or EARMARK_SECRET_KEY back.",
-                    code="secret_key_missing",
-                )
-            stored = self.keyring.encrypt(secret)
+            stored = encrypt_new(tx, self.keyring, secret)
             webhook = Webhook(new_id("whk"), url, chosen, tx.now)
             tx.execute(insert(webhooks), vars(webhook) | {"tenant": tenant, "secret": stored})
         return webhook, secret
@@ -86,35 +84,19 @@ class Webhooks(Queries):
         """
         old = self.keyring if rotate else Keyring()
         with self.database.read() as tx:
-            if not (outdated := _outdated(tx, old, self.keyring)):
+            if not (found := outdated(tx, old, self.keyring)):
                 return 0
         with self.database.write() as tx:
             encrypt_secrets(tx, old, self.keyring)
         self.database.scrub()
-        return len(outdated)
+        return len(found)
 
     def count_secrets(self) -> SecretCounts:
         with self.database.read() as tx:
-            stored = tx.execute(select(webhooks.c.secret)).scalars().all()
+            stored = [secret for _, secret in stored_secrets(tx)]
         in_clear = sum(not secret.startswith(ENCRYPTED) for secret in stored)
         unreadable = sum(self.keyring.decrypt(secret) is None for secret in stored)
         return SecretCounts(len(stored) - in_clear, in_clear, unreadable)
-
-
-def encrypt_secrets(tx: Transaction, old: Keyring, new: Keyring) -> None:
-    """Encrypt with the first key of `new` whatever `old` can read."""
-    for webhook, secret in _outdated(tx, old, new):
-        its_row = update(webhooks).where(webhooks.c.id == webhook)
-        tx.execute(its_row, {"secret": new.encrypt(secret)})
-
-
-def _outdated(tx: Transaction, old: Keyring, new: Keyring) -> list[tuple[str, str]]:
-    if not new.can_encrypt:
-        return []
-    query = select(webhooks.c.id, webhooks.c.secret).order_by(webhooks.c.id)
-    if prefix := new.current_prefix():
-        query = query.where(~webhooks.c.secret.startswith(prefix))
-    return [(id, secret) for id, stored in tx.execute(query) if (secret := old.decrypt(stored))]
 
 
 def require_webhook(tx: Transaction, tenant: str, webhook: str, *, lock: bool = False) -> rows.Row:
