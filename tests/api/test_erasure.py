@@ -216,6 +216,7 @@ def test_tenant_is_exported_whole_and_then_erased(api_on_each_database, tmp_path
         }.items():
             assert PLANTED[way] in archive.read(f"jobs/{job}/{name}").decode()
         assert job in archive.read("ledger.csv").decode()
+        assert job in archive.read("access-log.csv").decode()
         assert theirs not in "".join(archive.namelist())
     assert traces(api) == set()
     assert (len(api.stored_files()), api.store.audit.breaches()) == (1, [])

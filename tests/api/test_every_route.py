@@ -15,7 +15,7 @@ PUBLIC = {"GET /healthz", "GET /readyz", "GET /v1/sso/start", "GET /v1/sso/callb
 SESSION = {"POST /v1/session", "GET /v1/session", "DELETE /v1/session"}
 SESSION |= {"PUT /v1/session/password"}
 READING_POSTS = {"POST /v1/ask", "POST /v1/rule-previews"}
-ADMINISTRATORS_TAGS = {"sso", "users"}  # A read-only key cannot even read these.
+ADMINISTRATORS_TAGS = {"access log", "sso", "users"}  # A read-only key cannot even read these.
 # What a tenant would send to each route that takes a body, to get at what is another's.
 BODIES = {
     "POST /v1/jobs/{id}/revisions": lambda theirs, file: [
@@ -109,6 +109,7 @@ def test_no_route_shows_or_changes_what_is_another_tenants(api, routes, monkeypa
     owner, stranger = api.client("acme"), api.client("other")
     file = {"file": api.audio("strange.wav")}
     queries = {"GET /v1/recordings": {"sha256": hashlib.sha256(api.audio()[1]).hexdigest()}}
+    queries["GET /v1/access-log"] = {"action": "changed_settings"}  # Reading adds other entries.
 
     def read(client, ids):
         gets = [route for route in routes if route.startswith("GET")]
