@@ -130,6 +130,10 @@ def test_a_duplicate_of_a_hidden_call_is_answered_like_new_audio(api_on_each_dat
     assert api.submit(client).json()["id"] == own["id"]
     assert api.store.audit.breaches() == []
 
+    api.upload(client)
+    api.service.eraser.tenant("acme")  # By the steps that retention takes.
+    assert api.stored_files() == api.store.audit.breaches() == []
+
 
 def test_a_job_that_has_left_the_limit_is_not_joined_again(api):
     admin, client = api.client(), limited(api)
