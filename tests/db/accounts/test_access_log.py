@@ -52,7 +52,8 @@ def test_a_call_is_found_by_its_job_and_not_by_another_call_even_once_it_is_eras
     assert actions(store, call=job) == actions(store, before=clock.now) == ["read"]
     assert actions(store, actor="command") == ["erased"]
     assert actions(store, actor="ana", start=began + timedelta(seconds=1)) == ["corrected"]
-    assert actions(store, "other", call=call) == store.audit.breaches() == []
+    assert actions(store, "other", call=call) == actions(store, "other", call=job) == []
+    assert store.audit.breaches() == []
 
 
 def test_entries_go_only_with_their_retention_or_their_tenant(store, clock):

@@ -158,7 +158,8 @@ def _has_just_done(tx: Transaction, tenant: str, actor: str, action: Action) -> 
 
 
 def _conditions(tx: Transaction, tenant: str, only: EntryFilter) -> list[ColumnElement[bool]]:
-    conditions = [_log.tenant == tenant]
+    # The lists for a call name the tenant. Named here too, SQLite would walk all of its entries.
+    conditions = [] if only.call else [_log.tenant == tenant]
     if only.actor == COMMAND:  # Whichever system account ran it.
         conditions.append(_log.actor.startswith(COMMAND))
     elif only.actor:
