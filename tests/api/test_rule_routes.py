@@ -21,7 +21,7 @@ def test_a_rule_that_was_read_can_be_sent_back_unless_it_has_changed(api):
     saved = client.put("/v1/rules/odd", json=NESTED | {"description": "Odd.", "version": 0}).json()
 
     assert saved == client.get("/v1/rules/odd").json() == client.get("/v1/rules").json()["rules"][0]
-    extra = {"name", "description", "version", "progress", "created_at", "updated_at"}
+    extra = {"name", "description", "version", "progress", "created_at", "updated_at", "author"}
     assert {key: saved[key] for key in saved.keys() - extra} == NESTED
     assert client.put("/v1/rules/odd", json=saved | {"phrases": ["hi"]}).json()["version"] == 2
     assert refusal(client.put("/v1/rules/odd", json=saved)) == (409, "stale_version")

@@ -8,8 +8,10 @@ from sqlalchemy import insert
 
 from earmark.accounts import passwords
 from earmark.accounts.passwords import PasswordAccess
+from earmark.db import Store
 from earmark.db.accounts.keys import digest
 from earmark.db.accounts.passwords import MAX_ATTEMPTS
+from earmark.db.copying import copy_tables, snapshot
 from earmark.db.database import Database
 from earmark.db.migrate import migrate
 from earmark.db.schema import api_keys, sessions
@@ -86,6 +88,16 @@ def test_two_administrators_who_disable_each_other_leave_one(users):
 
     race(disable_the_other, range(2))
     assert {user.status for user in users.page("acme")} == {UserStatus.INVITED, UserStatus.DISABLED}
+
+
+def test_a_backup_or_a_move_keeps_users_and_their_sessions(store, users, clock, tmp_path):
+    billing = AccessLimit.from_json({"queue": "billing"})
+    caller, session = store.sessions.redeem(users.invite("acme", ANA, limit=billing).link)
+    with closing(Store(tmp_path / "copy.db", clock)) as copy, snapshot(store.database) as source:
+        copy_tables(source, copy.database)
+        assert copy.users.page("acme") == users.page("acme")
+        assert copy.sessions.identify(session) == caller
+    assert caller.limit == billing
 
 
 def test_sessions_and_links_from_before_users_still_work(database_url, open_store):

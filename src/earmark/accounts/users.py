@@ -8,7 +8,7 @@ class UserAdmin:
     def __init__(self, store: Store) -> None:
         self._store, users = store, store.users
         self.invite, self.link = users.invite, users.link
-        self.get, self.find, self.page, self.names = users.get, users.find, users.page, users.names
+        self.get, self.find, self.page = users.get, users.find, users.page
 
     def update(
         self,

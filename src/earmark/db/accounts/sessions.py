@@ -54,11 +54,6 @@ class Sessions(Queries):
             _lock_key(tx, key)
             return _add(tx, {"key": key}, SESSION_LASTS)
 
-    def start_for_user(self, user: str) -> tuple[Caller, str]:
-        """Start a session for a user whose identity has been checked, and return its secret."""
-        with self.database.write() as tx:
-            return start_for_user(tx, user)
-
     def link(self, key: str) -> str:
         """Create a one-time link's secret, for `redeem`."""
         with self.database.write() as tx:

@@ -1,12 +1,10 @@
 """A tenant's users. Every change takes the tenant's lock first, and then the user's."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import delete, func, insert, select, update
 
 from earmark.db import rows
-from earmark.db.accounts.authors import names_of
 from earmark.db.accounts.keys import lock_open_tenant
 from earmark.db.accounts.sessions import link_for_user, start_for_user
 from earmark.db.accounts.tenants import read_tenant
@@ -140,11 +138,6 @@ class Users(Queries):
             known = tx.execute(select(users).filter_by(tenant=tenant, **identity)).first()
             row = _save(tx, known, reported) if known else _add(tx, tenant, reported | identity)
             return start_for_user(tx, row.id)
-
-    def names(self, tenant: str, actors: Iterable[str | None]) -> dict[str, str]:
-        """Name users, keys and commands by their ids. An unknown id is its own name."""
-        with self.database.read() as tx:
-            return names_of(tx, tenant, actors)
 
 
 def user_of(row: rows.Row) -> User:
