@@ -53,7 +53,7 @@ const detailsText = ({ details }) =>
 
 /** @param {Entry} entry */
 function subject({ call, job, target }) {
-  const id = (call ?? job) && html`<code>${call ?? job}</code>`;
+  const id = (call ?? job) && html`<code class="unbroken">${call ?? job}</code>`;
   return [
     job ? html`<a href=${historyHref(job, call ?? undefined)}>${id}</a>` : id,
     target && html`<div><code>${target}</code></div>`,
@@ -62,7 +62,7 @@ function subject({ call, job, target }) {
 
 /** @type {Column<Entry>[]} */
 const COLUMNS = [
-  ["When", ({ at }) => SECOND.format(new Date(at))],
+  ["When", ({ at }) => SECOND.format(new Date(at)), "unbroken"],
   [
     "Who",
     ({ actor }) =>

@@ -44,5 +44,5 @@ export function resumeAfterSso() {
 export function refusalIn(hash) {
   if (!hash.startsWith("#error=")) return undefined;
   const code = new URLSearchParams(hash.slice(1)).get("error") ?? "";
-  return Object.hasOwn(REFUSALS, code) ? REFUSALS[code] : FAILED;
+  return Object.hasOwn(REFUSALS, code) ? `${REFUSALS[code]} (${code})` : FAILED;
 }
