@@ -34,7 +34,7 @@ class SpareSchema:
 
     def __init__(self, server, server_url):
         self._server, self._server_url, self._name = server, server_url, None
-        # Only a superuser can pass the triggers that keep the ledger append-only.
+        # Only a superuser can pass foreign keys and the triggers of the access log.
         self._can_empty = server.info.parameter_status("is_superuser") == "on"
 
     @contextmanager
