@@ -131,7 +131,7 @@ def test_a_stale_save_undoes_nothing_and_an_upload_says_what_will_apply(api, pag
     page.get_by_label("Terms to keep").fill("Mine")
     client.put("/v1/redaction", json={"keep": ["Theirs"]})
     press(page, "Save")
-    expect(changes).to_have_text(["Terms to keep: Theirs (you changed this too)"])
+    expect(changes).to_have_text(["Terms to keep: Theirs (your change would replace this)"])
     press(page, "Discard my changes")
     expect(page.get_by_label("Terms to keep")).to_have_value("Theirs")
 

@@ -1,7 +1,7 @@
 // The tenant's settings for redaction, and what each kind covers.
 
 import { h } from "preact";
-import { administers, get, request } from "../api.js";
+import { administers, get, request, session } from "../api.js";
 import { language } from "../format.js";
 import { KINDS, labelOf } from "../redaction/kinds.js";
 import { toast } from "../ui.js";
@@ -74,7 +74,8 @@ function SettingsForm({ first }) {
     toast("The settings are saved.");
   }
 
-  const box = { rows: 5, dir: "auto", readonly: !administers() };
+  const placeholder = session.limit && "Not shown with limited access. They still apply.";
+  const box = { rows: 5, dir: "auto", readonly: !administers(), placeholder };
   const deleting = "Delete a call's original recording once its redacted audio is stored";
   return html`
     <div class="stack redaction-settings">

@@ -79,7 +79,7 @@ export function useSetting(first, { load, toFields, labels, wording }) {
     const lines = changesOf(now).map((name) => {
       const isContested = changed.includes(name) && differ(values[name], now[name]);
       const value = wording?.[name]?.(now[name]) ?? inWords(now[name]);
-      return html`<li>${labels[name]}: ${words(value)}${isContested && " (you changed this too)"}</li>`;
+      return html`<li>${labels[name]}: ${words(value)}${isContested && " (your change would replace this)"}</li>`;
     });
     const [onKeep, onDrop] = [() => startFrom(setting, changed), () => startFrom(setting)];
     return h(Conflict, { setting, lines, onKeep, onDrop });

@@ -1,6 +1,7 @@
 // The options of an upload. They begin as the profile's, and only what is changed is sent.
 
 import { useRef, useState } from "preact/hooks";
+import { session } from "../api.js";
 import { expanded, kindFields } from "../redaction/kinds.js";
 import { speakerFields, toChoice, toOptions } from "../speakers/picker.js";
 import { input, metadataFields, readMetadata, select, textArea, typing } from "../view/forms.js";
@@ -80,6 +81,10 @@ export function useOptions(profiles, deletesOriginals) {
 
   const locked = expanded(profile.redact);
   const hint = locked.length > 0 && "The kinds that the profile redacts cannot be turned off here.";
+  const glossaryHint = [
+    "Words that should be spelled right, with commas between.",
+    session.limit && " The profile's own are not shown, and any that you type replace them.",
+  ];
   const form = html`
     <details class="card options" open=${isRoomy}>
     <summary>Options, metadata, call list and redaction</summary>
@@ -93,7 +98,7 @@ export function useOptions(profiles, deletesOriginals) {
       ${speakerFields(profiles, values.method, (value) => set("method", value))}
       ${input("Speakers' names", { ...bind("speakers"), dir: "auto", placeholder: "Agent, Customer" }, "Left channel or first voice first, with commas between.")}
       ${input("One file for each side", { ...bind("legs"), placeholder: "in, out", autocapitalize: "off" }, "How their names end: in, out joins X-in.wav and X-out.wav into one call.")}
-      ${textArea("Glossary", { ...bind("glossary"), dir: "auto", rows: 1, placeholder: "Product names, people, places" }, "Words that should be spelled right, with commas between.")}
+      ${textArea("Glossary", { ...bind("glossary"), dir: "auto", rows: 1, placeholder: "Product names, people, places" }, glossaryHint)}
       ${metadataFields(pairs, setPairs, { hint: "Added to every call that you upload next, to find or erase it by, such as customer and 1042." })}
       <${ListField} list=${list} onChange=${setList} />
       ${kindFields(listed(values.redact), (kinds) => set("redact", kinds.join(",")), { locked, hint })}
