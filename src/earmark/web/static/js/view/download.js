@@ -1,4 +1,4 @@
-import { problemOf, unreachable } from "../api.js";
+import { problemOf, sessionHeaders, unreachable } from "../api.js";
 
 /**
  * Have the browser save what an address gives, straight to the disk.
@@ -6,7 +6,8 @@ import { problemOf, unreachable } from "../api.js";
  * @param {string} address
  */
 export async function download(address, fileName = "") {
-  const answer = await fetch(address).catch(() => Promise.reject(unreachable()));
+  const headers = sessionHeaders();
+  const answer = await fetch(address, { headers }).catch(() => Promise.reject(unreachable()));
   if (!answer.ok) throw await problemOf(answer);
   await answer.body?.cancel();
   Object.assign(document.createElement("a"), { href: address, download: fileName }).click();
