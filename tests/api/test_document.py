@@ -57,7 +57,7 @@ def test_page_loads_nothing_from_other_hosts(api):
 def test_generated_requests_get_no_5xx_and_only_documented_answers(api):
     """There is no worker and no webhook dispatcher here, so the server connects nowhere."""
     client = api.client()
-    owned = belongings(api, client)
+    owned = belongings(api, client) | {"callback": "acme"}
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
     # It would contact whatever issuer had been generated.

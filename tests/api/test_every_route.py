@@ -10,7 +10,7 @@ import pytest
 from earmark.domain.tenants import Role
 from tests.support.service import SSO, belongings
 
-PUBLIC = {"GET /healthz", "GET /readyz", "GET /v1/sso/start", "GET /v1/sso/callback"}
+PUBLIC = {"GET /healthz", "GET /readyz", "GET /v1/sso/start", "GET /v1/sso/callback/{tenant}"}
 # These serve every role, and name nothing but the caller. See test_sessions.py.
 SESSION = {"POST /v1/session", "GET /v1/session", "DELETE /v1/session"}
 SESSION |= {"PUT /v1/session/password"}

@@ -31,7 +31,7 @@ SEEN = {"queue": "billing", "site": 7}
 HIDDEN = {"queue": "billing", "site": "secret", "secret-key": "x"}  # It meets one key of two.
 
 # These open no tenant's calls.
-ELSEWHERE = re.compile(r"\S+ /(healthz|readyz|metrics|v1/(operator/.*|session.*|sso/\w+))")
+ELSEWHERE = re.compile(r"\S+ /(healthz|readyz|metrics|v1/(operator/.*|session.*|sso/.+))")
 REFUSED = re.compile(
     r"\S+ /v1/(keys|users|webhooks|sso|access-log)\b.*"
     r"|(PUT|DELETE) /v1/(profiles/{name}|rules/{name}|default-profile|redaction)"

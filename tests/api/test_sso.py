@@ -54,8 +54,8 @@ def outcome(answer):
     return dict(parse_qsl(fragment)).get("error", fragment)
 
 
-def finish(browser, query):
-    return outcome(browser.get("/v1/sso/callback", params=query))
+def finish(browser, query, tenant="acme"):
+    return outcome(browser.get(f"/v1/sso/callback/{tenant}", params=query))
 
 
 def is_in(browser):
@@ -70,13 +70,23 @@ def test_a_sign_in_works_once_in_its_own_browser_and_on_any_process(company, sta
     assert finish(other, query) == finish(company.browser(), query) == "sign_in_expired"
 
     second = start_api(webhook_allow=["127.0.0.1"])
-    assert outcome(ann.get(f"{second.url}/v1/sso/callback", params=query)) == "/calls"
+    assert outcome(ann.get(f"{second.url}/v1/sso/callback/acme", params=query)) == "/calls"
     assert finish(ann, query) == "sign_in_expired"
     session = ann.get("/v1/session").json()
     assert (session["role"], session["limit"]) == ("read", STAFF["limit"])
     assert outcome(ann.get("/v1/sso/start?tenant=no%00body")) == "sso_not_set_up"
     elsewhere = {"sec-fetch-site": "cross-site"}
     assert outcome(ann.get("/v1/sso/start?tenant=acme", headers=elsewhere)) == "cross_site"
+
+
+def test_a_code_from_one_tenants_provider_never_goes_to_anothers(company):
+    browser, theirs = company.browser(), f"{company.api.url}/v1/sso/callback/zenith"
+    assert company.save(redirect_uri=theirs).json()["redirect_uri"].endswith("/callback/acme")
+    # acme's provider has passed the browser on to zenith's, which sends no `iss`.
+    query = company.begin(browser)
+    company.provider.requests.clear()
+    assert finish(browser, query, "zenith") == "issuer_mismatch"
+    assert (finish(browser, query), company.provider.requests) == ("sign_in_expired", [])
 
 
 def test_a_person_is_their_subject_and_not_their_address(company):
@@ -164,7 +174,7 @@ def test_a_provider_that_the_operator_no_longer_allows_is_not_contacted(company,
 def test_the_secret_is_never_shown_nor_kept_for_another_issuer(company):
     shown = company.admin.get("/v1/sso")
     assert "s3cret" not in shown.text
-    assert shown.json()["redirect_uri"] == f"{company.api.url}/v1/sso/callback"
+    assert shown.json()["redirect_uri"] == f"{company.api.url}/v1/sso/callback/acme"
     assert company.save(**shown.json()).json() == shown.json() | {"has_secret": True, "version": 2}
     assert company.save(version=1).json()["code"] == "stale_version"
     assert company.save(issuer="https://id.invalid").json()["code"] == "secret_required"
@@ -198,7 +208,7 @@ def test_the_commands_set_show_and_remove_a_provider(api, tmp_path):
 
     shown = json.loads(run("show acme --json").stdout)
     assert shown == admin.get("/v1/sso").json()
-    assert shown["redirect_uri"] == "https://earmark.invalid/tools/v1/sso/callback"
+    assert shown["redirect_uri"] == "https://earmark.invalid/tools/v1/sso/callback/acme"
     assert shown["groups"] == [
         {"group": "cn=a", "role": "editor", "limit": None},
         {"group": "cn=a:b", "role": "viewer", "limit": {"queue": ["x", "y"]}},

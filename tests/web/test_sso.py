@@ -16,7 +16,7 @@ def test_a_group_gives_its_role_and_limit_until_the_person_leaves_it(browser, st
     proxy = api.exits.enter_context(proxy_to(api.url))
     # By a name, because SameSite takes two ports of one address for the same site.
     base = proxy.url.replace("127.0.0.1", "earmark.localhost")
-    callback = f"{base}/v1/sso/callback"
+    callback = f"{base}/v1/sso/callback/acme"
     issuer = api.exits.enter_context(real_provider(callback, accounts))
     leads = {"group": "leads", "role": "editor", "limit": {"queue": ["billing"]}}
     settings = {"issuer": issuer, "scopes": ["profile", "groups"], "redirect_uri": callback}

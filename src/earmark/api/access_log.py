@@ -16,7 +16,6 @@ from starlette.concurrency import run_in_threadpool
 from earmark.api.service import service_of
 from earmark.domain.access_log import Action, Activity
 from earmark.domain.jobs import Accepted
-from earmark.domain.users import WrongPassword
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -165,7 +164,7 @@ RECORDED: dict[str, Describe] = {
 
 # These write their own entries, since only they know the tenant or the earlier value.
 SELF_RECORDING = {
-    "GET /v1/sso/callback",
+    "GET /v1/sso/callback/{tenant}",
     "PUT /v1/access-log/settings",
     "POST /v1/operator/dead-letters/replay",
 }
@@ -207,11 +206,7 @@ def recorded(route: APIRoute, handle: Handler) -> Handler:
     describe = RECORDED.get(name, _setting)
 
     async def recording(request: Request) -> Response:
-        try:
-            response = await handle(request)
-        except WrongPassword as refusal:
-            await _record_refusal(request, refusal)
-            raise
+        response = await handle(request)
         if response.status_code < 300 and (caller := getattr(request.state, "caller", None)):
             log, it = (
                 (await service_of(request)).access_log,
@@ -236,15 +231,6 @@ async def record_submission(request: Request, accepted: Accepted) -> None:
     submitted = Activity(Action.SUBMITTED, call, job.id, details=details)
     log = (await service_of(request)).access_log
     await run_in_threadpool(log.record, job.tenant, request.state.caller.actor, submitted)
-
-
-async def _record_refusal(request: Request, refusal: WrongPassword) -> None:
-    """Record it only for a known account. An unknown address may be a mistyped password."""
-    if user := refusal.user:
-        details = {"operation": request.scope["route"].name, "code": refusal.code}
-        refused = Activity(Action.SIGN_IN_REFUSED, details=details)
-        log = (await service_of(request)).access_log
-        await run_in_threadpool(log.record, user.tenant, user.id, refused)
 
 
 def _is_operators(it: Exchange) -> bool:

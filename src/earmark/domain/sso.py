@@ -2,26 +2,29 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any, Self
 
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.limits import AccessLimit
 from earmark.domain.serializing import storable
+from earmark.domain.tenants import NAME_PATTERN
 from earmark.domain.users import UserRole
 
 # Groups are read only at sign-in, so this is how long a change at the provider can go unseen.
 SSO_SESSION_LASTS = timedelta(hours=12)
 ATTEMPT_LASTS = timedelta(minutes=10)
-CALLBACK_PATH = "/v1/sso/callback"
+CALLBACK_PATH = "/v1/sso/callback"  # The tenant's name follows.
 DEFAULT_SCOPES = ("openid", "profile", "email")
 MAX_GROUPS = 200
 MAX_CHARACTERS = 1000
 
 _ROLES = (UserRole.VIEWER, UserRole.EDITOR, UserRole.ADMINISTRATOR)
 # Its path also goes into a cookie's attributes.
-_REDIRECT_URI = re.compile(rf"https?://[\w.:\[\]-]+(/[\w.~%-]+)*{CALLBACK_PATH}", re.ASCII)
+_REDIRECT_URI = re.compile(
+    rf"https?://[\w.:\[\]-]+(/[\w.~%-]+)*{CALLBACK_PATH}(/{NAME_PATTERN})?", re.ASCII
+)
 _SCOPE = re.compile(r"[!#-\[\]-~]+")
 
 
@@ -54,7 +57,7 @@ class Provider:
         redirect_uri = _text("redirect URI", given["redirect_uri"])
         if not _REDIRECT_URI.fullmatch(redirect_uri):
             raise InvalidRequest(
-                f"The redirect URI is earmark's address in a browser, then {CALLBACK_PATH}."
+                f"The redirect URI is earmark's address in a browser, then {CALLBACK_PATH}/TENANT."
             )
         scopes = " ".join(["openid", *given["scopes"]]).replace(",", " ").split()
         if not all(map(_SCOPE.fullmatch, scopes)) or len(" ".join(scopes)) > MAX_CHARACTERS:
@@ -73,6 +76,15 @@ class Provider:
             vars(grant) | {"limit": grant.limit and grant.limit.to_json()} for grant in self.groups
         ]
         return vars(self) | {"groups": groups, "scopes": list(self.scopes)}
+
+    @property
+    def server(self) -> str:
+        """Return earmark's address in a browser."""
+        return self.redirect_uri.rpartition(CALLBACK_PATH)[0]
+
+    def for_tenant(self, tenant: str) -> Self:
+        """Make the redirect URI end in the tenant's own callback."""
+        return replace(self, redirect_uri=f"{self.server}{CALLBACK_PATH}/{tenant}")
 
     def grant_for(self, claims: Mapping[str, Any]) -> Grant | None:
         """Return one grant, never a mix: that with the highest role, and then the first listed."""

@@ -52,25 +52,28 @@ class SignIn:
         return Started(provider, await client.authorization_url(found, attempt, state))
 
     async def finish(
-        self, browser: str, state: str, code: str | None, issuer: str | None
+        self, tenant: str, browser: str, state: str, code: str | None, issuer: str | None
     ) -> SignedIn:
         """Check what the provider sent back, and start a session."""
         take = self._store.sso_attempts.take
         attempt = await run_sync(self._store.reserve.run, take, f"{state}.{browser}")
         if attempt is None:
             raise _expired()
-        provider, secret = await run_sync(self._providers.with_secret, attempt.tenant)
+        # A provider could pass the browser on to another tenant's provider, to be sent its code.
+        # That code arrives at the other tenant's callback, and goes no further (RFC 9700, 4.4.2.2).
+        if attempt.tenant != tenant:
+            raise _mixed_up()
+        provider, secret = await run_sync(self._providers.with_secret, tenant)
         if provider.issuer != attempt.issuer:
             raise _expired()
         if not code:
             raise Unauthorized("The identity provider did not let you in.", code="provider_refused")
-        client, found = await self._connect(attempt.tenant, provider)
-        # All tenants share the callback, so one's provider must not get another's code (RFC 9207).
+        client, found = await self._connect(tenant, provider)
         names_itself = issuer is not None or found.authorization_response_iss_parameter_supported
         if names_itself and issuer != provider.issuer:
-            raise Unauthorized("Another identity provider answered.", code="issuer_mismatch")
+            raise _mixed_up()
         claims = await client.claims(found, attempt, code, secret)
-        return SignedIn(provider, await run_sync(self._admit, attempt.tenant, provider, claims))
+        return SignedIn(provider, await run_sync(self._admit, tenant, provider, claims))
 
     async def _connect(self, tenant: str, provider: Provider) -> "tuple[ProviderClient, Discovery]":
         from earmark.accounts.sso.client import ProviderClient  # Authlib is slow to import.
@@ -118,6 +121,10 @@ class SignIn:
 def _text(claims: Mapping[str, Any], name: str) -> str | None:
     value = claims.get(name)
     return value.strip() or None if isinstance(value, str) else None
+
+
+def _mixed_up() -> Unauthorized:
+    return Unauthorized("Another identity provider answered.", code="issuer_mismatch")
 
 
 def _expired() -> Unauthorized:

@@ -23,4 +23,4 @@ class SsoSettings:
             raise InvalidRequest(
                 f"A client secret is one line of at most {MAX_CHARACTERS:,} characters."
             )
-        return self._providers.save(tenant, provider, secret, version)
+        return self._providers.save(tenant, provider.for_tenant(tenant), secret, version)

@@ -50,7 +50,9 @@ class SsoRequest(Sent):
     groups_claim: str = Field("groups", description="Dots lead into a nested claim.")
     groups: list[GroupRequest] = Field(max_length=MAX_GROUPS)
     redirect_uri: str | None = Field(
-        None, description="Left out, it is kept. At first it comes from this request's address."
+        None,
+        description="It is made to end in the tenant's name. Left out, it is kept. "
+        "At first it comes from this request's address.",
     )
     has_secret: bool | None = Field(None, description="Ignored, so that a reading can be saved.")
     version: int | None = Field(None, ge=0)
@@ -119,8 +121,9 @@ async def start_sso(
     return response
 
 
-@_public.get("/sso/callback", status_code=303, response_class=RedirectResponse)
+@_public.get("/sso/callback/{tenant}", status_code=303, response_class=RedirectResponse)
 async def finish_sso(
+    tenant: str,
     request: Request,
     service: Services,
     state: str = "",
@@ -130,7 +133,7 @@ async def finish_sso(
     """Take a browser back from the provider, to `/#/calls` or `/#error=CODE&message=TEXT`."""
     browser = request.cookies.get(_BROWSER_COOKIE, "")
     try:
-        signed_in = await service.sso_sign_in.finish(browser, state, code, iss)
+        signed_in = await service.sso_sign_in.finish(tenant, browser, state, code, iss)
     except EarmarkError as error:
         return _refusal(request, error)
     response, session = _redirect("/#/calls"), signed_in.session
@@ -147,13 +150,13 @@ def _set_cookie(
     samesite: Literal["lax", "strict"],
 ) -> None:
     """Set a cookie for all of /v1. Only the redirect URI tells of a proxy's path and TLS."""
-    callback = urlsplit(provider.redirect_uri)
+    server = urlsplit(provider.server)
     response.set_cookie(
         name,
         value,
         max_age=int(lasts.total_seconds()),
-        path=callback.path.removesuffix("/sso/callback"),
-        secure=callback.scheme == "https",
+        path=f"{server.path}/v1",
+        secure=server.scheme == "https",
         httponly=True,
         samesite=samesite,
     )
