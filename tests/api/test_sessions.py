@@ -74,7 +74,8 @@ def test_every_route_takes_the_cookie_and_every_change_needs_its_token(api):
             assert ("csrf_token_required" in answer.text) == (method != "get"), call
             for token in (other["csrf_token"], "é".encode()):
                 answer = client.request(*call, headers={"X-CSRF-Token": token})
-                assert (answer.status_code, "other_session" in answer.text) == (403, True), call
+                code = "other_session" if method == "get" else "csrf_token_required"
+                assert (answer.status_code, code in answer.text) == (403, True), call
             if call != ("put", f"{SESSION}/password"):  # That is for users only.
                 answer = client.request(*call)
                 assert answer.status_code not in (401, 403), call

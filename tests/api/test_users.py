@@ -8,7 +8,9 @@ import pytest
 from typer.testing import CliRunner
 
 from earmark.accounts import passwords
+from earmark.api.bodies import Body
 from earmark.cli import app
+from earmark.db.accounts.passwords import MAX_ATTEMPTS
 from earmark.domain.tenants import Role
 from earmark.domain.users import command_actor
 from tests.api.test_sessions import SESSION, stranger
@@ -132,6 +134,46 @@ def test_passwords_reveal_no_address_and_changing_one_ends_other_sessions(api):
     assert nobody.post(SESSION, json=password | {"tenant": "zenith"}).json()["tenant"] == "zenith"
     [entry] = api.client().get("/v1/access-log?action=sign_in_refused").json()["items"]
     assert route.endswith(entry["actor"]["id"])
+
+
+def test_strangers_guesses_lock_out_no_browser_that_has_known_the_password(api):
+    laptop, right = invited(api)[0], {"email": ANA, "password": PASSWORD}
+    set_password(laptop)
+    phone, nobody = browser(api, **right), stranger(api)
+    namesake = invited(api, tenant="zenith")[0]
+    set_password(namesake, "another tenant's password")
+    right["tenant"] = "acme"
+
+    def guess(client):
+        for _ in range(MAX_ATTEMPTS):
+            answer = client.post(SESSION, json=right | {"password": "a guess"})
+            assert refusal(answer) == (401, "wrong_password")
+
+    guess(nobody)
+    for client in (nobody, namesake):
+        assert refusal(client.post(SESSION, json=right)) == (429, "too_many_attempts")
+    assert laptop.delete(SESSION).status_code == 204
+    assert laptop.post(SESSION, json=right).status_code == 200
+    assert set_password(phone, current=PASSWORD).status_code == 204
+    assert laptop.post(SESSION, json=right).status_code == 429  # Its token was the old password's.
+    guess(phone)
+    assert phone.post(SESSION, json=right).status_code == 429
+
+
+def test_rights_that_end_while_a_body_arrives_make_no_key(api, monkeypatch):
+    ana, route = invited(api, role="administrator")
+    user, receive, program = route.split("/")[-1], Body.receive, api.client()
+    key = program.get(SESSION).json()["key"]
+    before, users = {each.id for each in api.store.keys.all("acme")}, api.store.users
+    for client, take_away, status in (
+        (ana, lambda: users.update("acme", user, {"role": "editor"}), 403),
+        (ana, lambda: users.update("acme", user, {"disabled": True}), 401),
+        (program, lambda: api.store.keys.revoke(key), 401),
+    ):
+        users.update("acme", user, {"role": "administrator"})
+        monkeypatch.setattr(Body, "receive", lambda body, act=take_away: (act(), receive(body))[1])
+        assert client.post("/v1/keys", json={}).status_code == status
+    assert {each.id for each in api.store.keys.all("acme")} == before
 
 
 def test_an_administrator_cannot_lock_themselves_out(api):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from earmark.db import Store
+from earmark.db.accounts.passwords import Account
 from earmark.domain.errors import Conflict, Forbidden, LimitReached
 from earmark.domain.tenants import Caller
 from earmark.domain.users import WrongPassword, check_password, folded_email
@@ -27,14 +28,26 @@ class PasswordAccess:
         self._places = threading.Semaphore(MAX_WAITING)
         self._hashing = threading.Lock()
 
-    def sign_in(self, tenant: str | None, email: str, password: str) -> tuple[Caller, str]:
-        """Return the caller and a session's secret. An unknown address costs the same work."""
+    def sign_in(
+        self, tenant: str | None, email: str, password: str, device: str = ""
+    ) -> tuple[Caller, str]:
+        """Return the caller and a session's secret. An unknown address costs the same work.
+
+        With the user's `device_token`, tries are counted apart, so strangers cannot use them up.
+        """
         email = folded_email(email)
         account = self._passwords.account(tenant and tenant.strip(), email)
-        is_right = self._verify(email, password, account.password_hash if account else None)
+        counter, stored = email, account.password_hash if account else None
+        if account and hmac.compare_digest(device.encode(), _device_token(account).encode()):
+            counter = _own_counter(account)
+        is_right = self._verify(counter, password, stored)
         if not (account and is_right):
             raise WrongPassword(account.user if account else None)
         return self._run(self._passwords.sign_in, account)
+
+    def device_token(self, session: str) -> str:
+        """Return the token for a browser that has just given or set its user's password."""
+        return _device_token(self._passwords.of_session(session)[0])
 
     def change(self, session: str, password: str, current: str | None) -> None:
         """Set the password of a session's user, and end their other sessions."""
@@ -45,19 +58,19 @@ class PasswordAccess:
         if not needs_no_proof:
             if not current:
                 raise Forbidden("Give your current password.", code="current_password_required")
-            if not self._verify(email, current, account.password_hash):
+            if not self._verify(_own_counter(account), current, account.password_hash):
                 raise Forbidden("The current password is wrong.", code="wrong_password")
         with self._turn():
             hashed = _hash(password, secrets.token_hex(16), *COST)
         self._run(self._passwords.change, account.user.id, hashed, session)
 
-    def _verify(self, email: str, password: str, stored: str | None) -> bool:
+    def _verify(self, counter: str, password: str, stored: str | None) -> bool:
         _, *cost, salt, _ = stored.split("$") if stored else ("", *map(str, COST), "none", "")
         with self._turn():
-            self._run(self._passwords.count_attempt, email)
+            self._run(self._passwords.count_attempt, counter)
             is_right = hmac.compare_digest(_hash(password, salt, *map(int, cost)), stored or "")
         if is_right:
-            self._run(self._passwords.refund_attempt, email)
+            self._run(self._passwords.refund_attempt, counter)
         return is_right
 
     @contextmanager
@@ -70,6 +83,15 @@ class PasswordAccess:
                 yield
         finally:
             self._places.release()
+
+
+def _device_token(account: Account) -> str:
+    """The stored hash is the key, so a new password ends the token. Its salt is secret."""
+    return hmac.new((account.password_hash or "").encode(), b"device", "sha256").hexdigest()
+
+
+def _own_counter(account: Account) -> str:
+    return f"User {account.user.id}"  # No folded address has a capital, so nobody can name it.
 
 
 def _hash(password: str, salt: str, n: int, r: int, p: int) -> str:

@@ -86,6 +86,13 @@ async def identify_key(request: Request) -> Caller | None:
     return _rate_limited(request, service, caller)
 
 
+async def _identify_again(request: Request, secret: str | None) -> Caller:
+    access = (await service_of(request)).access
+    if key := await _bearer(request):
+        return await run_in_threadpool(access.identify_key, key.credentials)
+    return await run_in_threadpool(access.identify_session, secret or "")
+
+
 def _rate_limited(
     request: Request, service: Service, caller: Caller, is_poll: bool = False
 ) -> Caller:
@@ -153,10 +160,15 @@ def router_for(
                 mark(self.endpoint)
 
             async def guarded(request: Request) -> Response:
-                caller, _ = await authenticate(request)
+                caller, secret = await authenticate(request)
                 apply_limit(caller, self.name)
                 require(caller, request.method, self.endpoint)
-                return await handle(limited(request, (await service_of(request)).stall_seconds))
+                request = limited(request, (await service_of(request)).stall_seconds)
+                if self.endpoint in _for_administrators and request.method not in _SAFE_METHODS:
+                    # A slow body must not let someone make a key after they have been disabled.
+                    await request.body()
+                    require(await _identify_again(request, secret), request.method, self.endpoint)
+                return await handle(request)
 
             return guarded
 

@@ -1,6 +1,7 @@
 """The session cookie, and its protection against cross-site requests."""
 
 import hmac
+from datetime import timedelta
 
 from fastapi import Request, Response
 
@@ -8,6 +9,9 @@ from earmark.domain.errors import Forbidden
 from earmark.domain.tenants import SESSION_LASTS
 
 COOKIE = "earmark_session"
+DEVICE_COOKIE = "earmark_device"
+
+_DEVICE_COOKIE_LASTS = timedelta(days=365)
 
 
 def csrf_token(secret: str) -> str:
@@ -17,10 +21,13 @@ def csrf_token(secret: str) -> str:
 def check_csrf_token(request: Request, secret: str, *, required: bool) -> None:
     """Refuse a page's request once another tab has replaced the cookie that the page knew."""
     given = request.headers.get("x-csrf-token", "")
-    if given and not hmac.compare_digest(given.encode(), csrf_token(secret).encode()):
+    if hmac.compare_digest(given.encode(), csrf_token(secret).encode()):
+        return
+    if required:
+        message = "This page belongs to another sign-in, or sent no `X-CSRF-Token`. Reload it."
+        raise Forbidden(message, code="csrf_token_required")
+    if given:
         raise Forbidden("This page belongs to another sign-in. Reload it.", code="other_session")
-    if required and not given:
-        raise Forbidden("Send the session's `X-CSRF-Token`.", code="csrf_token_required")
 
 
 def require_own_origin(request: Request) -> None:
@@ -31,13 +38,26 @@ def require_own_origin(request: Request) -> None:
 
 def set_cookie(request: Request, response: Response, secret: str | None) -> None:
     """Set the session cookie, or remove it if `secret` is None."""
+    # With no path the browser takes /v1, under whatever prefix a proxy adds.
+    _set(request, response, COOKIE, secret or "", SESSION_LASTS if secret else timedelta(), None)
+
+
+def set_device_cookie(request: Request, response: Response, token: str) -> None:
+    """Mark a browser in which the password was known. The cookie signs nobody in."""
+    # Routes at different depths set it, and with no path each would make a cookie of its own.
+    _set(request, response, DEVICE_COOKIE, token, _DEVICE_COOKIE_LASTS, "/")
+
+
+def _set(
+    request: Request, response: Response, name: str, value: str, lasts: timedelta, path: str | None
+) -> None:
     # Behind a proxy that ends TLS, only the browser's Origin may tell that there was any.
     is_secure = "https" in (request.url.scheme, request.headers.get("origin", "").split(":")[0])
     response.set_cookie(
-        COOKIE,
-        secret or "",
-        max_age=int(SESSION_LASTS.total_seconds()) if secret else 0,
-        path=None,  # The browser then takes /v1, under whatever prefix a proxy adds.
+        name,
+        value,
+        max_age=int(lasts.total_seconds()),
+        path=path,
         secure=is_secure,
         httponly=True,
         samesite="strict",

@@ -94,11 +94,14 @@ async def sign_in(
         secret = await run_in_threadpool(service.access.sign_in, caller.actor)
     else:
         sent = await _credentials(request, service)
+        device = request.cookies.get(cookies.DEVICE_COOKIE, "")
         try:
-            caller, secret = await run_in_threadpool(_start, service, sent)
+            caller, secret = await run_in_threadpool(_start, service, sent, device)
         except WrongPassword as error:
             return _refusal(request, service, error)
         request.state.caller = caller
+        if not sent.link:
+            await _remember_device(request, response, service, secret)
     if earlier := request.cookies.get(cookies.COOKIE):
         await run_in_threadpool(service.access.sign_out, earlier)
     cookies.set_cookie(request, response, secret)
@@ -128,19 +131,28 @@ async def sign_out(request: Request, response: Response, service: Services) -> N
     responses=documented(409),
     openapi_extra=request_body(json=json_schema(NewPassword)),
 )
-async def set_password(request: Request, service: Services) -> None:
+async def set_password(request: Request, response: Response, service: Services) -> None:
     """Set the password of the user who is signed in. This ends their other sessions."""
     caller, secret = await authenticate(request)
     if not (caller.user and secret):
         raise Forbidden("Only a user has a password. This is a key.", code="user_required")
     sent = await from_body(NewPassword, limited(request, service.stall_seconds))
     await run_in_threadpool(service.access.passwords.change, secret, sent.password, sent.current)
+    await _remember_device(request, response, service, secret)
 
 
-def _start(service: Service, sent: SignIn) -> tuple[Caller, str]:
+async def _remember_device(
+    request: Request, response: Response, service: Service, secret: str
+) -> None:
+    token = await run_in_threadpool(service.access.passwords.device_token, secret)
+    cookies.set_device_cookie(request, response, token)
+
+
+def _start(service: Service, sent: SignIn, device: str) -> tuple[Caller, str]:
     if sent.link:
         return service.access.redeem_link(sent.link)
-    return service.access.passwords.sign_in(sent.tenant, sent.email or "", sent.password or "")
+    email, password = sent.email or "", sent.password or ""
+    return service.access.passwords.sign_in(sent.tenant, email, password, device)
 
 
 def _refusal(request: Request, service: Service, error: WrongPassword) -> Response:

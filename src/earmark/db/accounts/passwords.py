@@ -1,4 +1,4 @@
-"""Users' password hashes, and the count of recent tries at each email address."""
+"""Users' password hashes, and the count of recent tries at each email address or user."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -46,13 +46,13 @@ class Passwords(Queries):
                 return Account(user_of(row), row.password_hash), is_fresh or not row.password_hash
         raise Unauthorized(_ENDED)
 
-    def count_attempt(self, email: str) -> None:
+    def count_attempt(self, counter: str) -> None:
         """Count a try before it is checked, so that tries sent together cannot pass the limit."""
         attempts, expires_at = password_attempts.c.attempts, password_attempts.c.expires_at
         with self.database.write() as tx:
             tx.execute(delete(password_attempts).where(expires_at <= tx.now))
             first = tx.insert(password_attempts).values(
-                digest=digest(email), attempts=1, expires_at=tx.now + ATTEMPTS_COUNT_FOR
+                digest=digest(counter), attempts=1, expires_at=tx.now + ATTEMPTS_COUNT_FOR
             )
             counted = first.on_conflict_do_update(
                 index_elements=["digest"], set_={"attempts": attempts + 1}
@@ -65,9 +65,9 @@ class Passwords(Queries):
                     retry_after=(row.expires_at - tx.now).total_seconds(),
                 )
 
-    def refund_attempt(self, email: str) -> None:
+    def refund_attempt(self, counter: str) -> None:
         """Take back only the right try, since the address may be another's in another tenant."""
-        its_row = update(password_attempts).filter_by(digest=digest(email))
+        its_row = update(password_attempts).filter_by(digest=digest(counter))
         with self.database.write() as tx:
             tx.execute(its_row.values(attempts=password_attempts.c.attempts - 1))
 
