@@ -75,6 +75,7 @@ def test_a_sign_in_works_once_in_its_own_browser_and_on_any_process(company, sta
     session = ann.get("/v1/session").json()
     assert (session["role"], session["limit"]) == ("read", STAFF["limit"])
     assert outcome(ann.get("/v1/sso/start?tenant=no%00body")) == "sso_not_set_up"
+    assert "callback%2Facme" in ann.get("/v1/sso/start?tenant=ACME").headers["location"]
     elsewhere = {"sec-fetch-site": "cross-site"}
     assert outcome(ann.get("/v1/sso/start?tenant=acme", headers=elsewhere)) == "cross_site"
 

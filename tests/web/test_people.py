@@ -162,7 +162,7 @@ def test_single_sign_on_is_set_up_and_its_refusals_are_in_our_own_words(start_ap
     fill(page, Company="Acme")
     press(page, "Continue with single sign-on")
     expect(page.get_by_text("That company has no single sign-on here.")).to_be_visible()
-    expect(page.get_by_label("Company")).to_have_value("acme")
+    expect(page.get_by_label("Company")).to_have_value("Acme")
     inspect(page, "people-sign-in")
 
     sign_in(page, api, "/settings/sso")
@@ -185,7 +185,7 @@ def test_single_sign_on_is_set_up_and_its_refusals_are_in_our_own_words(start_ap
     saved = client.get("/v1/sso").json()
     group = {"group": "billing-leads", "role": "editor", "limit": {"queue": ["billing"]}}
     assert (saved["groups"], saved["has_secret"]) == ([group], True)
-    assert saved["redirect_uri"] == f"{api.url}/v1/sso/callback"
+    assert saved["redirect_uri"] == f"{api.url}/v1/sso/callback/acme"
     page.goto(f"{api.url}/#sso=zenith")
     press(page, "Stay in acme")
     page.goto(f"{api.url}/#/settings/sso")

@@ -43,6 +43,7 @@ class SignIn:
 
     async def begin(self, tenant: str, browser: str) -> Started:
         """Return the provider's address to send the browser to."""
+        tenant = await run_sync(self._providers.tenant_typed_as, tenant)
         provider = (await run_sync(self._providers.get, tenant)).provider
         client, found = await self._connect(tenant, provider)
         state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from earmark.db import rows
 from earmark.db.accounts.keyring import Keyring
@@ -25,6 +25,15 @@ class Providers(Queries):
     def get(self, tenant: str) -> SavedProvider:
         with self.database.read() as tx:
             return _saved(_require(tx, tenant))
+
+    def tenant_typed_as(self, name: str) -> str:
+        """Return the one tenant with a provider that has this name in any letter case."""
+        alike = (
+            func.lower(sso_providers.c.tenant, type_=sso_providers.c.tenant.type) == name.lower()
+        )
+        with self.database.read() as tx:
+            found = tx.execute(select(sso_providers.c.tenant).where(alike)).scalars().all()
+        return str(found[0]) if len(found) == 1 else name
 
     def with_secret(self, tenant: str) -> tuple[Provider, str | None]:
         """Return both from one reading, so that a secret never goes to another issuer."""

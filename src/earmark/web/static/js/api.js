@@ -107,7 +107,8 @@ export function unreachable() {
 export async function problemOf(answer) {
   const body = await answer.json().catch(() => null);
   if (session.role && answer.status === 401) dispatchEvent(new Event("session-ended"));
-  if (body?.code === "other_session") dispatchEvent(new Event("session-replaced"));
+  const isStale = ["other_session", "csrf_token_required"].includes(body?.code);
+  if (session.role && isStale) dispatchEvent(new Event("session-replaced"));
   // A proxy answers for a server that is down, and not with one of our codes.
   return answer.status >= 500 && !body?.code ? unreachable() : new Problem(answer.status, body);
 }

@@ -80,7 +80,7 @@ export function SignIn({ onSession, reason }) {
     or(),
     h(SubmitForm, {
       action: "Continue with single sign-on",
-      work: ({ tenant }) => startSso(tenant.trim().toLowerCase()),
+      work: ({ tenant }) => startSso(tenant.trim()),
       fields: input("Company", {
         ...TENANT,
         placeholder: "Its short name, such as acme",

@@ -47,7 +47,7 @@ const load = (signal) =>
       scopes: ["openid", "profile", "email"],
       groups_claim: "groups",
       groups: [],
-      redirect_uri: absolute(url("/v1/sso/callback")),
+      redirect_uri: absolute(url(`/v1/sso/callback/${session.tenant}`)),
       version: 0,
     };
   });
