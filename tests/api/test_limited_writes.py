@@ -135,6 +135,41 @@ def test_a_duplicate_of_a_hidden_call_is_answered_like_new_audio(api_on_each_dat
     assert api.stored_files() == api.store.audit.breaches() == []
 
 
+def test_a_repeated_call_keeps_its_own_job(api_on_each_database):
+    api = api_on_each_database
+    admin, client, both = api.client(), limited(api), limited(api, {"queue": ["billing", "sales"]})
+    rows = [SALES | {"external_id": "1"}, BILLING | {"external_id": "2"}]
+
+    def feed(caller, row, **more):
+        sent = {"queue": row["queue"]} | more
+        return send(api, caller, sent, once=True, external_id=row["external_id"]).json()
+
+    hidden, own = feed(admin, rows[0]), feed(client, rows[1])
+    api.work()
+    for caller in (admin, both):
+        assert [feed(caller, row)["id"] for row in rows] == [hidden["id"], own["id"]]
+    assert feed(admin, rows[1], agent="kim")["id"] == own["id"]
+    assert refusal(client.get(f"/v1/jobs/{hidden['id']}")) == NOT_FOUND
+
+    # Without the first job, the repeat is still free.
+    assert admin.delete(f"/v1/jobs/{hidden['id']}").status_code == 204
+    api.store.tenants.update("acme", max_queued=0)
+    assert feed(admin, rows[1], agent="kim")["id"] == own["id"]
+    assert api.store.audit.breaches() == []
+
+
+def test_a_stream_ends_with_an_error_when_its_call_leaves_the_limit(api):
+    admin, client = api.client(), limited(api)
+    form = {"files": {"file": api.audio()}, "data": {"stream": "true"}}
+    with client.stream("POST", "/v1/audio/transcriptions", **form) as answer:
+        [call] = calls(admin)
+        assert admin.patch(f"/v1/calls/{call['id']}", json={"metadata": SALES}).is_success
+        api.work()
+        error, done = (line for line in answer.iter_lines() if line.startswith("data: "))
+    assert json.loads(error.removeprefix("data: "))["error"]["code"] == "not_found"
+    assert done == "data: [DONE]"
+
+
 def test_a_job_that_has_left_the_limit_is_not_joined_again(api):
     admin, client = api.client(), limited(api)
     jobs = set()

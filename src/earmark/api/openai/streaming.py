@@ -19,7 +19,7 @@ from earmark.api.openai.views import (
 from earmark.api.service import Service
 from earmark.calls.reading import Transcripts
 from earmark.domain.engine import REDACTIONS, SETTLED_SECONDS
-from earmark.domain.errors import Unavailable
+from earmark.domain.errors import NotFound, Unavailable
 from earmark.domain.jobs import Job, Status
 from earmark.domain.spacing import join_text
 from earmark.domain.transcript import Segment
@@ -120,6 +120,8 @@ async def stream(
                 sent_at = time.monotonic()
     except (Unavailable, ClientDisconnect):
         yield _event(OpenAIError.of(503, Unavailable.code, _INTERRUPTED))
+    except NotFound as gone:  # The call has left the caller's access limit, or was just erased.
+        yield _event(OpenAIError.of(404, gone.code, gone.message))
     yield "data: [DONE]\n\n"
 
 

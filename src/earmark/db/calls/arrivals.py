@@ -43,6 +43,10 @@ class Arrivals:
         self._lifted: set[str] = set()
         self._batched: set[tuple[str, str | None]] = set()
 
+    def repeatable(self) -> list[str]:
+        """List the calls that these files may repeat."""
+        return [call["id"] for known in self._by_origin.values() for call in known]
+
     def admit(self, recording: Recording, details: Details) -> CallRow | None:
         """Return the call that a file repeats, or None for a new one. Raise if it was erased."""
         offer, sent = Offer.of(details), fingerprint_of(details)

@@ -1,5 +1,6 @@
 """Accepting files: recordings, profile revisions, submissions and their jobs."""
 
+from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -11,7 +12,7 @@ from earmark.db import rows
 from earmark.db.accounts.tenants import read_tenant
 from earmark.db.billing.quotas import Allowance, require_active
 from earmark.db.calls import limited_uploads, marks, sharing
-from earmark.db.calls.arrivals import Arrivals
+from earmark.db.calls.arrivals import Arrivals, CallRow
 from earmark.db.calls.corrections import corrected_jobs
 from earmark.db.calls.derived import transcript_changed
 from earmark.db.calls.digests import origin_of
@@ -56,6 +57,13 @@ _JOBS_OF_AUDIO = _TARGETS.join(recordings).where(
     recordings.c.sha256.in_(bindparam("hashes", expanding=True)),
     jobs.c.profile == bindparam("profile"),
 )
+_SEPARATE_JOBS = (
+    _TARGETS.add_columns(submissions.c.call)
+    .join_from(submissions, jobs)
+    .where(submissions.c.call.in_(bindparam("calls", expanding=True)))
+    .where(jobs.c.profile == bindparam("profile"), sharing.has_separate_job(jobs.c.recording))
+    .order_by(submissions.c.id)
+)
 _NAMED_JOBS = rows.named_jobs.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
 _ADD_JOBS = insert(jobs)
 _ADD_SUBMISSIONS = insert(submissions)
@@ -97,7 +105,8 @@ class Intake(Queries):
     def is_finished(self, recording: Recording, profile: Profile) -> bool:
         """Tell whether a submission would join a job that has succeeded or failed."""
         with self.database.read() as tx:
-            job = _known_job(tx, recording, profile)
+            known = _known_jobs(tx, recording.tenant, profile, [recording])
+        job = known.get(_key(recording, known))
         return job is not None and job.status in (Status.SUCCEEDED, Status.FAILED)
 
     def check(self, recording: Recording, profile: Profile, details: Details) -> None:
@@ -105,8 +114,9 @@ class Intake(Queries):
         with self.database.read() as tx:
             allowance = Allowance(tx, tenant := read_tenant(tx, recording.tenant))
             _check_details(tx, recording.tenant, [details])
-            Arrivals(tx, tenant, [(recording, details)]).admit(recording, details)
-            job = _known_job(tx, recording, profile)
+            arrivals = Arrivals(tx, tenant, [(recording, details)])
+            call = arrivals.admit(recording, details)
+            _, job = _Targets(tx, tenant.name, profile, [recording], arrivals).find(recording, call)
             if job is None or job.status == Status.CANCELLED:
                 allowance.take(recording.estimated_seconds)
 
@@ -193,6 +203,39 @@ class _Target:
     raw_format: RawFormat | None
 
 
+class _Targets:
+    """The jobs that the files of one transaction can join.
+
+    Where access limits have given the same audio several jobs, a repeated call keeps its own. In
+    another, it would lose its corrections, and would show its readers those of a hidden call.
+    """
+
+    def __init__(
+        self,
+        tx: Transaction,
+        tenant: str,
+        profile: Profile,
+        wanted: Sequence[Recording],
+        arrivals: Arrivals,
+    ) -> None:
+        self._by_key = _known_jobs(tx, tenant, profile, wanted)
+        self.by_id = {target.id: target for target in self._by_key.values()}
+        self._of_call: dict[str, dict[str, _Target]] = {}
+        if repeatable := arrivals.repeatable():
+            which = {"calls": repeatable, "profile": profile.options.digest}
+            for key, id, *state, call in tx.execute(_SEPARATE_JOBS, which):
+                target = self.by_id.setdefault(id, _Target(id, *state))
+                self._of_call.setdefault(call, {})[sharing.without_suffix(key)] = target
+
+    def find(self, recording: Recording, call: CallRow | None) -> tuple[str, _Target | None]:
+        """Return the key of a file's job, and that job if it exists."""
+        known = ChainMap(self._of_call.get(call["id"], {}) if call else {}, self._by_key)
+        return (key := _key(recording, known)), known.get(key)
+
+    def add(self, key: str, target: _Target) -> None:
+        self._by_key[key] = self.by_id[target.id] = target
+
+
 def _accept(
     tx: Transaction, tenant: rows.Row, profile: Profile, items: Sequence[Item]
 ) -> list[Accepted | LimitReached | Unusable]:
@@ -200,25 +243,25 @@ def _accept(
     _check_details(tx, tenant.name, [details for _, details in items])
     if tenant.queued == 0 and tenant.served < tenant.fair_clock:
         fairness.catch_up(tx, tenant.name)
-    targets = _known_jobs(tx, tenant.name, profile, [recording for recording, _ in items])
-    hold_events(tx, [each.id for each in targets.values() if each.status == Status.SUCCEEDED])
+    arrivals = Arrivals(tx, tenant, items)
+    targets = _Targets(tx, tenant.name, profile, [recording for recording, _ in items], arrivals)
+    hold_events(tx, [id for id, job in targets.by_id.items() if job.status == Status.SUCCEEDED])
     new_jobs, new_submissions, joined, renamed = [], [], [], []
     outcomes: list[Submission | LimitReached | Erased] = []
-    arrivals = Arrivals(tx, tenant, items)
     suffixes = sharing.free_suffixes(tx, {recording.id for recording, _ in items})
     for recording, details in items:
-        target = targets.get(key := _key(recording, targets))
-        duplicate = target is not None
         try:
             known = arrivals.admit(recording, details)
+            key, target = targets.find(recording, known)
             if target is None or target.status == Status.CANCELLED:  # Other duplicates are free.
                 allowance.take(recording.estimated_seconds)
         except (LimitReached, Erased) as refusal:
             outcomes.append(refusal)
             continue
+        duplicate = target is not None
         if target is None:
             target = _Target(new_id("job"), Status.QUEUED, details.priority, recording.raw_format)
-            targets[key] = target
+            targets.add(key, target)
             identity = {"sha256": key + suffixes.get(recording.id, "")}
             new_jobs.append(_job_row(tx, target, recording, profile) | identity)
         elif target.status == Status.CANCELLED or details.priority > target.priority:
@@ -240,7 +283,7 @@ def _accept(
         transcript_changed(tx, tenant.name, renamed)
     for target in joined:
         _renew(tx, target)
-    touched = tx.execute(_NAMED_JOBS, {"ids": [target.id for target in targets.values()]})
+    touched = tx.execute(_NAMED_JOBS, {"ids": list(targets.by_id)})
     found = {row.id: rows.job(row) for row in touched}
     arrivals.save(found)
     limited_uploads.remove(tx, {found[row["job"]].recording for row in new_submissions})
@@ -282,11 +325,6 @@ def _key(recording: Recording, known: Mapping[str, _Target]) -> str:
 
 def _corrected_key(recording: Recording) -> str:
     return f"{recording.sha256} {recording.raw_format or ''}".rstrip()
-
-
-def _known_job(tx: Transaction, recording: Recording, profile: Profile) -> _Target | None:
-    known = _known_jobs(tx, recording.tenant, profile, [recording])
-    return known.get(_key(recording, known))
 
 
 def _known_jobs(

@@ -8,7 +8,7 @@ has one entry for each value whatever the profile.
 from collections.abc import Collection
 from itertools import count
 
-from sqlalchemy import and_, select
+from sqlalchemy import ColumnElement, and_, exists, select
 
 from earmark.db.calls.visibility import visible_call, visible_job
 from earmark.db.database import Transaction
@@ -30,6 +30,13 @@ def free_suffixes(tx: Transaction, recordings: Collection[str]) -> dict[str, str
 
 def without_suffix(key: str) -> str:
     return key.partition(_SEPARATOR)[0]
+
+
+def has_separate_job(recording: ColumnElement[str]) -> ColumnElement[bool]:
+    """Tell whether a limited caller has been given a job of its own for this recording."""
+    job = jobs.alias()
+    has_suffix = job.c.sha256.contains(_SEPARATOR)
+    return exists().where(job.c.recording == recording, has_suffix).correlate_except(job)
 
 
 def has_hidden_call(tx: Transaction, job: str) -> bool:
