@@ -131,6 +131,17 @@ def test_each_route_that_hands_out_speech_records_it_or_fails(working, job, monk
     assert story(client)[2:] == [(done, "create_transcription") for done in ("submitted", "read")]
 
 
+def test_a_cancellation_and_an_erasure_by_a_later_id_are_found_by_their_call(api):
+    client = api.client()
+    first = api.submit(client, once=True).json()
+    assert client.post(f"/v1/jobs/{first['id']}/cancel").is_success
+    call, later = first["submission"]["call"], api.submit(client, once=True).json()["submission"]
+    assert later["id"] != later["call"] == call
+    assert client.delete(f"/v1/calls/{later['id']}").is_success
+    actions = [each["action"] for each in entries(client, call=call)]
+    assert actions == ["submitted", "cancelled", "submitted", "erased"]
+
+
 def test_later_pages_of_a_search_are_no_new_search(api, job):
     client = api.client()
     api.submit(client, "second.wav")

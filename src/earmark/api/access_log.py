@@ -151,11 +151,12 @@ RECORDED: dict[str, Describe] = {
     "POST /v1/batches": _batch_submitted,
     "POST /v1/audio/transcriptions": lambda it: [it.did(Action.READ, job=it.request.state.job)],
     "POST /v1/jobs/{id}/replay": _on("job", Action.SUBMITTED),
+    "POST /v1/jobs/{id}/cancel": _on("job", Action.CANCELLED),
     "POST /v1/jobs/{id}/revisions": _on("job", Action.CORRECTED, "revision"),
     "PATCH /v1/calls/{id}": _call_changed,
     "POST /v1/jobs/{id}/redactions": _on("job", Action.REDACTED, "revision"),
     "POST /v1/redactions": _plain(Action.REDACTED, "calls", "jobs"),
-    "DELETE /v1/calls/{id}": _on("call", Action.ERASED),
+    "DELETE /v1/calls/{id}": lambda it: [it.did(Action.ERASED, call=it.request.state.call)],
     "DELETE /v1/jobs/{id}": _on("job", Action.ERASED),
     "DELETE /v1/recordings/{id}": _on("target", Action.ERASED),
     "POST /v1/erasures": _erasure,
@@ -190,7 +191,7 @@ UNRECORDED = {
         f"POST /v1/{path}"
         for group in (
             "recordings uploads uploads/{id}/complete call-lists batches/{id}/refusals",
-            "erasures/preview redactions/preview jobs/{id}/cancel tasks/retry",
+            "erasures/preview redactions/preview tasks/retry",
         )
         for path in group.split()
     ),

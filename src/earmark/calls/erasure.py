@@ -28,11 +28,15 @@ class Eraser:
     store: Store
     storage: Storage
 
-    def call(self, tenant: str, call: str) -> None:
-        """Erase a call, and those of its jobs that no other call has."""
+    def call(self, tenant: str, call: str) -> str:
+        """Erase a call, and those of its jobs that no other call has.
+
+        Return the call's own id, since `call` may be that of a later submission.
+        """
         while not (taken := self.store.reserve.run(self.store.erasure.call, tenant, call)).was_last:
             call = taken.call
         self._clean_up(taken.keys)  # The audio can only go with the last job.
+        return taken.call
 
     def preview(self, tenant: str, only: CallFilter) -> tuple[int, list[Call]]:
         """Return the number of calls that `begin` would take, and the newest few."""

@@ -64,8 +64,7 @@ class Home:
         return changed
 
     def delete(self, call: str) -> None:
-        self.app.eraser.call(self.tenant, call)
-        self._record(Action.ERASED, "delete_call", call=call)
+        self._record(Action.ERASED, "delete_call", call=self.app.eraser.call(self.tenant, call))
 
     def report(self, by: str | None, *, timezone: str, **filters: Any) -> Report:
         evaluate_calls(self.app, self.tenant)

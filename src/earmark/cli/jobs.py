@@ -78,6 +78,7 @@ def cancel(job: JobArgument, tenant: TenantOption = LOCAL_TENANT) -> None:
     """Cancel a queued or running job. Submitting its file again queues it again."""
     with open_app() as earmark:
         earmark.jobs.cancel(tenant, job)
+        earmark.access_log.command(tenant, Action.CANCELLED, "cancel_job", job=job)
     show(f"Cancelled {job}.")
 
 

@@ -24,6 +24,7 @@ class Action(StrEnum):
     SEARCHED = "searched"
     EXPORTED = "exported"
     SUBMITTED = "submitted"
+    CANCELLED = "cancelled"
     CORRECTED = "corrected"
     REDACTED = "redacted"
     ERASED = "erased"

@@ -86,9 +86,9 @@ async def change_call(id: str, request: Request, service: Services, tenant: Tena
 
 
 @router.delete("/calls/{id}", status_code=204, responses=documented(404))
-async def delete_call(id: str, service: Services, tenant: TenantName) -> None:
+async def delete_call(id: str, request: Request, service: Services, tenant: TenantName) -> None:
     """Erase one call. Its transcript and audio go too, unless another call has them.
 
     Feeds skip its file from now on. A plain upload of it is a new call.
     """
-    await service.offload(tenant, service.eraser.call, tenant, id)
+    request.state.call = await service.offload(tenant, service.eraser.call, tenant, id)
