@@ -223,6 +223,7 @@ def test_the_operator_manages_tenants_and_jobs_but_reads_nothing_of_a_tenants(ap
     assert address == api.url
     admitted = httpx2.post(f"{api.url}/v1/session", json={"link": link}, trust_env=False).json()
     assert (admitted["tenant"], admitted["user"]["email"]) == ("nova", "ada@example.com")
+    assert api.store.keys.all("nova") == []
 
     page.get_by_role("link", name="Usage of acme").click()
     expect(page.get_by_role("group", name="Accepted")).to_contain_text("3 files")

@@ -19,8 +19,11 @@ class TenantAdmin:
 
     def create(self, name: str, limits: TenantChanges) -> str:
         """Create a tenant with its first key, and return the key's secret."""
-        self._store.tenants.create(name, **_normalized(limits))
+        self.create_without_key(name, limits)
         return self._store.keys.create(name)[1]
+
+    def create_without_key(self, name: str, limits: TenantChanges) -> None:
+        self._store.tenants.create(name, **_normalized(limits))
 
     def first_link(self, name: str, email: str | None) -> tuple[str, datetime]:
         """Return a one-time link's secret and expiry, for an administrator or else a new key."""

@@ -67,7 +67,8 @@ class TenantFields(Sent):
     suspended: bool = False
 
     def changes(self) -> TenantChanges:
-        return cast(TenantChanges, self.model_dump(exclude_unset=True, exclude={"name", "version"}))
+        others = {"name", "version", "first_key"}
+        return cast(TenantChanges, self.model_dump(exclude_unset=True, exclude=others))
 
 
 class TenantRequest(TenantFields, Versioned):
@@ -76,6 +77,7 @@ class TenantRequest(TenantFields, Versioned):
 
 class NewTenant(TenantFields):
     name: str = Field(pattern=f"^{NAME_PATTERN}$")
+    first_key: bool = Field(True, description="False creates no key, if a link is to follow.")
 
 
 class NewKey(Sent):
@@ -113,7 +115,7 @@ class TenantView(Tenant):
 
 class CreatedTenant(View):
     tenant: str
-    api_key: str = Field(description="Shown only this once.")
+    api_key: str | None = Field(description="Shown only this once. Null if `first_key` is false.")
 
 
 class CreatedKey(View):
@@ -129,6 +131,9 @@ def list_tenants(service: Services) -> Page[TenantView]:
 @router.post(_TENANTS, status_code=201, responses=documented(409))
 def create_tenant(new: NewTenant, service: Services) -> CreatedTenant:
     """Create a tenant and its first key."""
+    if not new.first_key:
+        service.tenants.create_without_key(new.name, new.changes())
+        return CreatedTenant(tenant=new.name, api_key=None)
     return CreatedTenant(tenant=new.name, api_key=service.tenants.create(new.name, new.changes()))
 
 
