@@ -9,10 +9,10 @@ import { refusalIn, resumeAfterSso, startSso } from "./people/sso.js";
 import { announce, watchSession } from "./people/tabs.js";
 import { isLeaving, leave, show } from "./router.js";
 import { SignIn, Unavailable } from "./signin.js";
-import { toast } from "./ui.js";
 import { ask } from "./view/dialog.js";
 import { keepFocusIn } from "./view/focus.js";
 import { html } from "./view/html.js";
+import { toast } from "./view/toast.js";
 import { handOver, mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
 /** @import { Session } from "./api.js" */

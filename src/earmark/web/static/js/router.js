@@ -5,9 +5,9 @@
 
 import { get, session, unreachable, withQuery } from "./api.js";
 import { isDown, onServerBack } from "./connection.js";
-import { toast } from "./ui.js";
 import { html, mount } from "./view/html.js";
 import { empty, pageHead } from "./view/parts.js";
+import { toast } from "./view/toast.js";
 import { mayLeave, unsaved, unsavedKind } from "./view/unsaved.js";
 
 /** @import { Visit } from "./types.js" */

@@ -2,12 +2,12 @@
 
 import { post } from "../api.js";
 import { count, moment, number } from "../format.js";
-import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
 import { button, including, options, rowButton, useFields } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { usePage } from "../view/paging.js";
 import { actionColumn, quietly, records, section, twoLines } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { reason } from "./health.js";
 
 /** @typedef {{ tenant: string, job: string, error_code: string, error_message: string, attempts: number, failed_at: string }} Letter */

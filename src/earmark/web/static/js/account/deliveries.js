@@ -1,11 +1,11 @@
 import { administers, path, post } from "../api.js";
 import { historyHref } from "../calls/parts.js";
 import { moment, number } from "../format.js";
-import { toast } from "../ui.js";
 import { button, options, useFields } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { usePage } from "../view/paging.js";
 import { actionColumn, badge, empty, records, section, twoLines } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 
 /** @typedef {{ id: string, url: string }} Webhook */
 /**

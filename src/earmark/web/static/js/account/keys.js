@@ -2,7 +2,6 @@ import { h } from "preact";
 import { administers, get, path, post, request, session } from "../api.js";
 import { moment } from "../format.js";
 import { LimitField, limitText, readLimit } from "../people/limit.js";
-import { toast } from "../ui.js";
 import { useData } from "../view/data.js";
 import { ask } from "../view/dialog.js";
 import { button, input, rowButton, select } from "../view/forms.js";
@@ -19,6 +18,7 @@ import {
   words,
 } from "../view/parts.js";
 import { showSecret } from "../view/secret.js";
+import { toast } from "../view/toast.js";
 
 /**
  * @typedef {object} Key

@@ -5,12 +5,12 @@ import { get, path, request } from "../api.js";
 import { language } from "../format.js";
 import { expanded, kindFields, kindsInWords } from "../redaction/kinds.js";
 import { describe, speakerFields, toChoice, toOptions } from "../speakers/picker.js";
-import { toast } from "../ui.js";
 import { dialogForm, openDialog } from "../view/dialog.js";
 import { checkbox, input, lines, NAME_FIELD, NAME_HINT, select, textArea } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { remark } from "../view/parts.js";
 import { useSetting } from "../view/setting.js";
+import { toast } from "../view/toast.js";
 import { languageChoice, languageFields } from "../work/languages.js";
 
 /** @import { Profile } from "../types.js" */

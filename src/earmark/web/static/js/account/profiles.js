@@ -3,12 +3,12 @@ import { administers, get, request } from "../api.js";
 import { count, language } from "../format.js";
 import { kindsInWords } from "../redaction/kinds.js";
 import { describe } from "../speakers/picker.js";
-import { toast } from "../ui.js";
 import { useData } from "../view/data.js";
 import { ask } from "../view/dialog.js";
 import { button, rowButton } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
 import { actionColumn, badge, records, remark, section, trouble, twoLines } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { redactionInWords } from "../work/applies.js";
 import { createProfile, editProfile, priced } from "./profile-form.js";
 

@@ -4,12 +4,12 @@ import { h } from "preact";
 import { administers, get, request, session } from "../api.js";
 import { language } from "../format.js";
 import { KINDS, labelOf } from "../redaction/kinds.js";
-import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
 import { button, checkbox, lines, textArea } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
 import { listing, remark, section, twoLines } from "../view/parts.js";
 import { useSetting } from "../view/setting.js";
+import { toast } from "../view/toast.js";
 
 /** @import { RedactionKind, RedactionSettings } from "../types.js" */
 /** @import { Column } from "../view/parts.js" */

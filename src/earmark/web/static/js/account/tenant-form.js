@@ -3,12 +3,12 @@
 import { h } from "preact";
 import { get, path, request } from "../api.js";
 import { count } from "../format.js";
-import { toast } from "../ui.js";
 import { ask, dialogForm, openDialog } from "../view/dialog.js";
 import { input, lines, textArea } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { remark } from "../view/parts.js";
 import { useSetting } from "../view/setting.js";
+import { toast } from "../view/toast.js";
 
 /** @import { Tenant } from "./tenants.js" */
 /** @typedef {keyof typeof LABELS} Name */

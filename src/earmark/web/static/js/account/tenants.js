@@ -3,12 +3,12 @@
 import { path, post, request } from "../api.js";
 import { moment, number, size, span } from "../format.js";
 import { href } from "../router.js";
-import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
 import { button, input, NAME_FIELD, NAME_HINT, rowButton } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { actionColumn, badge, quietly, records, section, twoLines } from "../view/parts.js";
 import { linkAddress, showSecret } from "../view/secret.js";
+import { toast } from "../view/toast.js";
 import { editTenant } from "./tenant-form.js";
 
 /**
@@ -102,7 +102,7 @@ async function create() {
   async function work(form) {
     const name = String(form.get("name"));
     // If only the link was refused, the next press must not stop at the tenant that now exists.
-    if (name !== created) await post("/v1/operator/tenants", { name });
+    if (name !== created) await post("/v1/operator/tenants", { name, first_key: false });
     created = name;
     return makeLink(name, form).catch((error) => {
       throw new Error(`${name} is created, but has no link yet. ${error.message}`);

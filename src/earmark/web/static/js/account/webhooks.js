@@ -2,13 +2,13 @@ import { h } from "preact";
 import { administers, get, path, post, request } from "../api.js";
 import { moment } from "../format.js";
 import { href } from "../router.js";
-import { toast } from "../ui.js";
 import { useData } from "../view/data.js";
 import { ask } from "../view/dialog.js";
 import { button, checkbox, input, rowButton } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
 import { actionColumn, empty, records, section, trouble } from "../view/parts.js";
 import { showSecret } from "../view/secret.js";
+import { toast } from "../view/toast.js";
 import { Deliveries, EVENTS } from "./deliveries.js";
 
 /** @typedef {{ id: string, url: string, event_types: string[], created_at: string }} Webhook */

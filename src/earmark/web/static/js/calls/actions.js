@@ -1,11 +1,11 @@
 // What can be done with one call.
 
 import { canErase, canWrite, path, post, request } from "../api.js";
-import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
 import { button } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { icon, words } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { correctDetails } from "./details.js";
 import { downloadTranscript } from "./downloads.js";
 import { isActive } from "./parts.js";

@@ -2,10 +2,10 @@
 
 import { useState } from "preact/hooks";
 import { path, request } from "../api.js";
-import { toast } from "../ui.js";
 import { dialogForm, openDialog } from "../view/dialog.js";
 import { input, metadataFields, readMetadata, useFields } from "../view/forms.js";
 import { remark } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { asText } from "./parts.js";
 
 /** @import { Call } from "../types.js" */

@@ -4,10 +4,10 @@ import { useState } from "preact/hooks";
 import { idempotencyKey, Problem, path, post, request } from "../api.js";
 import { count, moment, number } from "../format.js";
 import { href } from "../router.js";
-import { toast } from "../ui.js";
 import { dialogForm, openDialog } from "../view/dialog.js";
 import { html } from "../view/html.js";
 import { badge, meter, words } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 
 /** @import { Call, Receipt } from "../types.js" */
 /** @import { Content } from "../view/parts.js" */

@@ -1,10 +1,10 @@
 // Background tasks whose last attempt failed.
 
 import { canWrite, post } from "../api.js";
-import { toast } from "../ui.js";
 import { button } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { notice } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { historyHref } from "./parts.js";
 
 /** @type {Record<string, string>} */

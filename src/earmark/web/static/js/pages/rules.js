@@ -9,7 +9,6 @@ import { href } from "../router.js";
 import { toDraft } from "../rules/draft.js";
 import { loadRules } from "../rules/list.js";
 import { inWords } from "../rules/wording.js";
-import { toast } from "../ui.js";
 import { useData } from "../view/data.js";
 import { ask } from "../view/dialog.js";
 import { button } from "../view/forms.js";
@@ -25,6 +24,7 @@ import {
   trouble,
   words,
 } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 
 /** @import { Figure, Rule, RuleList, Starter, Visit } from "../types.js" */
 /** @import { Content } from "../view/parts.js" */

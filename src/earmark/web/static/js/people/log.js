@@ -5,7 +5,6 @@ import { get, request, url } from "../api.js";
 import { historyHref } from "../calls/parts.js";
 import { count, midnight } from "../format.js";
 import { href } from "../router.js";
-import { toast } from "../ui.js";
 import { useData } from "../view/data.js";
 import { dialogForm, openDialog } from "../view/dialog.js";
 import { download } from "../view/download.js";
@@ -15,6 +14,7 @@ import { html, mount } from "../view/html.js";
 import { usePage } from "../view/paging.js";
 import { icon, quietly, records, section, twoLines, words } from "../view/parts.js";
 import { useSetting } from "../view/setting.js";
+import { toast } from "../view/toast.js";
 import { ACCESS_LOG, authorName } from "./names.js";
 
 /** @import { Author, Visit } from "../types.js" */

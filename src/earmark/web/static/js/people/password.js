@@ -1,10 +1,10 @@
 // Setting one's own password.
 
 import { request } from "../api.js";
-import { toast } from "../ui.js";
 import { ask } from "../view/dialog.js";
 import { input } from "../view/forms.js";
 import { html } from "../view/html.js";
+import { toast } from "../view/toast.js";
 
 /** @import { User } from "../api.js" */
 

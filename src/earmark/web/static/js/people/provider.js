@@ -3,12 +3,12 @@
 import { h } from "preact";
 import { get, request, session, url } from "../api.js";
 import { leave, reload } from "../router.js";
-import { toast } from "../ui.js";
 import { ask, dialogForm, openDialog } from "../view/dialog.js";
 import { button, input, rowButton, select, useFields } from "../view/forms.js";
 import { html, mount } from "../view/html.js";
 import { badge, remark, section, words } from "../view/parts.js";
 import { useSetting } from "../view/setting.js";
+import { toast } from "../view/toast.js";
 import { useUnsaved } from "../view/unsaved.js";
 import { LimitField, limitText, readLimit } from "./limit.js";
 import { ROLES, ROLES_EXPLAINED } from "./names.js";

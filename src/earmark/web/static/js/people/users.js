@@ -4,7 +4,6 @@ import { h } from "preact";
 import { get, path, post, request, session } from "../api.js";
 import { moment } from "../format.js";
 import { href } from "../router.js";
-import { toast } from "../ui.js";
 import { ask, dialogForm, openDialog } from "../view/dialog.js";
 import { useFilters } from "../view/filters.js";
 import { button, input, rowButton, select } from "../view/forms.js";
@@ -22,6 +21,7 @@ import {
 } from "../view/parts.js";
 import { linkAddress, showSecret } from "../view/secret.js";
 import { useSetting } from "../view/setting.js";
+import { toast } from "../view/toast.js";
 import { fromRows, LimitField, limitFields, limitText, readLimit, toRows } from "./limit.js";
 import { ACCESS_LOG, nameOf, ROLES, ROLES_EXPLAINED } from "./names.js";
 import { refreshSession } from "./tabs.js";

@@ -2,11 +2,11 @@
 
 import { useState } from "preact/hooks";
 import { clock } from "../format.js";
-import { toast } from "../ui.js";
 import { dialogForm, openDialog } from "../view/dialog.js";
 import { select, typing } from "../view/forms.js";
 import { html } from "../view/html.js";
 import { notice } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { KINDS, labelOf } from "./kinds.js";
 import { exactly } from "./stretch.js";
 import { byLine, isWithin, slice, spokenIn, wordsOf } from "./words.js";

@@ -5,11 +5,11 @@ import { useState } from "preact/hooks";
 import { get, Problem, post } from "../api.js";
 import { exampleCalls } from "../calls/erasing.js";
 import { count } from "../format.js";
-import { toast } from "../ui.js";
 import { useData } from "../view/data.js";
 import { dialogForm, openDialog } from "../view/dialog.js";
 import { html } from "../view/html.js";
 import { notice } from "../view/parts.js";
+import { toast } from "../view/toast.js";
 import { KindPicker } from "./kinds.js";
 
 /** @import { Call, RedactionSettings } from "../types.js" */

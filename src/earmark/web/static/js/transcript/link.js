@@ -3,10 +3,10 @@
 import { path } from "../api.js";
 import { clock } from "../format.js";
 import { href } from "../router.js";
-import { toast } from "../ui.js";
 import { openDialog } from "../view/dialog.js";
 import { input } from "../view/forms.js";
 import { html } from "../view/html.js";
+import { toast } from "../view/toast.js";
 
 /** @type {(job: string, call: string, seconds: number) => Promise<unknown>} */
 export async function copyLink(job, call, seconds) {

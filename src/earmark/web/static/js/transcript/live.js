@@ -2,7 +2,7 @@
 
 import { get, Problem, path, post } from "../api.js";
 import { inSameOrder } from "../speakers/edits.js";
-import { toast } from "../ui.js";
+import { toast } from "../view/toast.js";
 import { Watched } from "../view/watch.js";
 
 /** @import { Plan } from "../speakers/edits.js" */

@@ -2,9 +2,9 @@
 
 import { h } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { toast } from "../ui.js";
 import { refreshAll } from "./data.js";
 import { html } from "./html.js";
+import { toast } from "./toast.js";
 
 /** @import { Content } from "./parts.js" */
 /** @typedef {Record<string, unknown>} Attributes */

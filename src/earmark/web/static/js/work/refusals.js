@@ -1,7 +1,7 @@
 // Files that were not accepted: how to say why, and recording them in their batch.
 
 import { idempotencyKey, path } from "../api.js";
-import { toast } from "../ui.js";
+import { toast } from "../view/toast.js";
 import { send } from "./send.js";
 
 /** @import { Upload } from "../types.js" */

@@ -6,7 +6,7 @@
 
 import { idempotencyKey, Problem } from "../api.js";
 import { count } from "../format.js";
-import { toast } from "../ui.js";
+import { toast } from "../view/toast.js";
 import { isIncidental } from "./gather.js";
 import { withMembers } from "./members.js";
 import { detailsOf, isRecording, recordRefusal } from "./refusals.js";
