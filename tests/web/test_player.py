@@ -33,6 +33,7 @@ NOTE_SEEKS = """audio => {
     const noting = (second) => [seeks.push(second), set.call(audio, second)];
     Object.defineProperty(audio, "currentTime", { get, set: noting });
 }"""
+IDLE = 1  # An audio element's NETWORK_IDLE.
 FROM = "from=search%3Fq%3Drefund"
 IS_HELD = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
 
@@ -48,7 +49,7 @@ def open_with_audio(page, api, job):
     api.client().get(f"/v1/jobs/{job}/waveform")
     api.app.playback_runner().run_all("acme")
     sign_in(page, api, f"/jobs/{job}/transcript")
-    expect(page.locator("audio")).to_have_js_property("readyState", 4)
+    expect(button(page, "Play")).to_be_enabled()
 
 
 def look_now(page):
@@ -69,6 +70,11 @@ def test_a_word_is_played_marked_and_linked_and_space_pauses_after_any_click(api
     audio, said, press = page.locator("audio"), page.locator(".said"), page.keyboard.press
     page.get_by_label("Speed").select_option("0.5")
     audio.evaluate(NOTE_SEEKS)
+
+    def listenings():
+        return len(api.client().get("/v1/access-log?action=played").json()["items"])
+
+    assert (audio.evaluate("audio => audio.networkState"), listenings()) == (IDLE, 0)
 
     # The second line has no word times, and this word begins in the middle of its text.
     for line, word, second in ((0, "Zürich.", 6), (1, "zurich", 13)):
@@ -102,6 +108,7 @@ def test_a_word_is_played_marked_and_linked_and_space_pauses_after_any_click(api
     press("Space")
     expect(button(page, "Redact")).to_have_attribute("aria-expanded", "false")
     expect(audio).to_have_js_property("paused", True)
+    assert listenings() == 1
 
 
 def test_hits_are_stepped_through_and_words_are_found(start_api, page):

@@ -31,6 +31,9 @@ def test_words_and_a_stretch_are_redacted_by_hand(api, page):
 
     expect(page.get_by_text("Preparing the audio")).to_be_visible()
     api.app.playback_runner().run_all("acme")
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_enabled()
+    audio.evaluate("audio => audio.load()")  # As after listening.
+    expect(audio).to_have_js_property("readyState", 4)
     expect(audio).to_have_js_property("currentTime", 11)
 
     page.keyboard.press("i")

@@ -34,6 +34,7 @@ def test_a_link_signs_in_and_a_call_is_uploaded_heard_and_downloaded(page, api, 
     page.goto(f"{proxy.url}/#/jobs/{job.id}/transcript")
     expect(page.get_by_text("Preparing the audio")).to_be_visible()
     assert api.app.playback_runner().run_next()
+    page.get_by_role("button", name="Play", exact=True).click()
     expect(page.locator("audio")).to_have_js_property("readyState", 4)
     with page.expect_download() as download:
         page.locator("a[download$='.txt']").click()

@@ -30,7 +30,8 @@ function messageOf({ status, reason }, isSlow) {
 }
 
 export class Playback extends Watched {
-  audio = Object.assign(document.createElement("audio"), { preload: "metadata" });
+  // Fetching the audio is logged as listening to it, so nothing is fetched until it is played.
+  audio = Object.assign(document.createElement("audio"), { preload: "none" });
   position = 0;
   /** Whether the page scrolls to the spoken line. */
   isFollowing = true;
@@ -75,7 +76,7 @@ export class Playback extends Watched {
   seek(seconds, { play = false } = {}) {
     this.position = Math.min(Math.max(seconds, 0), this.duration);
     this.hasBegun = true;
-    if (this.audio.readyState) this.audio.currentTime = this.position;
+    this.audio.currentTime = this.position;
     // Off and on again, so that a line which was scrolled away is shown again.
     this.follow(false);
     this.follow(true);
@@ -150,6 +151,7 @@ export class Playback extends Watched {
       // A browser reuses what it has buffered for an address.
       const load = found.tones.length ? Date.now() : null;
       this.audio.src = url(path`/v1/jobs/${id}/audio`, { load });
+      this.audio.currentTime = this.position;
     }
     this.changed();
   }
@@ -169,7 +171,7 @@ export class Playback extends Watched {
       frame = requestAnimationFrame(animate);
     };
     audio.onloadedmetadata = () => {
-      audio.currentTime = this.position;
+      if (audio.currentTime !== this.position) audio.currentTime = this.position;
     };
     audio.onpause = audio.onemptied = () => this.changed();
     audio.ontimeupdate = advance;
