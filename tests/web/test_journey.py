@@ -88,6 +88,7 @@ def come_in(page, link):
 
 
 def upload(page):
+    open_section(page, "Upload")
     page.get_by_label("Language").select_option("English")
     page.get_by_label("Speakers' names").fill(f"Agent, {CALLER}")
     with page.expect_file_chooser() as chooser:
