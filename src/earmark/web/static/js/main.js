@@ -82,28 +82,34 @@ async function redeem(link) {
   const started = await post("/v1/session", { link }).catch((error) => error);
   if (started instanceof Problem) {
     if (started.status && started.status < 429) {
-      return resume(started.message, "That link no longer works, but you are still signed in.");
+      const remark = "That link no longer works, but you are still signed in.";
+      return resume(started.message, (found) => enterByLink(found, remark));
     }
     // The link is not used up, so it is tried again.
     history.replaceState(null, "", `#link=${link}`);
     return render(h(Unavailable, { problem: started, retry: start, signOut }), app);
   }
-  Object.assign(session, started);
-  if (canWrite() && !started.user) history.replaceState(null, "", "#/upload");
-  await enter(started);
+  await enterByLink(started);
   if (started.user) offerPassword(started.user);
 }
 
+/** A key's link is for a new tenant, whose first step is to upload. @param {Session} started @param {string} [remark] */
+function enterByLink(started, remark) {
+  Object.assign(session, started);
+  if (canWrite() && !started.user) history.replaceState(null, "", "#/upload");
+  return enter(started, remark);
+}
+
 /** Go on with the cookie's session, if there is one. @param {string} [reason] */
-async function resume(reason, remark = reason) {
+async function resume(reason, onFound = (/** @type {Session} */ found) => enter(found, reason)) {
   /** @type {Session | Problem} */
   const found = await get("/v1/session").catch((error) => error);
-  if (!(found instanceof Problem)) return enter(found, remark);
+  if (!(found instanceof Problem)) return onFound(found);
   // Any other refusal leaves the session open, so it must not look like being signed out.
   const page =
     found.status === 401
       ? h(SignIn, { onSession: enter, reason })
-      : h(Unavailable, { problem: found, retry: () => resume(reason, remark), signOut });
+      : h(Unavailable, { problem: found, retry: () => resume(reason, onFound), signOut });
   render(page, app);
 }
 

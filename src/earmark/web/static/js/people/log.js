@@ -35,6 +35,7 @@ const ACTIONS = {
   searched: "Searched",
   exported: "Exported",
   submitted: "Uploaded",
+  cancelled: "Cancelled",
   corrected: "Corrected",
   redacted: "Redacted",
   erased: "Erased",
