@@ -58,7 +58,11 @@ def test_generated_requests_get_no_5xx_and_only_documented_answers(api):
     """There is no worker and no webhook dispatcher here, so the server connects nowhere."""
     client = api.client()
     owned = belongings(api, client) | {"callback": "acme"}
-    schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+    document = client.get("/openapi.json").json()
+    # Schemathesis cannot negate a recursive schema, so generated rules nest one level only.
+    for key in ("all", "any", "not"):
+        del document["components"]["schemas"]["Condition"]["properties"][key]
+    schema = schemathesis.openapi.from_dict(document)
     operations = [result.ok() for result in schema.get_all_operations()]
     # It would contact whatever issuer had been generated.
     operations = [each for each in operations if each.path != "/v1/sso/start"]
@@ -85,6 +89,7 @@ def test_generated_requests_get_no_5xx_and_only_documented_answers(api):
                     case.body["recording"] = owned["recordings"]
             case.call_and_validate(api.url, session, checks=CHECKS, allow_redirects=False)
 
+        print(operation.label, mode)  # The last line names the one that failed.
         run()
 
     # What may delete the tenant's things, or suspend the tenant, goes last.

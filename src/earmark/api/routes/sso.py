@@ -127,7 +127,7 @@ async def finish_sso(
     request: Request,
     service: Services,
     state: str = "",
-    code: Annotated[str | None, Query(max_length=10_000)] = None,
+    code: str | None = None,
     iss: str | None = None,
 ) -> Response:
     """Take a browser back from the provider, to `/#/calls` or `/#error=CODE&message=TEXT`."""
