@@ -14,7 +14,7 @@ from earmark.db.accounts.passwords import MAX_ATTEMPTS
 from earmark.domain.tenants import Role
 from earmark.domain.users import command_actor
 from tests.api.test_sessions import SESSION, stranger
-from tests.support.service import refusal
+from tests.support.service import refusal, until
 
 PASSWORD = "crème brûlée at noon"
 ANA = "ana@example.com"
@@ -101,6 +101,7 @@ def test_a_change_holds_at_once_and_disabling_ends_everything(api_on_each_databa
     assert refusal(nobody.post(SESSION, json={"link": first})) == (401, "link_expired")
     assert admin.patch(route, json={"disabled": True}).json()["status"] == "disabled"
     assert refusal(nobody.post(SESSION, json=password)) == (401, "wrong_password")
+    until(lambda: admin.get("/v1/access-log?action=sign_in_refused").json()["items"])
     assert refusal(admin.post(f"{route}/links")) == (409, "user_disabled")
     admin.patch(route, json={"disabled": False})
     assert ana.get(SESSION).status_code == 401

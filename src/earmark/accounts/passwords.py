@@ -12,7 +12,7 @@ from earmark.db import Store
 from earmark.db.accounts.passwords import Account
 from earmark.domain.errors import Conflict, Forbidden, LimitReached
 from earmark.domain.tenants import Caller
-from earmark.domain.users import WrongPassword, check_password, folded_email
+from earmark.domain.users import UserStatus, WrongPassword, check_password, folded_email
 
 # scrypt's N, r and p, as OWASP recommends them. A stored hash names its own, so they can rise.
 COST = (2**15, 8, 3)
@@ -41,7 +41,7 @@ class PasswordAccess:
         if account and hmac.compare_digest(device.encode(), _device_token(account).encode()):
             counter = _own_counter(account)
         is_right = self._verify(counter, password, stored)
-        if not (account and is_right):
+        if not (account and is_right) or account.user.status is UserStatus.DISABLED:
             raise WrongPassword(account.user if account else None)
         return self._run(self._passwords.sign_in, account)
 

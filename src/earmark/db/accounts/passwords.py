@@ -28,13 +28,14 @@ class Account:
 
 class Passwords(Queries):
     def account(self, tenant: str | None, email: str) -> Account | None:
-        """Find the one user who can sign in with this address and a password."""
-        query = select(users).filter_by(email=email, issuer=None, disabled_at=None)
+        """Find the one user with this address and a password, preferring one who is enabled."""
+        query = select(users).filter_by(email=email, issuer=None)
         query = query.where(users.c.password_hash.is_not(None))
         if tenant:
             query = query.filter_by(tenant=tenant)
         with self.database.read() as tx:
-            found = tx.execute(query.limit(2)).all()
+            enabled = tx.execute(query.filter_by(disabled_at=None).limit(2)).all()
+            found = enabled or tx.execute(query.limit(2)).all()
         return Account(user_of(found[0]), found[0].password_hash) if len(found) == 1 else None
 
     def of_session(self, secret: str) -> tuple[Account, bool]:
