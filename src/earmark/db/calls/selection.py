@@ -84,9 +84,8 @@ def meets(tenant: str, only: CallFilter, call: ColumnElement[str]) -> list[Colum
     """Check the filter for a call that the enclosing query has found in another order."""
     by_date = _by_date(tenant, only)
     by_date.conditions.extend(_in_period(by_date.table.c.recorded_at, only))
-    return [_holds(index, call) for index in (by_date, *_indexes(tenant, only))] + visible_call(
-        call
-    )
+    met = [_holds(index, call) for index in (by_date, *_indexes(tenant, only))]
+    return met + visible_call(call)
 
 
 def _holds(index: _Index, call: ColumnElement[str]) -> ColumnElement[bool]:
@@ -122,7 +121,8 @@ def _indexes(tenant: str, only: CallFilter) -> Iterator[_Index]:
         theirs = select(submissions.c.call).where(submissions.c.job == only.job)
         yield _Index(table, table.c.id, [table.c.id.in_(theirs)], is_small=True)
     for key, wanted in sorted(only.metadata.items()):
-        if (text := filter_value(wanted)) is not None:
+        # A search may ask for a blank value, and must not then match every call.
+        if (text := wanted if isinstance(wanted, str) else filter_value(wanted)) is not None:
             table = call_labels.alias()
             conditions = [table.c.tenant == tenant, has_value(table, key, [text])]
             yield _Index(table, table.c.call, conditions)
