@@ -37,14 +37,14 @@ def test_neither_a_link_nor_a_session_passes_for_the_other_or_for_a_key(store, k
 
 
 def test_of_two_who_open_a_link_at_once_one_gets_in(store, key, monkeypatch):
-    link, both_found_it, find = store.sessions.link(key), Barrier(2), sessions.Sessions._find
+    link, both_found_it, find = store.sessions.link(key), Barrier(2), sessions._find
 
     def find_together(*arguments, **options):
         caller = find(*arguments, **options)
         both_found_it.wait(30)
         return caller
 
-    monkeypatch.setattr(sessions.Sessions, "_find", find_together)
+    monkeypatch.setattr(sessions, "_find", find_together)
     with ThreadPoolExecutor(2) as pool:
         tries = [pool.submit(store.sessions.redeem, link) for _ in range(2)]
     assert {type(tried.exception()) for tried in tries} == {type(None), Unauthorized}

@@ -80,7 +80,7 @@ def test_a_run_pays_its_models_price_and_a_provider_keeps_its_own(transcribe, st
 
     assert store.jobs.story("acme", result.job).ledger_entry.price_per_minute == Decimal("0.02")
     assert Profiles(store, lambda: ["base"]).choose("acme", None, Choices()) == replace(
-        remote, name="default"
+        remote, name="default", version=2, is_default=True
     )
 
 
