@@ -44,10 +44,8 @@ from earmark.domain.reading import Reader
 from earmark.domain.rules import Progress
 from earmark.domain.tenants import LOCAL_TENANT
 from earmark.insights.evaluating import Evaluator
-from earmark.insights.reading import Insights
 from earmark.insights.reports import Reporter
 from earmark.insights.rules import Rules
-from earmark.insights.summary import Summaries
 from earmark.jobs.idempotency import IdempotencyKeys
 from earmark.jobs.monitoring import Monitor
 from earmark.jobs.recordings import Recordings
@@ -75,6 +73,9 @@ from earmark.worker.presence import Presence
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+    from earmark.insights.reading import Insights
+    from earmark.insights.summary import Summaries
 
 log = logging.getLogger(__name__)
 
@@ -166,11 +167,15 @@ class App:
         return Asker(self.finder, chat, least, self.reader, shares)
 
     @cached_property
-    def summaries(self) -> Summaries:
+    def summaries(self) -> "Summaries":
+        from earmark.insights.summary import Summaries  # Its patterns are slow to compile.
+
         return Summaries(self.store, _chat_server(self.settings))
 
     @cached_property
-    def insights(self) -> Insights:
+    def insights(self) -> "Insights":
+        from earmark.insights.reading import Insights
+
         return Insights(self.store, self.summaries, self.embedder)
 
     def embedder(self) -> Embedder | None:
