@@ -150,8 +150,10 @@ def test_new_rule_covers_the_archive_newest_first_and_for_free(archive, store, m
 
 def test_only_the_rules_that_a_call_has_not_seen_are_evaluated(archive, monkeypatch):
     archive.put("cancel", CANCELLING)
-    call, compile, used = archive.add(f"{HELLO}. {CANCEL}"), evaluating._matcher, []
-    monkeypatch.setattr(evaluating, "_matcher", lambda it: used.append(it.phrases) or compile(it))
+    call, compile, used = archive.add(f"{HELLO}. {CANCEL}"), evaluating.saved_matcher, []
+    monkeypatch.setattr(
+        evaluating, "saved_matcher", lambda it: used.append(it.phrases) or compile(it)
+    )
     archive.put("greeting", GREETING)
     archive.settle()
     assert used == [("good morning",)]

@@ -11,7 +11,7 @@ from earmark.api.views import View
 from earmark.domain import rules
 from earmark.domain.calls import Call
 from earmark.domain.figures import FIGURES
-from earmark.domain.reports import FigureTitle
+from earmark.domain.reports import FigureTitle, figure_titles
 from earmark.domain.rules import LIMITS, Outcome, Progress, Rule
 from earmark.domain.users import Author
 from earmark.insights.starters import STARTERS
@@ -111,9 +111,8 @@ class RuleList(View):
             {"name": name, "description": starter.description} | starter.condition.to_json()
             for name, starter in STARTERS.items()
         ]
-        figures = [FigureTitle(name, each.title, each.unit) for name, each in FIGURES.items()]
         own = {"rules": [RuleView.from_rule(*each) for each in found], "limits": LIMITS}
-        return cls.model_validate(own | {"starters": starters, "figures": figures})
+        return cls.model_validate(own | {"starters": starters, "figures": figure_titles()})
 
 
 class EvidenceView(View):

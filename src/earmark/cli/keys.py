@@ -56,11 +56,7 @@ def create(
     """Create a key. Only its hash is stored, so it is shown once."""
     chosen, allowed = _role(tenant, role, read_only, operator), AccessLimit.from_pairs(limit or [])
     with open_app() as earmark:
-        earmark.tenants.create_if_local(tenant)
-        key, secret = earmark.access.create_key(
-            tenant, chosen, label, limit=allowed, created_by=command_actor()
-        )
-        _record(earmark, "create_key", key)
+        key, secret = _create(earmark, tenant, chosen, label, allowed)
     if as_json:
         show_json(vars(key) | {"api_key": secret})
     else:
@@ -83,11 +79,7 @@ def link(
     chosen, allowed = _role(tenant, role, read_only, operator), AccessLimit.from_pairs(limit or [])
     url = checked_url(server)
     with open_app() as earmark:
-        earmark.tenants.create_if_local(tenant)
-        key, _ = earmark.access.create_key(
-            tenant, chosen, label, limit=allowed, created_by=command_actor()
-        )
-        _record(earmark, "create_key", key)
+        key, _ = _create(earmark, tenant, chosen, label, allowed)
         address = sign_in_link(earmark.store, key, url)
     say(f"Created {key.id} for {tenant or 'the operator'}. {LINK_TERMS}:")
     show(address)
@@ -126,6 +118,17 @@ def show_secret(news: str, secret: str) -> None:
 
 def sign_in_link(store: "Store", key: Key, url: str) -> str:
     return link_address(url, store.reserve.run(store.sessions.link, key.id))
+
+
+def _create(
+    earmark: "App", tenant: str | None, role: Role, label: str, limit: AccessLimit | None
+) -> tuple[Key, str]:
+    earmark.tenants.create_if_local(tenant)
+    key, secret = earmark.access.create_key(
+        tenant, role, label, limit=limit, created_by=command_actor()
+    )
+    _record(earmark, "create_key", key)
+    return key, secret
 
 
 def _record(earmark: "App", operation: str, key: Key) -> None:

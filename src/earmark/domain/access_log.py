@@ -6,11 +6,11 @@ from datetime import datetime
 from enum import StrEnum
 
 from earmark.domain.errors import InvalidRequest
+from earmark.domain.tenants import MAX_DAYS
 from earmark.domain.users import Author
 
 # With a shorter retention, an administrator could remove the record of what they did lately.
 MIN_DAYS = 90
-MAX_DAYS = 36_500
 
 Facts = Mapping[str, str | int | bool | None]
 

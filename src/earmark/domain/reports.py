@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from earmark.domain.figures import FIGURES
+
 MAX_ROWS = 1000
 
 
@@ -38,6 +40,10 @@ class FigureTitle:
     name: str
     title: str
     unit: str
+
+
+def figure_titles() -> list[FigureTitle]:
+    return [FigureTitle(name, each.title, each.unit) for name, each in FIGURES.items()]
 
 
 @dataclass(frozen=True)

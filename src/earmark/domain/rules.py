@@ -9,6 +9,7 @@ from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, Literal, NoReturn
 
+from earmark.domain.calls import filter_value
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.figures import FIGURES
 from earmark.domain.redaction import LABEL
@@ -57,7 +58,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 class Condition:
     """All that is set must hold. `above` and `below` exclude the number itself.
 
-    `metadata` lists the values that each key may have, as `metadata_text` writes them.
+    `metadata` lists the values that each key may have, as `filter_value` writes them.
     """
 
     phrases: tuple[str, ...] = ()
@@ -145,13 +146,6 @@ class Outcome:
 
 def checked_description(given: object) -> str:
     return "" if given is None else _text(given, "description", MAX_DESCRIPTION_CHARACTERS).strip()
-
-
-def metadata_text(value: object) -> str | None:
-    """Write a text, number or truth value as the calls filter compares it: 7 equals "7"."""
-    if isinstance(value, str):
-        return value
-    return json.dumps(value) if isinstance(value, int | float) else None
 
 
 class _Reader:
@@ -268,7 +262,7 @@ def _phrase(given: object, place: str) -> str:
 def _value(given: object, place: str) -> str:
     if isinstance(given, float):
         _number(given, place)
-    if (text := metadata_text(given)) is None or not text.strip():
+    if (text := filter_value(given)) is None:
         _refuse(place, "must be a text that is not empty, a number, true, false or a list of those")
     return _text(text, place, MAX_METADATA_CHARACTERS)
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import lru_cache
 
 from earmark.db import Store
 from earmark.db.calls.selection import Position
@@ -20,7 +19,7 @@ from earmark.domain.embedding import Embedder
 from earmark.domain.errors import Unavailable
 from earmark.domain.rules import Progress
 from earmark.domain.tasks import Handler, TaskKind, TaskLease
-from earmark.insights.matching import Matcher, Subject
+from earmark.insights.matching import Subject, saved_matcher
 
 CALLS_A_BATCH = 200
 _CALLS_A_BATCH_BY_MEANING = 10
@@ -28,8 +27,6 @@ _CALLS_A_BATCH_BY_MEANING = 10
 _SECONDS_A_BATCH = 1.0
 # Python hands its lock to another thread only every 5 ms, unless its holder sleeps.
 _PAUSE_SECONDS = 0.0001
-
-_matcher = lru_cache(maxsize=1024)(Matcher)
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class _Rulebook:
                 unknown |= earlier.unknown & bit
             elif not self.embedder and condition.uses_meaning:
                 deferred |= bit
-            elif (result := _matcher(condition).evaluate(subject).matched) is None:
+            elif (result := saved_matcher(condition).evaluate(subject).matched) is None:
                 unknown |= bit
             elif result:
                 matched |= bit

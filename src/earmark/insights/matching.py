@@ -1,14 +1,15 @@
 """Evaluating a rule's condition on one call."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from math import inf
 from typing import Any
 
+from earmark.domain.calls import filter_value
 from earmark.domain.embedding import Embedder
 from earmark.domain.figures import FIGURES, Figures
-from earmark.domain.rules import Condition, Evidence, Outcome, metadata_text
+from earmark.domain.rules import Condition, Evidence, Outcome
 from earmark.domain.speakers.roles import Role
 from earmark.domain.transcript import Transcript
 from earmark.insights.figures import figures_of
@@ -59,7 +60,7 @@ class Matcher:
     def evaluate(self, subject: Subject) -> Outcome:
         condition = self.condition
         for key, values in condition.metadata.items():
-            if metadata_text(subject.metadata.get(key)) not in values:
+            if filter_value(subject.metadata.get(key)) not in values:
                 return Outcome(False)
         parts = [_figure(condition, condition.figure, subject.figures)] if condition.figure else []
         if self._all:
@@ -99,6 +100,10 @@ class Matcher:
                 return _UNKNOWN
             evidence = _first(_meant(condition.phrases, turns, window, subject.meanings))
         return Outcome(bool(evidence), evidence)
+
+
+saved_matcher = lru_cache(maxsize=1024)(Matcher)
+"""Return the matcher of a saved rule's condition, which is compiled only once."""
 
 
 def _meant(

@@ -10,7 +10,7 @@ from earmark.domain.errors import NotFound
 from earmark.domain.figures import Figures
 from earmark.domain.rules import Outcome, Rule
 from earmark.domain.summaries import Summary
-from earmark.insights.matching import Matcher, Subject
+from earmark.insights.matching import Subject, saved_matcher
 from earmark.insights.summary import Summaries
 
 
@@ -41,7 +41,7 @@ class Insights:
         rules = [each.rule for each in self.store.rules.all(tenant)]
         embedder = self.embedder() if any(rule.condition.uses_meaning for rule in rules) else None
         subject = Subject(transcript, chosen.metadata, embedder)
-        outcomes = [(rule, Matcher(rule.condition).evaluate(subject)) for rule in rules]
+        outcomes = [(rule, saved_matcher(rule.condition).evaluate(subject)) for rule in rules]
         summary = (self.summaries.best if write else self.summaries.at_hand)(tenant, transcript)
         return CallInsights(job, chosen.id, transcript.revision, subject.figures, outcomes, summary)
 

@@ -13,7 +13,13 @@ from earmark.db.insights.reports import EARLIER, OTHER_VALUES, ChosenCalls, Sums
 from earmark.domain.calls import MAX_ID_CHARACTERS, CallFilter, filter_value
 from earmark.domain.errors import InvalidRequest
 from earmark.domain.figures import FIGURES
-from earmark.domain.reports import MAX_ROWS, FigureTitle, Report, ReportRow, RuleCounts
+from earmark.domain.reports import (
+    MAX_ROWS,
+    Report,
+    ReportRow,
+    RuleCounts,
+    figure_titles,
+)
 from earmark.domain.serializing import storable
 from earmark.insights.periods import DAYS_IN, periods_over, zone_named
 
@@ -66,7 +72,7 @@ class Reporter:
             rows=[_row(group, rules) for group in grouped.groups],
             total=_row(_Group(None, only, total), rules),
             truncated=bool(by and grouped.rest),
-            figures=[FigureTitle(name, each.title, each.unit) for name, each in FIGURES.items()],
+            figures=figure_titles(),
             rules=rules,
             notice=self._no_such_key(tenant, key) if key and is_absent else None,
         )

@@ -10,10 +10,11 @@ from pydantic import Field
 
 from earmark.api.access import CurrentCaller, TenantName, admin_router
 from earmark.api.problems import documented
-from earmark.api.requests import Moment, Sent
+from earmark.api.requests import Moment, Versioned
 from earmark.api.service import Services
 from earmark.api.views import Cursor, Limit, Page, View
-from earmark.domain.access_log import MAX_DAYS, MIN_DAYS, Action, EntryFilter
+from earmark.domain.access_log import MIN_DAYS, Action, EntryFilter
+from earmark.domain.tenants import MAX_DAYS
 from earmark.domain.users import Author
 
 router = admin_router("access log")
@@ -35,9 +36,8 @@ class LogSettingsView(View):
     version: int
 
 
-class LogSettingsRequest(Sent):
+class LogSettingsRequest(Versioned):
     days: int | None = Field(ge=MIN_DAYS, le=MAX_DAYS, description="Null is for ever.")
-    version: int | None = Field(None, ge=0, description="Save only if this is the current one.")
 
 
 @router.get(

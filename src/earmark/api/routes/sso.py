@@ -13,7 +13,7 @@ from pydantic import Field
 from earmark.api import cookies
 from earmark.api.access import TenantName, admin_router
 from earmark.api.problems import documented
-from earmark.api.requests import Sent
+from earmark.api.requests import Sent, Versioned
 from earmark.api.service import Services
 from earmark.api.views import View
 from earmark.domain.errors import EarmarkError, NotFound
@@ -40,7 +40,7 @@ class GroupRequest(Sent):
     limit: dict[str, Any] | None = None
 
 
-class SsoRequest(Sent):
+class SsoRequest(Versioned):
     issuer: str = Field(description="Exactly as the provider's discovery document gives it.")
     client_id: str
     client_secret: str | None = Field(
@@ -55,7 +55,6 @@ class SsoRequest(Sent):
         "At first it comes from this request's address.",
     )
     has_secret: bool | None = Field(None, description="Ignored, so that a reading can be saved.")
-    version: int | None = Field(None, ge=0)
 
 
 class GroupView(View):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from earmark.api.access import CurrentCaller, TenantName, admin_router
 from earmark.api.problems import documented
-from earmark.api.requests import Sent
+from earmark.api.requests import Sent, Versioned
 from earmark.api.service import Services
 from earmark.api.users import SentLimit, UserLink, UserView
 from earmark.api.views import Cursor, Limit, Page
@@ -31,11 +31,10 @@ class NewUser(UserFields):
     email: str = Field(max_length=MAX_EMAIL_CHARACTERS, examples=["ana@example.com"])
 
 
-class UserUpdate(UserFields):
+class UserUpdate(UserFields, Versioned):
     """A field that is left out stays as it is."""
 
     disabled: bool = Field(False, description="Disabling ends the user's sessions and links.")
-    version: int | None = Field(None, ge=0, description="Refuse the change if the user's differs.")
 
     def changes(self) -> UserChanges:
         changes = cast(UserChanges, self.model_dump(exclude_unset=True, exclude={"version"}))

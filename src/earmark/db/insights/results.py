@@ -77,10 +77,6 @@ def is_matched(rule: AnySlot, table: FromClause = call_insights) -> ColumnElemen
     return and_(is_evaluated(rule, table), _has(table.c.matched, rule))
 
 
-def is_unknown(rule: AnySlot, table: FromClause = call_insights) -> ColumnElement[bool]:
-    return and_(is_evaluated(rule, table), _has(table.c.unknown, rule))
-
-
 def is_unmatched(rule: AnySlot, table: FromClause = call_insights) -> ColumnElement[bool]:
     """The rule is known not to hold. A call for which it is unknown is neither this nor matched."""
     neither = ~_has(table.c.matched, rule), ~_has(table.c.unknown, rule)
